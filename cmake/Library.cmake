@@ -1,0 +1,66 @@
+# The library itself: crossheap::crossheap.
+
+# On vkd3d, shared D3D12 textures are made by the Vulkan backend, so it is built in even when it was not asked for.
+set(XH_ON_VKD3D OFF)
+if(XH_D3D12 AND NOT WIN32)
+    set(XH_ON_VKD3D ON)
+endif()
+
+find_package(Threads REQUIRED)
+if(XH_VULKAN OR XH_ON_VKD3D)
+    find_package(VulkanHeaders REQUIRED)
+endif()
+if(XH_D3D12)
+    find_package(DirectXHeaders REQUIRED)
+endif()
+if(XH_ON_VKD3D)
+    find_package(Vkd3d REQUIRED)
+endif()
+
+function(xh_add_library target type)
+    xh_glob_sources(sources src/common)
+    # Bring-up: until the common layer has sources.
+    if(NOT sources)
+        file(CONFIGURE OUTPUT empty.c CONTENT "typedef int xh_empty;\n")
+        set(sources "${PROJECT_BINARY_DIR}/empty.c")
+    endif()
+    add_library(${target} ${type} ${sources})
+    xh_configure_target(${target})
+    target_include_directories(${target}
+        PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+        PRIVATE "${PROJECT_SOURCE_DIR}/src")
+    target_compile_definitions(${target} PRIVATE XH_BUILDING)
+    target_link_libraries(${target} PRIVATE Threads::Threads)
+    if(type STREQUAL "SHARED")
+        target_compile_definitions(${target} PUBLIC XH_SHARED)
+    endif()
+
+    if(XH_VULKAN OR XH_ON_VKD3D)
+        xh_glob_sources(sources src/vulkan)
+        target_sources(${target} PRIVATE ${sources})
+        target_link_libraries(${target} PUBLIC Vulkan::Headers)
+    endif()
+    if(XH_D3D12)
+        xh_glob_sources(sources src/d3d12)
+        target_sources(${target} PRIVATE ${sources})
+        target_link_libraries(${target} PUBLIC Microsoft::DirectX-Headers)
+    endif()
+    if(XH_ON_VKD3D)
+        target_link_libraries(${target} PUBLIC Vkd3d::Vkd3d PRIVATE ${CMAKE_DL_LIBS})
+    endif()
+endfunction()
+
+if(XH_SHARED)
+    xh_add_library(crossheap SHARED)
+    set_target_properties(crossheap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+else()
+    xh_add_library(crossheap STATIC)
+endif()
+add_library(crossheap::crossheap ALIAS crossheap)
+
+# Tests reach symbols that a shared library hides, so they and the examples always link a static one.
+if(XH_SHARED AND (XH_EXAMPLES OR XH_TESTS))
+    xh_add_library(xh_static STATIC)
+elseif(NOT XH_SHARED)
+    add_library(xh_static ALIAS crossheap)
+endif()

@@ -1,0 +1,28 @@
+# Each C file here is one program. support/ brings devices up for them, for the tests and for the benchmark.
+
+find_package(VulkanHeaders REQUIRED GLOBAL)
+find_package(DirectXHeaders REQUIRED GLOBAL)
+find_package(Volk REQUIRED GLOBAL)
+find_package(Stb REQUIRED GLOBAL)
+
+add_library(xh_example_platform INTERFACE)
+target_include_directories(xh_example_platform INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(xh_example_platform INTERFACE xh_static Volk::Volk Stb::Stb Microsoft::DirectX-Headers Threads::Threads)
+if(WIN32)
+    target_link_libraries(xh_example_platform INTERFACE d3d12 dxgi)
+else()
+    find_package(Vkd3d REQUIRED GLOBAL)
+    target_link_libraries(xh_example_platform INTERFACE Vkd3d::Vkd3d m)
+endif()
+xh_add_helper(xh_example_support support xh_example_platform)
+
+if(XH_EXAMPLES)
+    xh_glob_programs(programs "${CMAKE_CURRENT_SOURCE_DIR}")
+    foreach(program IN LISTS programs)
+        cmake_path(GET program STEM name)
+        add_executable(${name} "${program}")
+        target_link_libraries(${name} PRIVATE xh_example_support)
+        xh_configure_target(${name})
+    endforeach()
+    xh_add_own_folders()
+endif()

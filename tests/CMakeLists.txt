@@ -1,0 +1,28 @@
+# Each LABEL/NAME.c is one cmocka program: the target LABEL_NAME and the test LABEL.NAME.
+
+find_package(Cmocka REQUIRED)
+
+add_library(xh_test_platform INTERFACE)
+target_include_directories(xh_test_platform INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(xh_test_platform INTERFACE xh_example_support Cmocka::Cmocka)
+xh_add_helper(xh_test_support support xh_test_platform)
+xh_add_helper(xh_test_sim sim xh_test_support)
+
+function(xh_add_test label source)
+    cmake_path(GET source STEM name)
+    add_executable(${label}_${name} "${source}")
+    target_link_libraries(${label}_${name} PRIVATE xh_${label}_support)
+    xh_configure_target(${label}_${name})
+    add_test(NAME ${label}.${name} COMMAND ${label}_${name})
+    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600)
+endfunction()
+
+foreach(label unit conformance simulated sharing upload defrag faults)
+    xh_add_helper(xh_${label}_support ${label}/support xh_test_sim)
+    xh_glob_programs(programs ${label})
+    foreach(program IN LISTS programs)
+        xh_add_test(${label} "${program}")
+    endforeach()
+endforeach()
+
+xh_add_own_folders()
