@@ -1,0 +1,107 @@
+# What the scripts in tools/ share. Source it; it sets `root` to the top of the repository.
+# shellcheck shell=bash
+
+root="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
+
+# Progress goes to stderr, so that a program's own output can be piped.
+say() {
+    echo "crossheap: $*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+as_root() {
+    if [[ $EUID -eq 0 ]]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "sudo is missing; as root, run: $*"
+    fi
+}
+
+# install_packages PACKAGE...: installs those that are missing. Does nothing on a system without apt.
+install_packages() {
+    command -v apt-get >/dev/null || return 0
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    [[ ${#missing[@]} -gt 0 ]] || return 0
+    say "installing with apt: ${missing[*]}"
+    as_root apt-get update -qq >&2 || say "some package lists could not be updated; trying with the others"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# The compiler, the headers, vkd3d and lavapipe: all that the library and the examples need.
+install_build_packages() {
+    install_packages gcc libc6-dev cmake ninja-build libvulkan-dev libvulkan-volk-dev directx-headers-dev \
+        libvkd3d-dev libstb-dev mesa-vulkan-drivers
+}
+
+install_test_packages() {
+    install_build_packages
+    install_packages g++ git pkgconf libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 \
+        libgl1-mesa-dri
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+# build_target FOLDER TARGET [CMAKE_OPTION...]: builds a target with the `linux` preset, in build/FOLDER.
+build_target() {
+    local folder="$root/build/$1" target=$2
+    shift 2
+    say "building $target in $folder"
+    quietly cmake -S "$root" --preset linux -B "$folder" "$@"
+    quietly cmake --build "$folder" --target "$target"
+}
+
+# Unpacks the distribution's source of cmocka in the current folder, leaving apt's own settings alone.
+fetch_cmocka_source() {
+    mkdir -p sources lists/partial
+    local file
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+        [[ -f $file ]] || continue
+        sed -E '/^deb-src /d; s/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"sources/${file##*/}"
+    done
+    local options=(-qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources"
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+    apt-get "${options[@]}" update || say "some source lists could not be read; trying with the others"
+    apt-get "${options[@]}" source --download-only cmocka
+    tar -xf cmocka_*.orig.tar.?z --strip-components=1
+}
+
+build_cmocka_for_mingw() (
+    local deps=$1 work
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cd "$work"
+    say "cross-building cmocka from the distribution's source package into $deps"
+    fetch_cmocka_source
+    quietly cmake -S . -B out -G Ninja --toolchain "$root/cmake/mingw.cmake" -DCMAKE_BUILD_TYPE=Release \
+        -DWITH_STATIC_LIB=ON -DBUILD_SHARED_LIBS=OFF -DWITH_EXAMPLES=OFF
+    quietly cmake --build out
+    cp include/cmocka.h "$deps/include/"
+    cp "$(find out/src -name 'libcmocka*.a' ! -name '*.dll.a' -print -quit)" "$deps/lib/libcmocka.a"
+)
+
+# MinGW must not see the host's whole include folder, so it gets one with only the portable headers.
+prepare_mingw() {
+    install_packages gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 wine wine64 xvfb xauth xz-utils
+    local deps="$root/build/mingw-deps" name
+    mkdir -p "$deps/include" "$deps/lib"
+    for name in vulkan vk_video volk.h volk.c directx stb; do
+        ln -sfn "/usr/include/$name" "$deps/include/$name"
+    done
+    [[ -f $deps/lib/libcmocka.a ]] || build_cmocka_for_mingw "$deps"
+}
