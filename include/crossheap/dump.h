@@ -1,0 +1,6 @@
+#ifndef CROSSHEAP_DUMP_H
+#define CROSSHEAP_DUMP_H
+
+#include "base.h"
+
+#endif

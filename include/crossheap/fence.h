@@ -1,0 +1,6 @@
+#ifndef CROSSHEAP_FENCE_H
+#define CROSSHEAP_FENCE_H
+
+#include "base.h"
+
+#endif

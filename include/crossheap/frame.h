@@ -1,0 +1,6 @@
+#ifndef CROSSHEAP_FRAME_H
+#define CROSSHEAP_FRAME_H
+
+#include "base.h"
+
+#endif

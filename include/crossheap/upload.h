@@ -1,0 +1,6 @@
+#ifndef CROSSHEAP_UPLOAD_H
+#define CROSSHEAP_UPLOAD_H
+
+#include "base.h"
+
+#endif

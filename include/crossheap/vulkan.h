@@ -1,0 +1,89 @@
+/* crossheap on Vulkan 1.1 to 1.4. It needs no prototypes, so it fits with volk, a linked loader or your own loading.
+ * A call here that is given an object of a D3D12 allocator fails with XH_ERROR_INVALID_ARGUMENT, or returns null. */
+#ifndef CROSSHEAP_VULKAN_H
+#define CROSSHEAP_VULKAN_H
+
+#include <vulkan/vulkan_core.h>
+
+#include "crossheap.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct xh_vk_allocator_desc {
+    VkInstance instance;
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr;
+    uint32_t api_version; /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
+    /* What the device was created with, read only during the call. Default: no extension or feature is on. */
+    const VkDeviceCreateInfo *device_create_info;
+    const VkAllocationCallbacks *driver_callbacks; /* copied, and passed on to the driver */
+    xh_allocator_settings settings;
+} xh_vk_allocator_desc;
+
+/* Creates an allocator, which holds no device memory yet. The caller destroys it with xh_destroy_allocator, before the
+ * device. XH_ERROR_UNSUPPORTED below Vulkan 1.1, or if an entry point is missing. Any thread. */
+XH_API xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator);
+
+/* xh_create_buffer for a native create info, with its pNext chain. Defaults, ownership, errors and threading are the
+ * same. Sparse buffers and XH_PLACEMENT_SLICE give XH_ERROR_CONFLICT. No usage is added: the uploader needs the
+ * transfer bits. */
+XH_API xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                     const xh_allocation_desc *desc, xh_allocation **allocation);
+
+/* xh_create_texture for a native create info, likewise. An image of linear tiling can be mapped. Sparse and disjoint
+ * images give XH_ERROR_CONFLICT: allocate their memory bare. */
+XH_API xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                    const xh_allocation_desc *desc, xh_allocation **allocation);
+
+/* xh_allocate for a buffer that stays the caller's and is not yet bound. If the driver wants it, the memory is
+ * dedicated to that buffer. Bind it with xh_vk_bind_buffer. */
+XH_API xh_result xh_vk_allocate_for_buffer(xh_allocator *allocator, VkBuffer buffer, const xh_allocation_desc *desc,
+                                           xh_allocation **allocation);
+
+/* The same for an image of either tiling. */
+XH_API xh_result xh_vk_allocate_for_image(xh_allocator *allocator, VkImage image, const xh_allocation_desc *desc,
+                                          xh_allocation **allocation);
+
+/* Binds the caller's buffer at an offset in bare memory, or in memory created with can_alias. `next` is chained to the
+ * bind info, and may be null. The buffer stays the caller's. XH_ERROR_OUT_OF_RANGE if it does not fit;
+ * XH_ERROR_INVALID_ARGUMENT for a misaligned offset; XH_ERROR_CONFLICT if the memory cannot hold it. Any thread. */
+XH_API xh_result xh_vk_bind_buffer(xh_allocation *memory, uint64_t offset, VkBuffer buffer, const void *next);
+
+/* The same for an image. Memory for XH_CONTENTS_BUFFERS may hold linear images only. The planes of a disjoint image are
+ * bound in one call, so bind those yourself with xh_vk_memory. */
+XH_API xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImage image, const void *next);
+
+/* xh_create_pool, with `memory_next` chained to the VkMemoryAllocateInfo of each block. The chain stays the caller's,
+ * must outlive the pool, and must hold no allocate-flags, priority or dedication structure. */
+XH_API xh_result xh_vk_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, const void *memory_next,
+                                   xh_pool **pool);
+
+/* The buffer of a buffer allocation, else null. For a slice it is the whole buffer: add
+ * xh_allocation_info.buffer_offset. The allocation owns it. Any thread. */
+XH_API VkBuffer xh_vk_buffer(const xh_allocation *allocation);
+
+/* The image of a texture allocation, else null. The allocation owns it. Any thread. */
+XH_API VkImage xh_vk_image(const xh_allocation *allocation);
+
+/* The memory object, in which the allocation starts at xh_allocation_info.offset. The allocator owns it: do not map or
+ * free it. Any thread. */
+XH_API VkDeviceMemory xh_vk_memory(const xh_allocation *allocation);
+
+/* The native twin of a format; VK_FORMAT_UNDEFINED for an unknown one. Any thread. */
+XH_API VkFormat xh_vk_format(xh_format format);
+
+/* The portable twin of a native format; XH_FORMAT_UNKNOWN if it has none. Any thread. */
+XH_API xh_format xh_vk_portable_format(VkFormat format);
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "vulkan/fence.h"
+#include "vulkan/queue.h"
+#include "vulkan/share.h"
+
+#endif

@@ -1,0 +1,109 @@
+/* Pools, default and custom: their list, their ranges and their blocks. */
+#ifndef XH_COMMON_POOL_H
+#define XH_COMMON_POOL_H
+
+#include "common/state.h"
+
+/* The range that an allocation takes up in one pool. */
+typedef struct xh_footprint {
+    uint64_t size;
+    uint64_t alignment;
+    uint64_t counted_size; /* xh_allocation.size */
+    bool from_top;
+} xh_footprint;
+
+/* The list (registry.c). */
+
+/* Visits each pool with no lock held; the one returned cannot be destroyed until the next call. Start from null. To
+ * stop before the end, call xh_leave_pool. */
+xh_pool *xh_next_pool(xh_allocator *allocator, xh_pool *previous);
+void xh_leave_pool(xh_pool *pool);
+
+/* An unlisted pool with the settings that follow from the device. Null if host memory ran out. */
+xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm);
+void xh_list_pool(xh_pool *pool);
+void xh_unlist_pool(xh_pool *pool);
+/* Frees an unlisted pool that has no allocation, with its blocks. */
+void xh_delete_pool(xh_pool *pool);
+/* Creates it on first use. Null if host memory ran out. */
+xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group);
+
+/* Adds the pool's allocations to `counts`. */
+void xh_count_allocations(const xh_pool *pool, xh_counts *counts);
+
+/* Ranges (pool.c). The calls ending in _locked need the pool's lock. */
+
+static inline void xh_tally_add(xh_tally *tally, uint64_t count, uint64_t bytes)
+{
+    xh_store_u64(&tally->count, xh_load_u64(&tally->count) + count);
+    xh_store_u64(&tally->bytes, xh_load_u64(&tally->bytes) + bytes);
+}
+
+static inline void xh_tally_subtract(xh_tally *tally, uint64_t count, uint64_t bytes)
+{
+    xh_tally_add(tally, 0 - count, 0 - bytes);
+}
+
+/* Takes a range from the existing blocks, or gives null. Needs xh_ranges_prepare. It is not yet in any tally. */
+xh_allocation *xh_pool_take_locked(xh_pool *pool, const xh_footprint *footprint, size_t search_limit);
+
+/* Books a range that the caller took from pool->ranges itself. */
+xh_allocation *xh_pool_note_taken_locked(xh_pool *pool, xh_range *range);
+
+/* What must wait until no lock is held. Start from {0}. */
+typedef struct xh_aftermath {
+    xh_block *unwanted_blocks;
+    bool should_empty_lanes;
+} xh_aftermath;
+
+/* Gives back a range, leaving the tallies alone. Pass `aftermath` to xh_pool_settle once the locks are released. */
+void xh_pool_give_locked(xh_pool *pool, xh_allocation *allocation, xh_aftermath *aftermath);
+void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath);
+
+/* Locks the pool, gives back an allocation's range and takes it out of the tally. With `drop_block`, a block that this
+ * leaves empty goes to the driver at once. */
+void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block);
+
+/* Returns the pool's empty blocks to the driver, but for min_blocks, and gives their bytes. */
+uint64_t xh_trim_pool(xh_pool *pool);
+
+/* Lanes (lanes.c). */
+
+/* Gives all cached ranges back to the pool. The caller holds no lock. */
+void xh_empty_lanes(xh_pool *pool);
+
+/* Empties the lanes and keeps them so: until the matching resume, every allocation and free goes through the pool's
+ * lock. Holding that lock then keeps each live allocation's record and name in place, though its resource may be
+ * destroyed at any time unless it is claimed with XH_STATUS_MOVING. Calls nest. The caller holds no lock. */
+void xh_suspend_lanes(xh_pool *pool);
+void xh_resume_lanes(xh_pool *pool);
+
+/* Blocks (blocks.c). */
+
+typedef enum xh_budget_rule {
+    XH_BUDGET_KEEP,
+    XH_BUDGET_EXCEED,
+} xh_budget_rule;
+
+/* The size that the pool's next block would like, to hold `needed` bytes. */
+uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed);
+
+/* The largest size that the pool puts in a block when the choice is the library's. */
+uint64_t xh_max_suballocation(const xh_pool *pool);
+
+/* Gets a block from the driver, not yet in the pool. No lock may be held. */
+xh_result xh_create_block(xh_pool *pool, const xh_memory_order *order, xh_budget_rule rule, xh_block **block);
+
+/* The order for an ordinary block of the pool. */
+xh_memory_order xh_block_order_locked(const xh_pool *pool, uint64_t size);
+
+/* Destroys a chain of blocks that are in no pool's list, and gives their bytes. No lock may be held. */
+uint64_t xh_destroy_blocks(xh_block *first);
+
+/* Needs xh_ranges_prepare. For a dedicated block, gives its one range. */
+xh_range *xh_insert_block_locked(xh_pool *pool, xh_block *block, uint64_t size);
+
+/* Moves a block with no taken range to the chain *unwanted. */
+void xh_remove_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted);
+
+#endif

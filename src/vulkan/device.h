@@ -1,0 +1,164 @@
+/* The Vulkan allocator: the device, what is enabled on it, and its entry points. */
+#ifndef XH_VULKAN_DEVICE_H
+#define XH_VULKAN_DEVICE_H
+
+#ifndef VK_NO_PROTOTYPES
+#define VK_NO_PROTOTYPES
+#endif
+
+#include "common/state.h"
+#include "crossheap/vulkan.h"
+
+/* A non-dispatchable handle is a pointer on 64-bit targets, and an integer on others. */
+#if VK_USE_64_BIT_PTR_DEFINES
+#define XH_VK_HANDLE(type, value) ((type)(uintptr_t)(value))
+#define XH_VK_INTEGER(handle) ((uint64_t)(uintptr_t)(handle))
+#else
+#define XH_VK_HANDLE(type, value) ((type)(value))
+#define XH_VK_INTEGER(handle) ((uint64_t)(handle))
+#endif
+
+/* What the device was created with: extensions and features that are on, not merely supported. */
+typedef struct xh_vk_features {
+    bool buffer_device_address;
+    bool device_coherent_memory;
+    bool protected_memory;
+    bool maintenance4;
+    bool memory_budget;
+    bool memory_priority;
+    bool pageable_memory;
+    bool timeline_semaphore;
+    bool synchronization2;
+    bool multisampled_storage;
+    bool external_memory_fd;
+    bool external_memory_dma_buf;
+    bool external_memory_win32;
+    bool external_memory_host;
+    bool external_semaphore_fd;
+    bool external_semaphore_win32;
+    bool queue_family_foreign;
+    bool win32_keyed_mutex;
+} xh_vk_features;
+
+#define XH_VK_INSTANCE_FUNCTIONS(ROW)                                                                                  \
+    ROW(GetDeviceProcAddr)                                                                                             \
+    ROW(GetPhysicalDeviceProperties)                                                                                   \
+    ROW(GetPhysicalDeviceProperties2)                                                                                  \
+    ROW(GetPhysicalDeviceMemoryProperties2)                                                                            \
+    ROW(GetPhysicalDeviceImageFormatProperties2)
+
+#define XH_VK_DEVICE_FUNCTIONS(ROW)                                                                                    \
+    ROW(AllocateMemory)                                                                                                \
+    ROW(FreeMemory)                                                                                                    \
+    ROW(MapMemory)                                                                                                     \
+    ROW(FlushMappedMemoryRanges)                                                                                       \
+    ROW(InvalidateMappedMemoryRanges)                                                                                  \
+    ROW(CreateBuffer)                                                                                                  \
+    ROW(DestroyBuffer)                                                                                                 \
+    ROW(GetBufferMemoryRequirements2)                                                                                  \
+    ROW(BindBufferMemory2)                                                                                             \
+    ROW(CreateImage)                                                                                                   \
+    ROW(DestroyImage)                                                                                                  \
+    ROW(GetImageMemoryRequirements2)                                                                                   \
+    ROW(BindImageMemory2)
+
+#define XH_VK_DECLARE_FUNCTION(name) PFN_vk##name name;
+
+typedef struct xh_vk_functions {
+    XH_VK_INSTANCE_FUNCTIONS(XH_VK_DECLARE_FUNCTION)
+    XH_VK_DEVICE_FUNCTIONS(XH_VK_DECLARE_FUNCTION)
+    PFN_vkGetBufferDeviceAddress GetBufferDeviceAddress;
+    PFN_vkSetDeviceMemoryPriorityEXT SetDeviceMemoryPriorityEXT;
+} xh_vk_functions;
+
+/* What the device allows for one combination of format, type, tiling, usage and flags. */
+typedef struct xh_vk_image_limits {
+    xh_atomic_u32 state; /* empty, being written, or ready; see image.c */
+    uint32_t key[4];
+    VkImageFormatProperties limits;
+} xh_vk_image_limits;
+
+#define XH_VK_IMAGE_LIMITS_CACHE 256
+
+typedef struct xh_vk_allocator {
+    xh_allocator common;
+    VkInstance instance;
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr;
+    uint32_t api_version;                   /* the lower of the instance's and the device's */
+    const VkAllocationCallbacks *callbacks; /* null, or the copy below */
+    VkAllocationCallbacks callbacks_copy;
+    xh_vk_features features;
+    xh_vk_functions vk;
+    VkPhysicalDeviceLimits limits;
+    VkPhysicalDeviceIDProperties identity;
+    uint64_t max_buffer_size;
+    uint32_t slice_memory_types;
+    xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
+} xh_vk_allocator;
+
+static inline xh_vk_allocator *xh_vk(xh_allocator *allocator)
+{
+    return (xh_vk_allocator *)allocator;
+}
+
+/* device.c */
+
+/* Creates an allocator with the features given, for callers that have no VkDeviceCreateInfo. On a Vulkan 1.0 instance
+ * (`api_version` 1.0) the entry points of 1.1 are loaded under their KHR names, whose extensions must be on. */
+xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,
+                                     xh_allocator **allocator);
+
+/* An entry point that became core in `version`, under its core name or with KHR appended. Null if it is missing. */
+PFN_vkVoidFunction xh_vk_load_instance_function(const xh_vk_allocator *allocator, const char *name, uint32_t version);
+PFN_vkVoidFunction xh_vk_load_device_function(const xh_vk_allocator *allocator, const char *name, uint32_t version);
+
+/* Sets the message for a failed call, and gives the matching result, which is never XH_OK. */
+xh_result xh_vk_fail(VkResult result, const char *call);
+
+/* The first structure of a type in a pNext chain, or null. */
+const void *xh_vk_find_in_chain(const void *chain, VkStructureType type);
+
+/* features.c */
+
+xh_vk_features xh_vk_read_features(const VkDeviceCreateInfo *info);
+
+/* buffer.c and image.c. For Vulkan, xh_request.native is a VkBufferCreateInfo or a VkImageCreateInfo. */
+
+/* Start a request from a native create info, which must outlive it. */
+xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *request);
+xh_result xh_vk_describe_image(const VkImageCreateInfo *info, xh_request *request);
+
+/* The create info for a shape. They fill in its native words if those are 0. */
+VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape);
+VkImageCreateInfo xh_vk_image_info(xh_texture_shape *shape);
+
+xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request);
+xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request);
+
+/* resource.c */
+
+/* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */
+void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request);
+
+xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request);
+xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
+                       uint64_t offset);
+void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t resource);
+
+/* memory.c */
+
+/* vkAllocateMemory with `chain` after the dedication, address and priority structures. It does not map. */
+xh_result xh_vk_allocate_memory(xh_allocator *allocator, const xh_memory_order *order, const void *chain,
+                                xh_memory *memory);
+/* Maps it whole if the order asks for that. On failure the memory is freed. */
+xh_result xh_vk_map_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
+
+xh_result xh_vk_create_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
+void xh_vk_destroy_memory(xh_allocator *allocator, const xh_memory *memory);
+xh_result xh_vk_flush(xh_allocator *allocator, const xh_memory_range *ranges, uint32_t count, bool invalidate);
+bool xh_vk_query_budget(xh_allocator *allocator, xh_driver_budget *heaps);
+xh_result xh_vk_set_priority(xh_allocator *allocator, const xh_memory *memory, xh_priority priority);
+
+#endif
