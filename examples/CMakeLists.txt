@@ -14,7 +14,11 @@ else()
     find_package(Vkd3d REQUIRED GLOBAL)
     target_link_libraries(xh_example_platform INTERFACE Vkd3d::Vkd3d m)
 endif()
-xh_add_helper(xh_example_support support xh_example_platform)
+
+xh_glob_sources(sources support)
+add_library(xh_example_support STATIC ${sources})
+target_link_libraries(xh_example_support PUBLIC xh_example_platform)
+xh_configure_target(xh_example_support)
 
 if(XH_EXAMPLES)
     xh_glob_programs(programs "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,340 @@
+#include "vulkan_device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
+#define NEVER_CORE UINT32_MAX
+
+#ifdef _WIN32
+#define OS_HANDLES "_win32"
+#else
+#define OS_HANDLES "_fd"
+#endif
+
+enum {
+    MAX_PHYSICAL_DEVICES = 32,
+    MAX_QUEUE_FAMILIES = 32,
+};
+
+static uint32_t validation_messages;
+
+static bool fail(const char *what, VkResult result)
+{
+    fprintf(stderr, "Vulkan: %s (VkResult %d)\n", what, (int)result);
+    return false;
+}
+
+static uint32_t lower_version(uint32_t a, uint32_t b)
+{
+    const uint32_t lower = a < b ? a : b;
+    return VK_MAKE_API_VERSION(0, VK_API_VERSION_MAJOR(lower), VK_API_VERSION_MINOR(lower), 0);
+}
+
+static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                                 VkDebugUtilsMessageTypeFlagsEXT types,
+                                                 const VkDebugUtilsMessengerCallbackDataEXT *data, void *user)
+{
+    (void)severity, (void)types, (void)user;
+    validation_messages++;
+    fprintf(stderr, "%s\n", data->pMessage);
+    return VK_FALSE;
+}
+
+static bool create_instance(vulkan_device *device, bool validation)
+{
+    static const char *const layers[] = {"VK_LAYER_KHRONOS_validation"};
+    static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
+                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+    static const VkValidationFeatureEnableEXT checks[] = {VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT};
+    const VkValidationFeaturesEXT features = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                              .enabledValidationFeatureCount = COUNT(checks),
+                                              .pEnabledValidationFeatures = checks};
+    const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                           .apiVersion = device->api_version};
+    const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                       .pNext = validation ? &features : NULL,
+                                       .pApplicationInfo = &application,
+                                       .enabledLayerCount = validation ? COUNT(layers) : 0,
+                                       .ppEnabledLayerNames = layers,
+                                       .enabledExtensionCount = validation ? COUNT(extensions) : 0,
+                                       .ppEnabledExtensionNames = extensions};
+    const VkResult result = vkCreateInstance(&info, NULL, &device->instance);
+    if (result == VK_ERROR_LAYER_NOT_PRESENT)
+        return fail("the validation layer is not installed", result);
+    if (result != VK_SUCCESS)
+        return fail("no instance; is a driver installed?", result);
+    /* The loader's own entry points, which serve every instance. */
+    volkLoadInstanceOnly(device->instance);
+    return true;
+}
+
+static bool create_messenger(vulkan_device *device)
+{
+    const VkDebugUtilsMessengerCreateInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+                                                     .messageSeverity =
+                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+                                                     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                     .pfnUserCallback = on_message};
+    const VkResult result = vkCreateDebugUtilsMessengerEXT(device->instance, &info, NULL, &device->messenger);
+    return result == VK_SUCCESS || fail("no debug messenger", result);
+}
+
+static int rank(VkPhysicalDeviceType type)
+{
+    switch (type) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+        return 3;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+        return 2;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+        return 0;
+    default:
+        return 1;
+    }
+}
+
+static bool has_luid(VkPhysicalDevice candidate, const uint8_t *luid)
+{
+    VkPhysicalDeviceIDProperties id = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &id};
+    vkGetPhysicalDeviceProperties2(candidate, &properties);
+    return id.deviceLUIDValid && memcmp(id.deviceLUID, luid, VK_LUID_SIZE) == 0;
+}
+
+VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const uint8_t *luid,
+                                               VkPhysicalDeviceProperties *properties)
+{
+    /* The instance may be vkd3d's, for which volk has loaded nothing. */
+    const PFN_vkEnumeratePhysicalDevices enumerate =
+        (PFN_vkEnumeratePhysicalDevices)vkGetInstanceProcAddr(instance, "vkEnumeratePhysicalDevices");
+    const PFN_vkGetPhysicalDeviceProperties describe =
+        (PFN_vkGetPhysicalDeviceProperties)vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceProperties");
+    VkPhysicalDevice candidates[MAX_PHYSICAL_DEVICES];
+    uint32_t count = COUNT(candidates);
+    if (enumerate(instance, &count, candidates) < 0)
+        return VK_NULL_HANDLE;
+    VkPhysicalDevice best = VK_NULL_HANDLE;
+    for (uint32_t i = 0; i < count; i++) {
+        VkPhysicalDeviceProperties candidate;
+        describe(candidates[i], &candidate);
+        if (luid && !has_luid(candidates[i], luid))
+            continue;
+        if (!best || rank(candidate.deviceType) > rank(properties->deviceType)) {
+            best = candidates[i];
+            *properties = candidate;
+        }
+    }
+    return best;
+}
+
+static bool has_extension(const vulkan_device *device, const char *name)
+{
+    uint32_t count = 0;
+    vkEnumerateDeviceExtensionProperties(device->physical_device, NULL, &count, NULL);
+    VkExtensionProperties *extensions = calloc(count + 1, sizeof *extensions);
+    bool found = false;
+    if (extensions && vkEnumerateDeviceExtensionProperties(device->physical_device, NULL, &count, extensions) >= 0)
+        for (uint32_t i = 0; i < count && !found; i++)
+            found = strcmp(extensions[i].extensionName, name) == 0;
+    free(extensions);
+    return found;
+}
+
+typedef struct optional_feature {
+    vulkan_feature feature;
+    const char *extension;
+    uint32_t core_since;
+    void *structure; /* null if the extension has no feature to switch on */
+    VkStructureType type;
+    const VkBool32 *supported;
+} optional_feature;
+
+static void enable_if_present(vulkan_device *device, const optional_feature *option)
+{
+    const bool is_core = device->api_version >= option->core_since;
+    if (!is_core && !has_extension(device, option->extension))
+        return;
+    VkBaseOutStructure *structure = option->structure;
+    if (structure) {
+        structure->sType = option->type;
+        VkPhysicalDeviceFeatures2 query = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = structure};
+        vkGetPhysicalDeviceFeatures2(device->physical_device, &query);
+        if (!*option->supported)
+            return;
+        structure->pNext = device->setup.features.pNext;
+        device->setup.features.pNext = structure;
+    }
+    if (!is_core)
+        device->setup.extensions[device->create_info.enabledExtensionCount++] = option->extension;
+    device->features |= (uint32_t)option->feature;
+}
+
+static void choose_extensions(vulkan_device *device, uint32_t without)
+{
+    vulkan_setup *setup = &device->setup;
+    const optional_feature options[] = {
+        {VULKAN_EXTERNAL_MEMORY, "VK_KHR_external_memory" OS_HANDLES, NEVER_CORE},
+        {VULKAN_EXTERNAL_SEMAPHORE, "VK_KHR_external_semaphore" OS_HANDLES, NEVER_CORE},
+        {VULKAN_HOST_POINTERS, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_BUDGET, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_TIMELINE_SEMAPHORES, VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME, VK_API_VERSION_1_2, &setup->timeline,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, &setup->timeline.timelineSemaphore},
+        {VULKAN_SYNCHRONIZATION2, VK_KHR_SYNCHRONIZATION_2_EXTENSION_NAME, VK_API_VERSION_1_3, &setup->synchronization2,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SYNCHRONIZATION_2_FEATURES, &setup->synchronization2.synchronization2},
+        {VULKAN_DEVICE_ADDRESS, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME, VK_API_VERSION_1_2, &setup->address,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, &setup->address.bufferDeviceAddress},
+        {VULKAN_PRIORITY, VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME, NEVER_CORE, &setup->priority,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT, &setup->priority.memoryPriority},
+        {VULKAN_PAGEABLE_MEMORY, VK_EXT_PAGEABLE_DEVICE_LOCAL_MEMORY_EXTENSION_NAME, NEVER_CORE, &setup->pageable,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PAGEABLE_DEVICE_LOCAL_MEMORY_FEATURES_EXT,
+         &setup->pageable.pageableDeviceLocalMemory},
+        {VULKAN_MAINTENANCE4, VK_KHR_MAINTENANCE_4_EXTENSION_NAME, VK_API_VERSION_1_3, &setup->maintenance4,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, &setup->maintenance4.maintenance4},
+    };
+    if (without & VULKAN_PRIORITY) /* which pageable memory depends on */
+        without |= VULKAN_PAGEABLE_MEMORY;
+    for (uint32_t i = 0; i < COUNT(options); i++)
+        if (!(without & (uint32_t)options[i].feature))
+            enable_if_present(device, &options[i]);
+    setup->address.bufferDeviceAddressCaptureReplay = VK_FALSE;
+    setup->address.bufferDeviceAddressMultiDevice = VK_FALSE;
+}
+
+static void choose_core_features(vulkan_device *device, uint32_t without)
+{
+    VkPhysicalDeviceFeatures has;
+    vkGetPhysicalDeviceFeatures(device->physical_device, &has);
+    VkPhysicalDeviceFeatures *on = &device->setup.features.features;
+    on->imageCubeArray = has.imageCubeArray;
+    if (has.textureCompressionBC && !(without & VULKAN_BC)) {
+        on->textureCompressionBC = VK_TRUE;
+        device->features |= VULKAN_BC;
+    }
+    if (has.sparseBinding && !(without & VULKAN_SPARSE)) {
+        on->sparseBinding = VK_TRUE;
+        on->sparseResidencyBuffer = has.sparseResidencyBuffer;
+        on->sparseResidencyImage2D = has.sparseResidencyImage2D;
+        device->features |= VULKAN_SPARSE;
+    }
+}
+
+/* Asks for up to `most` queues of the first family that can do all of `wanted` and nothing of `unwanted`. */
+static uint32_t add_queues(vulkan_device *device, VkQueueFlags wanted, VkQueueFlags unwanted, uint32_t most,
+                           uint32_t *family)
+{
+    static const float priorities[] = {1.0F, 1.0F};
+    VkQueueFamilyProperties families[MAX_QUEUE_FAMILIES];
+    uint32_t family_count = COUNT(families);
+    vkGetPhysicalDeviceQueueFamilyProperties(device->physical_device, &family_count, families);
+    for (uint32_t i = 0; i < family_count; i++) {
+        if ((families[i].queueFlags & (wanted | unwanted)) != wanted)
+            continue;
+        const uint32_t count = families[i].queueCount < most ? families[i].queueCount : most;
+        device->setup.queues[device->create_info.queueCreateInfoCount++] =
+            (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = i,
+                                      .queueCount = count,
+                                      .pQueuePriorities = priorities};
+        *family = i;
+        return count;
+    }
+    return 0;
+}
+
+static bool create_device(vulkan_device *device, uint32_t without)
+{
+    device->setup.features.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
+    device->create_info = (VkDeviceCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                               .pNext = &device->setup.features,
+                                               .pQueueCreateInfos = device->setup.queues,
+                                               .ppEnabledExtensionNames = device->setup.extensions};
+    choose_extensions(device, without);
+    choose_core_features(device, without);
+    const VkQueueFlags shading = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
+    const uint32_t graphics_queues = add_queues(device, shading, 0, 2, &device->graphics.family);
+    const uint32_t transfer_queues = add_queues(device, VK_QUEUE_TRANSFER_BIT, shading, 1, &device->transfer.family);
+    if (graphics_queues == 0)
+        return fail("the device has no graphics queue", VK_ERROR_FEATURE_NOT_PRESENT);
+
+    const VkResult result = vkCreateDevice(device->physical_device, &device->create_info, NULL, &device->device);
+    if (result != VK_SUCCESS)
+        return fail("no device", result);
+    volkLoadDeviceTable(&device->vk, device->device);
+    device->second.family = device->graphics.family;
+    device->vk.vkGetDeviceQueue(device->device, device->graphics.family, 0, &device->graphics.queue);
+    if (graphics_queues > 1)
+        device->vk.vkGetDeviceQueue(device->device, device->second.family, 1, &device->second.queue);
+    if (transfer_queues > 0)
+        device->vk.vkGetDeviceQueue(device->device, device->transfer.family, 0, &device->transfer.queue);
+    return true;
+}
+
+bool vulkan_load(void)
+{
+    return vkGetInstanceProcAddr || volkInitialize() == VK_SUCCESS ||
+           fail("the loader is not installed", VK_ERROR_INITIALIZATION_FAILED);
+}
+
+static bool bring_up(vulkan_device *device, const vulkan_options *options)
+{
+    if (!vulkan_load())
+        return false;
+    const uint32_t loader_version = lower_version(volkGetInstanceVersion(), VK_HEADER_VERSION_COMPLETE);
+    device->api_version = options->api_version ? options->api_version : loader_version;
+    if (!create_instance(device, options->validation) || (options->validation && !create_messenger(device)))
+        return false;
+
+    device->physical_device = vulkan_choose_physical_device(device->instance, options->luid, &device->properties);
+    if (!device->physical_device)
+        return fail("no physical device", VK_ERROR_INITIALIZATION_FAILED);
+    device->api_version = lower_version(device->api_version, device->properties.apiVersion);
+    if (device->api_version < options->api_version || device->api_version < VK_API_VERSION_1_1)
+        return fail("the device's API version is too low", VK_ERROR_INCOMPATIBLE_DRIVER);
+    return create_device(device, options->without);
+}
+
+vulkan_device *vulkan_open(const vulkan_options *options)
+{
+    static const vulkan_options defaults = {0};
+    vulkan_device *device = calloc(1, sizeof *device);
+    if (device && bring_up(device, options ? options : &defaults))
+        return device;
+    vulkan_close(device);
+    return NULL;
+}
+
+void vulkan_close(vulkan_device *device)
+{
+    if (!device)
+        return;
+    if (device->device) {
+        device->vk.vkDeviceWaitIdle(device->device);
+        device->vk.vkDestroyDevice(device->device, NULL);
+    }
+    if (device->messenger) {
+        /* A later instance without the extension has cleared volk's global pointer. */
+        const PFN_vkVoidFunction destroy = vkGetInstanceProcAddr(device->instance, "vkDestroyDebugUtilsMessengerEXT");
+        ((PFN_vkDestroyDebugUtilsMessengerEXT)destroy)(device->instance, device->messenger, NULL);
+    }
+    if (device->instance)
+        vkDestroyInstance(device->instance, NULL);
+    free(device);
+}
+
+xh_vk_allocator_desc vulkan_allocator_desc(const vulkan_device *device)
+{
+    return (xh_vk_allocator_desc){.instance = device->instance,
+                                  .physical_device = device->physical_device,
+                                  .device = device->device,
+                                  .get_instance_proc_addr = vkGetInstanceProcAddr,
+                                  .api_version = device->api_version,
+                                  .device_create_info = &device->create_info};
+}
+
+uint32_t vulkan_validation_messages(void)
+{
+    return validation_messages;
+}

@@ -1,0 +1,94 @@
+/* Brings up a Vulkan device through volk. Several can be open at once, each with an instance of its own. */
+#ifndef SUPPORT_VULKAN_DEVICE_H
+#define SUPPORT_VULKAN_DEVICE_H
+
+#include <volk.h>
+
+#include <crossheap/vulkan.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum vulkan_feature {
+    VULKAN_EXTERNAL_MEMORY = 1 << 0,    /* opaque fds, or Win32 handles on Windows */
+    VULKAN_EXTERNAL_SEMAPHORE = 1 << 1, /* likewise */
+    VULKAN_HOST_POINTERS = 1 << 2,
+    VULKAN_TIMELINE_SEMAPHORES = 1 << 3,
+    VULKAN_SYNCHRONIZATION2 = 1 << 4,
+    VULKAN_DEVICE_ADDRESS = 1 << 5,
+    VULKAN_BUDGET = 1 << 6,
+    VULKAN_PRIORITY = 1 << 7,
+    VULKAN_PAGEABLE_MEMORY = 1 << 8,
+    VULKAN_MAINTENANCE4 = 1 << 9,
+    VULKAN_SPARSE = 1 << 10,
+    VULKAN_BC = 1 << 11,
+} vulkan_feature;
+
+typedef struct vulkan_options {
+    uint32_t api_version; /* 0: the highest that the headers, the loader and the device share */
+    uint32_t without;     /* vulkan_feature bits to leave off; all others are on where the device has them */
+    bool validation;      /* the Khronos layer, with synchronisation validation */
+    const uint8_t *luid;  /* the adapter to open on Windows; null for the best one */
+} vulkan_options;
+
+typedef struct vulkan_queue {
+    VkQueue queue; /* null if the device has no such queue */
+    uint32_t family;
+} vulkan_queue;
+
+/* What create_info points to. */
+typedef struct vulkan_setup {
+    const char *extensions[16];
+    VkDeviceQueueCreateInfo queues[2];
+    VkPhysicalDeviceFeatures2 features;
+    VkPhysicalDeviceTimelineSemaphoreFeatures timeline;
+    VkPhysicalDeviceSynchronization2Features synchronization2;
+    VkPhysicalDeviceBufferDeviceAddressFeatures address;
+    VkPhysicalDeviceMemoryPriorityFeaturesEXT priority;
+    VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT pageable;
+    VkPhysicalDeviceMaintenance4Features maintenance4;
+} vulkan_setup;
+
+typedef struct vulkan_device {
+    VkInstance instance;
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    struct VolkDeviceTable vk; /* device functions; instance functions are volk's global ones */
+    VkPhysicalDeviceProperties properties;
+    uint32_t api_version;
+    uint32_t features; /* the vulkan_feature bits that are on */
+    vulkan_queue graphics;
+    vulkan_queue second;   /* another queue of the graphics family */
+    vulkan_queue transfer; /* a queue that does neither graphics nor compute */
+    VkDeviceCreateInfo create_info;
+    vulkan_setup setup;
+    VkDebugUtilsMessengerEXT messenger;
+} vulkan_device;
+
+/* Opens the best device. Options may be null. On failure, prints the cause and returns null. Not thread-safe. */
+vulkan_device *vulkan_open(const vulkan_options *options);
+void vulkan_close(vulkan_device *device);
+
+/* The description for xh_vk_create_allocator. */
+xh_vk_allocator_desc vulkan_allocator_desc(const vulkan_device *device);
+
+/* Loads the Vulkan loader, once. On failure, prints the cause. */
+bool vulkan_load(void);
+
+/* A discrete GPU before an integrated one, and any GPU before a CPU renderer; with `luid`, only that adapter. Null if
+ * there is none. */
+VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const uint8_t *luid,
+                                               VkPhysicalDeviceProperties *properties);
+
+/* The errors and validity warnings of all devices so far. Each is also printed. */
+uint32_t vulkan_validation_messages(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
