@@ -1,6 +1,84 @@
+/* Queues, the tickets that tell when their work is done, and the states of resources. A queue comes from
+ * xh_vk_create_queue or xh_d3d12_create_queue. */
 #ifndef CROSSHEAP_QUEUE_H
 #define CROSSHEAP_QUEUE_H
 
-#include "base.h"
+#include "allocator.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct xh_queue xh_queue;
+
+/* As a timeout. */
+#define XH_WAIT_FOREVER UINT64_MAX
+
+/* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. On a D3D12 copy queue
+ * every resource rests in COMMON, and so does every buffer between two ExecuteCommandLists. */
+typedef enum xh_state {
+    XH_STATE_AUTO = 0,         /* the default of the call that takes it */
+    XH_STATE_UNDEFINED,        /* new, with no contents to keep: UNDEFINED; COMMON */
+    XH_STATE_COMMON,           /* GENERAL; COMMON */
+    XH_STATE_READ,             /* SHADER_READ_ONLY_OPTIMAL; both SHADER_RESOURCE states, or GENERIC_READ for a buffer */
+    XH_STATE_STORAGE,          /* GENERAL; UNORDERED_ACCESS */
+    XH_STATE_RENDER_TARGET,    /* COLOR_ATTACHMENT_OPTIMAL; RENDER_TARGET */
+    XH_STATE_DEPTH_WRITE,      /* DEPTH_STENCIL_ATTACHMENT_OPTIMAL; DEPTH_WRITE */
+    XH_STATE_DEPTH_READ,       /* DEPTH_STENCIL_READ_ONLY_OPTIMAL; DEPTH_READ */
+    XH_STATE_COPY_SOURCE,      /* TRANSFER_SRC_OPTIMAL; COPY_SOURCE */
+    XH_STATE_COPY_DESTINATION, /* TRANSFER_DST_OPTIMAL; COPY_DEST */
+} xh_state;
+
+/* The settings that both APIs share. */
+typedef struct xh_queue_settings {
+    /* crossheap calls these around each use of the native queue. Give both if other threads use that queue too. They
+     * must not call crossheap, and a thread that holds the lock must not either. */
+    void (*lock)(void *context);
+    void (*unlock)(void *context);
+    void *context;
+    /* The longest that a call with no timeout of its own waits for this queue, as an upload does for staging memory,
+     * before it gives XH_ERROR_TIMEOUT. Default: XH_WAIT_FOREVER */
+    uint64_t timeout_ns;
+} xh_queue_settings;
+
+/* A point in a queue's work. A plain value that needs no freeing, good while its queue lives. All zero is complete. */
+typedef struct xh_ticket {
+    xh_queue *queue;
+    uint64_t value; /* rises with each submit */
+} xh_ticket;
+
+/* A command list of yours that is recording, from xh_vk_command_list or xh_d3d12_command_list. */
+typedef struct xh_command_list {
+    xh_api api;
+    void *native;
+} xh_command_list;
+
+/* Waits for the queue's tickets, carries out its deferred frees and destroys it; the native queue stays yours. Destroy
+ * its uploaders and frame rings first. Null is ignored. Never fails. No other thread may be using the queue. */
+XH_API void xh_destroy_queue(xh_queue *queue);
+
+/* Gives a ticket for all that has been submitted to the native queue so far, by you or by crossheap. Any thread. */
+XH_API xh_result xh_signal_queue(xh_queue *queue, xh_ticket *ticket);
+
+/* Waits until the ticket is complete, or gives XH_ERROR_TIMEOUT, after which it can be waited for again. A timeout of 0
+ * only looks. On XH_OK the ticket's readbacks have arrived and its deferred frees are done. Any thread. */
+XH_API xh_result xh_wait_ticket(xh_ticket ticket, uint64_t timeout_ns);
+
+/* Whether xh_wait_ticket would give XH_OK at once, with the same effects. A lost device completes nothing, and only
+ * xh_wait_ticket tells of it. Any thread. */
+XH_API bool xh_poll_ticket(xh_ticket ticket);
+
+/* Makes all later work on `queue` wait for a ticket of another queue. The GPU does the waiting, unless the queues have
+ * different allocators or Vulkan's timeline semaphores are off: then this call does, within the timeout of the ticket's
+ * queue. It transfers no ownership. Any thread. */
+XH_API xh_result xh_queue_wait(xh_queue *queue, xh_ticket ticket);
+
+/* Takes over an allocation, and frees it once the ticket is complete: in this call, or in a later one that waits, polls
+ * or submits on the ticket's queue. After a failure it is still yours. A null allocation is ignored. Any thread. */
+XH_API xh_result xh_free_after(xh_ticket ticket, xh_allocation *allocation);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
