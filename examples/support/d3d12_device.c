@@ -1,0 +1,58 @@
+#define INITGUID
+#include "d3d12_device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool create_queue(d3d12_device *device)
+{
+    ID3D12Device *d = device->device;
+    const D3D12_COMMAND_QUEUE_DESC queue = {.Type = D3D12_COMMAND_LIST_TYPE_DIRECT};
+    HRESULT result = d->lpVtbl->CreateCommandQueue(d, &queue, &IID_ID3D12CommandQueue, (void **)&device->queue);
+    if (SUCCEEDED(result))
+        result = d->lpVtbl->CreateFence(d, 0, D3D12_FENCE_FLAG_NONE, &IID_ID3D12Fence, (void **)&device->fence);
+    if (FAILED(result))
+        fprintf(stderr, "D3D12: no command queue (HRESULT 0x%08x)\n", (unsigned)result);
+    return SUCCEEDED(result);
+}
+
+d3d12_device *d3d12_open(const d3d12_options *options)
+{
+    static const d3d12_options defaults = {0};
+    d3d12_device *device = calloc(1, sizeof *device);
+    if (device && d3d12_create_device(device, options ? options : &defaults) && create_queue(device))
+        return device;
+    d3d12_close(device);
+    return NULL;
+}
+
+void d3d12_close(d3d12_device *device)
+{
+    if (!device)
+        return;
+    if (device->fence)
+        d3d12_wait_idle(device, device->queue);
+    d3d12_release(device->fence);
+    d3d12_release(device->queue);
+    d3d12_release(device->device);
+    d3d12_release(device->adapter);
+    free(device);
+}
+
+xh_d3d12_allocator_desc d3d12_allocator_desc(const d3d12_device *device)
+{
+    return (xh_d3d12_allocator_desc){.device = device->device, .adapter = device->adapter};
+}
+
+bool d3d12_wait_idle(d3d12_device *device, ID3D12CommandQueue *queue)
+{
+    const uint64_t value = ++device->fence_value;
+    return SUCCEEDED(queue->lpVtbl->Signal(queue, device->fence, value)) && d3d12_wait_fence(device->fence, value);
+}
+
+void d3d12_release(void *object)
+{
+    IUnknown *com = object;
+    if (com)
+        com->lpVtbl->Release(com);
+}

@@ -1,0 +1,212 @@
+/* The rig's life, and the runner. */
+#include "rig_backend.h"
+
+static void record_message(void *context, xh_log_level level, const char *message)
+{
+    rig *r = context;
+    mutex_lock(r->log_lock);
+    const size_t used = strlen(r->log);
+    snprintf(r->log + used, sizeof r->log - used, "%s\n", message);
+    r->logged[level]++;
+    mutex_unlock(r->log_lock);
+}
+
+static void destroy_allocator(rig *r)
+{
+    rig_wait(r);
+    xh_allocator *allocator = r->allocator;
+    r->allocator = NULL;
+    if (xh_destroy_allocator(allocator) != 0)
+        fail_msg("allocations leaked:\n%s", r->log);
+    assert_int_equal(r->host.live, 0);
+}
+
+xh_result rig_create_allocator(rig *r, const xh_allocator_settings *settings, xh_allocator **allocator)
+{
+    return r->backend->create_allocator(r, settings ? settings : &(xh_allocator_settings){0}, allocator);
+}
+
+void rig_restart(rig *r, const xh_allocator_settings *settings)
+{
+    destroy_allocator(r);
+    r->host = (counting_host){0};
+    r->log[0] = '\0';
+    memset(r->logged, 0, sizeof r->logged);
+
+    xh_allocator_settings complete = settings ? *settings : (xh_allocator_settings){0};
+    if (!complete.host.allocate)
+        complete.host = counting_host_allocator(&r->host);
+    if (!complete.log && !complete.context) {
+        complete.log = record_message;
+        complete.context = r;
+    }
+    assert_ok(rig_create_allocator(r, &complete, &r->allocator));
+}
+
+static void begin_test(rig *r)
+{
+    r->vulkan_layout = VK_IMAGE_LAYOUT_GENERAL;
+    r->d3d12_state = D3D12_RESOURCE_STATE_COMMON;
+    r->validation_messages = r->backend->validation_messages(r);
+    rig_restart(r, NULL);
+}
+
+static void end_test(rig *r)
+{
+    destroy_allocator(r);
+    if (r->backend->validation_messages(r) != r->validation_messages)
+        fail_msg("%s", "the validation layer complained");
+}
+
+static const rig_backend *backend_of(xh_api api)
+{
+#if XH_VULKAN
+    if (api == XH_API_VULKAN)
+        return &rig_vulkan_backend;
+#endif
+#if XH_D3D12
+    if (api == XH_API_D3D12)
+        return &rig_d3d12_backend;
+#endif
+    (void)api;
+    return NULL;
+}
+
+static rig *open_device(const rig_options *options)
+{
+    const rig_backend *backend = backend_of(options->api);
+    skip_unless(backend, "this build leaves the backend out");
+    rig *r = checked_calloc(1, sizeof *r);
+    r->api = options->api;
+    r->backend = backend;
+    r->log_lock = mutex_create();
+    backend->open(r, options);
+    return r;
+}
+
+/* Returns false if the validation layer complained, as it does of objects that were never destroyed. */
+static bool close_device(rig *r)
+{
+    const uint32_t before = vulkan_validation_messages();
+    r->backend->close(r);
+    mutex_destroy(r->log_lock);
+    free(r);
+    return vulkan_validation_messages() == before;
+}
+
+rig *rig_open(rig_options options)
+{
+    rig *r = open_device(&options);
+    begin_test(r);
+    return r;
+}
+
+void rig_close(rig *r)
+{
+    end_test(r);
+    assert_true(close_device(r));
+}
+
+xh_allocation *rig_buffer(rig *r, uint64_t size, xh_buffer_usage usage, const xh_allocation_desc *desc)
+{
+    xh_allocation *buffer;
+    assert_ok(xh_create_buffer(r->allocator, &(xh_buffer_desc){.size = size, .usage = usage}, desc, &buffer));
+    return buffer;
+}
+
+xh_allocation *rig_texture(rig *r, const xh_texture_desc *texture, const xh_allocation_desc *desc)
+{
+    xh_allocation *allocation;
+    assert_ok(xh_create_texture(r->allocator, texture, desc, &allocation));
+    return allocation;
+}
+
+/* One device, which its first test opens. */
+typedef struct group {
+    const char *name;
+    rig_options options;
+    rig *rig;
+} group;
+
+typedef struct run {
+    const rig_test *test;
+    group *group;
+    char name[160];
+} run;
+
+static void run_on_rig(void **state)
+{
+    const run *current = *state;
+    if (!current->group->rig)
+        current->group->rig = open_device(&current->group->options);
+    rig *r = current->group->rig;
+    begin_test(r);
+    current->test->run(r);
+    end_test(r);
+}
+
+/* A test that failed or skipped has left its allocator behind. */
+static int clean_up(void **state)
+{
+    rig *r = ((const run *)*state)->group->rig;
+    if (r) {
+        rig_wait(r);
+        counting_host_refuse(&r->host, 0, 0);
+        xh_destroy_allocator(r->allocator);
+        r->allocator = NULL;
+        r->host = (counting_host){0};
+    }
+    return 0;
+}
+
+static int run_group(group *device, const rig_test *tests, size_t count)
+{
+    run *runs = checked_calloc(count, sizeof *runs);
+    struct CMUnitTest *units = checked_calloc(count, sizeof *units);
+    size_t chosen = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (tests[i].only && tests[i].only != device->options.api)
+            continue;
+        run *next = &runs[chosen];
+        *next = (run){.test = &tests[i], .group = device};
+        snprintf(next->name, sizeof next->name, "%s on %s", tests[i].name, device->name);
+        units[chosen++] = (struct CMUnitTest){
+            .name = next->name, .test_func = run_on_rig, .teardown_func = clean_up, .initial_state = next};
+    }
+    int failures = chosen ? _cmocka_run_group_tests(device->name, units, chosen, NULL, NULL) : 0;
+    if (device->rig && !close_device(device->rig))
+        failures++;
+    free(units);
+    free(runs);
+    return failures;
+}
+
+int rig_run(const rig_test *tests, size_t count, bool every_version, int argc, char **argv)
+{
+    char pattern[160];
+    snprintf(pattern, sizeof pattern, "%s on %s", argc > 1 ? argv[1] : "*", argc > 2 ? argv[2] : "*");
+    cmocka_set_test_filter(pattern);
+
+    group groups[] = {
+        {"d3d12", {XH_API_D3D12}},
+        {"vulkan", {XH_API_VULKAN}},
+        {"vulkan-1.1-bare", {XH_API_VULKAN, VK_API_VERSION_1_1, UINT32_MAX}},
+        {"vulkan-1.1", {XH_API_VULKAN, VK_API_VERSION_1_1}},
+        {"vulkan-1.2", {XH_API_VULKAN, VK_API_VERSION_1_2}},
+        {"vulkan-1.3", {XH_API_VULKAN, VK_API_VERSION_1_3}},
+    };
+    uint32_t highest = 0;
+    if (every_version && backend_of(XH_API_VULKAN)) {
+        vulkan_device *device = vulkan_open(NULL);
+        highest = device ? device->api_version : 0;
+        vulkan_close(device);
+    }
+    int failures = 0;
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        const rig_options *options = &groups[i].options;
+        const bool is_lower = options->api_version < highest || (options->without && highest);
+        if (backend_of(options->api) && (!options->api_version || is_lower))
+            failures += run_group(&groups[i], tests, count);
+    }
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

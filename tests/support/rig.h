@@ -1,0 +1,130 @@
+/* A real device of either API with an allocator, and GPU copies that owe nothing to the library.
+ *
+ *     static void a_buffer_keeps_its_bytes(rig *r) { ... r->allocator ... }
+ *     RIG_MAIN(RIG_TEST(a_buffer_keeps_its_bytes), VULKAN_TEST(...), D3D12_TEST(...))
+ *
+ * Each test gets a new allocator, and fails on a validation message or on leaked device or host memory.
+ * Run a part of a program with `PROGRAM [TEST_PATTERN [DEVICE]]`, such as `conformance_pools 'a_ring*' d3d12`.
+ * Every function here asserts its own success, so it is for the main thread. */
+#ifndef SUPPORT_RIG_H
+#define SUPPORT_RIG_H
+
+#include "support/d3d12_device.h"
+#include "support/vulkan_device.h"
+
+#include "counting_host.h"
+#include "random.h"
+#include "test.h"
+#include "thread.h"
+
+typedef struct rig_options {
+    xh_api api;
+    uint32_t api_version; /* as in vulkan_options */
+    uint32_t without;
+} rig_options;
+
+typedef struct rig {
+    xh_api api;
+    xh_allocator *allocator;
+    vulkan_device *vulkan; /* one of these two is null */
+    d3d12_device *d3d12;
+    /* Where the copies below expect and leave a texture. Each test starts with GENERAL and COMMON. */
+    VkImageLayout vulkan_layout;
+    D3D12_RESOURCE_STATES d3d12_state;
+
+    counting_host host;
+    char log[16384];                   /* the allocator's messages, a line each, until it is full */
+    uint32_t logged[XH_LOG_ERROR + 1]; /* their number at each level */
+
+    test_mutex *log_lock;
+    uint32_t validation_messages;
+    const struct rig_backend *backend;
+    void *commands; /* the backend's own */
+} rig;
+
+/* Opens another, independent device with an allocator. */
+rig *rig_open(rig_options options);
+
+/* Checks for leaks and validation messages, as the end of a test does, and closes the device. */
+void rig_close(rig *r);
+
+/* Replaces r->allocator, which must be empty or null. The rig fills in `host` and `log` where they are not set. */
+void rig_restart(rig *r, const xh_allocator_settings *settings);
+
+/* A further allocator on the same device, with exactly these settings. The caller destroys it. */
+xh_result rig_create_allocator(rig *r, const xh_allocator_settings *settings, xh_allocator **allocator);
+
+/* Creation that must succeed. `desc` may be null. */
+xh_allocation *rig_buffer(rig *r, uint64_t size, xh_buffer_usage usage, const xh_allocation_desc *desc);
+xh_allocation *rig_texture(rig *r, const xh_texture_desc *texture, const xh_allocation_desc *desc);
+
+/* The copies below run on the GPU and wait for it. Offsets count from the start of a slice. */
+void rig_copy_buffer(rig *r, xh_allocation *to, uint64_t to_offset, xh_allocation *from, uint64_t from_offset,
+                     uint64_t size);
+void rig_write_buffer(rig *r, xh_allocation *buffer, uint64_t offset, const void *data, size_t size);
+void rig_read_buffer(rig *r, xh_allocation *buffer, uint64_t offset, void *data, size_t size);
+
+/* One mip of one layer, with all its depth slices. Its bytes are tightly packed rows of blocks. */
+typedef struct rig_subresource {
+    uint32_t mip;
+    uint32_t layer;
+    bool stencil; /* write the depth plane first, since that write discards what was there */
+} rig_subresource;
+
+size_t rig_subresource_size(const xh_texture_desc *texture, rig_subresource part);
+void rig_write_texture(rig *r, xh_allocation *texture, rig_subresource part, const void *data);
+void rig_read_texture(rig *r, xh_allocation *texture, rig_subresource part, void *data);
+
+/* rig_fill writes bytes made from the seed to a whole buffer, or to every mip and layer of a texture, and rig_check
+ * asserts that they are there. Both go through the GPU, but where the allocation is mappable: there they use xh_write
+ * and xh_read. Stencil planes are left out. */
+void rig_fill(rig *r, xh_allocation *allocation, uint64_t seed);
+void rig_check(rig *r, xh_allocation *allocation, uint64_t seed);
+
+/* The same for a resource that the test made itself. Set one handle, and the size or the description. */
+typedef struct rig_resource {
+    VkBuffer buffer;
+    VkImage image;
+    ID3D12Resource *resource;
+    uint64_t offset;
+    uint64_t size;
+    xh_texture_desc texture; /* with no field left to its default */
+} rig_resource;
+
+void rig_fill_native(rig *r, const rig_resource *resource, uint64_t seed);
+void rig_check_native(rig *r, const rig_resource *resource, uint64_t seed);
+
+/* Your own commands: begin, record, then rig_submit, which waits for them. Vulkan's lie between full barriers. */
+VkCommandBuffer rig_begin_vulkan(rig *r);
+ID3D12GraphicsCommandList *rig_begin_d3d12(rig *r);
+void rig_submit(rig *r);
+
+/* Waits for all that the device's main queue was given. */
+void rig_wait(rig *r);
+
+typedef struct rig_test {
+    const char *name;
+    void (*run)(rig *r);
+    xh_api only; /* 0 for both */
+} rig_test;
+
+/* Runs the tests on D3D12 and on the highest Vulkan version. With `every_version`, also on each lower one, and on 1.1
+ * with no optional feature. Returns main's result. */
+int rig_run(const rig_test *tests, size_t count, bool every_version, int argc, char **argv);
+
+/* clang-format off */
+#define RIG_TEST(function) {#function, (function), 0}
+#define VULKAN_TEST(function) {#function, (function), XH_API_VULKAN}
+#define D3D12_TEST(function) {#function, (function), XH_API_D3D12}
+/* clang-format on */
+
+#define RIG_DEFINE_MAIN(every_version, ...)                                                                            \
+    int main(int argc, char **argv)                                                                                    \
+    {                                                                                                                  \
+        static const rig_test tests[] = {__VA_ARGS__};                                                                 \
+        return rig_run(tests, COUNT_OF(tests), (every_version), argc, argv);                                           \
+    }
+#define RIG_MAIN(...) RIG_DEFINE_MAIN(false, __VA_ARGS__)
+#define RIG_MAIN_EVERY_VERSION(...) RIG_DEFINE_MAIN(true, __VA_ARGS__)
+
+#endif
