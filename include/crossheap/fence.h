@@ -1,6 +1,91 @@
+/* A timeline fence that devices and processes share, and the hand-over of shared resources.
+ *
+ * One side holds a shared resource at a time. It calls xh_release with a new fence value, and the other xh_acquire with
+ * the same value. In between a texture is in VK_IMAGE_LAYOUT_GENERAL, which is D3D12_RESOURCE_STATE_COMMON. Where the
+ * driver cannot share a fence, the same calls wait on the CPU. */
 #ifndef CROSSHEAP_FENCE_H
 #define CROSSHEAP_FENCE_H
 
-#include "base.h"
+#include "queue.h"
+#include "share.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct xh_fence xh_fence;
+
+typedef struct xh_fence_desc {
+    uint64_t initial_value;
+    bool on_cpu; /* a counter in host memory even if this device could share a fence, for a peer that cannot */
+} xh_fence_desc;
+
+/* Creates a fence that can be exported: a timeline semaphore or an ID3D12Fence where the driver shares those, else a
+ * counter in host memory. `desc` may be null. The caller destroys it with xh_destroy_fence. Any thread. */
+XH_API xh_result xh_create_fence(xh_allocator *allocator, const xh_fence_desc *desc, xh_fence **fence);
+
+/* Creates one fence for two allocators, on the side that the platform demands, and on the CPU unless both can share it
+ * on the GPU. `desc` may be null. The caller destroys both results, in any order. A failure leaves neither. Any
+ * thread. */
+XH_API xh_result xh_create_fence_pair(xh_allocator *first, xh_allocator *second, const xh_fence_desc *desc,
+                                      xh_fence **in_first, xh_fence **in_second);
+
+/* Fills in a record with a new handle, which the caller closes with xh_close_record. It travels like any other record.
+ * XH_ERROR_NOT_SHARED for an imported fence. Any thread. */
+XH_API xh_result xh_export_fence(xh_fence *fence, xh_share_record *record);
+
+/* Opens a record's fence. It only borrows the handle, and fails as xh_import does. Any allocator can open a fence that
+ * is on the CPU. The caller destroys it with xh_destroy_fence. Any thread. */
+XH_API xh_result xh_import_fence(xh_allocator *allocator, const xh_share_record *record, xh_fence **fence);
+
+/* Destroys this side's fence, once its queues have finished with it; other sides keep theirs. Null is ignored. Never
+ * fails. Any thread. */
+XH_API void xh_destroy_fence(xh_fence *fence);
+
+/* Whether queues wait for it, so that hand-overs never hold up the CPU. False for null. Any thread. */
+XH_API bool xh_is_gpu_fence(const xh_fence *fence);
+
+/* The highest value that any side has signalled and reached. Any thread. */
+XH_API xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value);
+
+/* Waits on the CPU until the fence reaches `value`. A timeout of 0 only looks, and XH_WAIT_FOREVER never ends.
+ * XH_ERROR_TIMEOUT if the peer is late or dead; the fence stays usable. Any thread. */
+XH_API xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns);
+
+/* Raises the fence from the CPU, which also frees a queue that waits for a dead peer. XH_ERROR_INVALID_ARGUMENT unless
+ * the value is higher than the fence's. It must stay below that of any release that is still on its way: passing this
+ * side's latest gives XH_ERROR_IN_USE. Any thread. */
+XH_API xh_result xh_signal_fence(xh_fence *fence, uint64_t value);
+
+typedef struct xh_handover_item {
+    xh_allocation *allocation; /* a shared or imported buffer or texture, with all its mips and layers */
+    /* For xh_release, the state that it is in. Default: where crossheap last left it, else XH_STATE_COMMON; a Vulkan
+     * texture that crossheap has never touched has no default.
+     * For xh_acquire, the one to leave it in. Default: the one that suits its usage best. */
+    xh_state state;
+} xh_handover_item;
+
+typedef struct xh_handover_desc {
+    const xh_handover_item *items;
+    uint32_t item_count; /* with none, the calls only signal and wait */
+    xh_fence *fence;     /* of the queue's allocator, as the items are */
+    uint64_t value;      /* each release needs a higher one than the last, whichever side made that */
+    uint64_t timeout_ns; /* of a wait on the CPU; XH_WAIT_FOREVER for none. Default: 10 seconds */
+} xh_handover_desc;
+
+/* Gives resources up: after all that was submitted to the queue before, it moves them to the shared state, transfers
+ * their ownership and signals the fence. With a fence on the CPU it returns when the queue has finished; after
+ * XH_ERROR_TIMEOUT the resources are released but the fence is not signalled, so call it again with no items.
+ * XH_ERROR_NOT_SHARED for a private item; XH_ERROR_INVALID_ARGUMENT for a value that does not rise. Any thread. */
+XH_API xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover);
+
+/* Takes resources over with their contents, for all that is submitted to the queue afterwards. With a fence on the CPU
+ * it first waits for the value, and after XH_ERROR_TIMEOUT has done nothing. With one on the GPU it returns at once and
+ * the queue waits: call xh_wait_fence first if the peer may die. XH_ERROR_NOT_SHARED for a private item. Any thread. */
+XH_API xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
