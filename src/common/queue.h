@@ -79,6 +79,20 @@ typedef struct xh_submit {
     xh_sync_point signals[XH_MAX_SYNC_POINTS];
 } xh_submit;
 
+/* Work for the CPU once a ticket is complete. Chores run in order, one at a time, and must not wait for the queue. One
+ * that fails runs again later; `is_last_chance` says that the device is lost, or that it will not. One that succeeds is
+ * not touched again, so it may free itself. */
+typedef struct xh_chore xh_chore;
+struct xh_chore {
+    xh_result (*run)(xh_chore *chore, bool is_last_chance);
+    xh_chore *next;
+};
+
+typedef struct xh_chore_list {
+    xh_chore *first;
+    xh_chore *last;
+} xh_chore_list;
+
 /* The start of the backend's struct. */
 typedef struct xh_commands xh_commands;
 struct xh_commands {
@@ -90,16 +104,8 @@ struct xh_commands {
     /* Under the queue's mutex. */
     uint64_t value;
     uint32_t waiters;
+    xh_chore_list chores;
     xh_commands *next;
-};
-
-/* Work for the CPU once a ticket is complete. Chores run in order, one at a time, and must not wait for the queue. One
- * that fails runs again later. One that succeeds is not touched again, so it may free itself. */
-typedef struct xh_chore xh_chore;
-struct xh_chore {
-    xh_result (*run)(xh_chore *chore, bool is_lost);
-    uint64_t value;
-    xh_chore *next;
 };
 
 typedef struct xh_queue_backend {
@@ -109,7 +115,8 @@ typedef struct xh_queue_backend {
     /* Ends a list of our own that is_recorded. */
     xh_result (*end)(xh_commands *commands);
     void (*destroy_commands)(xh_commands *commands);
-    /* Signals commands->value. A failure means that the list will not run. Called under the caller's lock. */
+    /* Signals commands->value, with the queue locked. A failure means that the list will not run; one of the extra
+     * signals after it has begun to goes to commands->failure instead. */
     xh_result (*submit)(xh_commands *commands, const xh_submit *submit);
     /* For a submitted list. XH_ERROR_TIMEOUT sets no message. */
     xh_result (*wait)(xh_commands *commands, uint64_t timeout_ns);
@@ -130,13 +137,12 @@ struct xh_queue {
     const xh_queue_backend *backend;
     xh_queue_settings settings; /* with the timeout resolved */
     uint32_t family;            /* on D3D12, the type of its lists */
-    bool is_graphics;
-    bool rests_in_common; /* it leaves every resource in XH_STATE_COMMON, whatever a barrier asks */
+    bool is_graphics;           /* no other queue copies depth */
+    uint32_t states;            /* bit i: it can leave a texture in xh_state i */
     /* Rules for xh_texel_copy. */
     uint32_t row_alignment;
     uint32_t offset_alignment;
     uint32_t granularity[3]; /* in blocks; all 0 if it copies whole mips only */
-    bool writes_depth;
     bool copies_part_of_depth;
     bool copies_planes; /* of a format with stencil */
 
@@ -149,17 +155,46 @@ struct xh_queue {
     xh_commands *oldest; /* in flight */
     xh_commands *newest;
     xh_commands *idle;
+    xh_chore_list due;
 
-    xh_mutex chore_mutex; /* held while a chore runs */
-    xh_chore *first_chore;
-    xh_chore *last_chore;
-    xh_atomic_u64 next_chore_value; /* UINT64_MAX if there is none */
+    xh_mutex chore_mutex; /* held while a chore runs; taken before `mutex` */
 };
 
 static inline xh_resource xh_resource_of(xh_allocation *allocation)
 {
     return (xh_resource){allocation, allocation->resource};
 }
+
+static inline uint32_t xh_layers_of(const xh_texture_shape *shape)
+{
+    return shape->dimension == XH_DIMENSION_3D ? 1 : shape->depth_or_layers;
+}
+
+/* In texels. Axis 0 is the width, 1 the height and 2 the depth. */
+static inline uint32_t xh_mip_extent(const xh_texture_shape *shape, uint32_t mip, uint32_t axis)
+{
+    const uint32_t depth = shape->dimension == XH_DIMENSION_3D ? shape->depth_or_layers : 1;
+    const uint32_t extent = (axis == 0 ? shape->width : axis == 1 ? shape->height : depth) >> mip;
+    return extent != 0 ? extent : 1;
+}
+
+static inline bool xh_is_whole_mip(const xh_texture_shape *shape, const xh_box *box)
+{
+    return box->extent[0] == xh_mip_extent(shape, box->mip, 0) && box->extent[1] == xh_mip_extent(shape, box->mip, 1) &&
+           box->extent[2] == xh_mip_extent(shape, box->mip, 2);
+}
+
+/* The submit of a ticket that is not known to be complete. Needs the queue's mutex. */
+static inline xh_commands *xh_submit_of_locked(xh_ticket ticket)
+{
+    xh_commands *commands = ticket.queue->newest->value == ticket.value ? ticket.queue->newest : ticket.queue->oldest;
+    while (commands->value != ticket.value)
+        commands = commands->next;
+    return commands;
+}
+
+/* For backends: checks the two arguments that every creating call has, and sets *queue to null. */
+xh_result xh_begin_queue_call(const xh_allocator *allocator, xh_api api, xh_queue **queue);
 
 /* For backends: a zeroed queue of `size` bytes, which xh_destroy_queue undoes from here on. */
 xh_result xh_new_queue(xh_allocator *allocator, const xh_queue_backend *backend, const xh_queue_settings *settings,
@@ -187,14 +222,28 @@ void xh_drain(xh_ticket ticket);
 
 xh_result xh_check_ticket(xh_ticket ticket);
 
-/* Adds a chain of chores, which the caller keeps alive until they have run. */
-void xh_add_chores(xh_ticket ticket, xh_chore *first);
+/* Takes the submit mutex and the caller's lock, for any use of the native queue. */
+void xh_lock_queue(xh_queue *queue);
+void xh_unlock_queue(xh_queue *queue);
+
+/* Finds out, without waiting, which tickets are complete. */
+void xh_poll_queue(xh_queue *queue);
+
+/* Chores (chores.c). */
+
+/* Moves all of `more` to the end of `list`. */
+void xh_join_chores(xh_chore_list *list, xh_chore_list *more);
+
+/* Moves chores to a ticket that has a queue. The caller keeps them alive until they have run. */
+void xh_add_chores(xh_ticket ticket, xh_chore_list *chores);
 
 /* Runs the chores of the tickets that are known to be complete. */
-xh_result xh_run_chores(xh_queue *queue);
+xh_result xh_run_chores(xh_queue *queue, bool is_last_chance);
 
-/* A chore that frees an allocation and then itself. */
-xh_result xh_new_deferred_free(xh_allocation *allocation, xh_chore **chore);
+/* Starts a list with a chore that frees an allocation and then itself. */
+xh_result xh_new_deferred_free(xh_allocation *allocation, xh_chore_list *chores);
+
+/* Recording. */
 
 /* Whether the queue can copy to a resource, or from it; if not, the message says why. */
 static inline xh_result xh_check_copy(const xh_queue *queue, const xh_allocation *allocation, bool is_written)
@@ -228,6 +277,8 @@ static inline void xh_record_texture_copy(xh_commands *commands, xh_resource sou
 }
 
 /* States (resource_state.c). */
+
+#define XH_ALL_STATES UINT32_MAX
 
 /* Whether a resource can be in a state, given its usage. `field` names the state in the message. AUTO passes. */
 xh_result xh_check_state(const xh_allocation *allocation, xh_state state, const char *field);

@@ -1,0 +1,248 @@
+#include "d3d12/queue.h"
+
+#include "common/error.h"
+
+static xh_result check(HRESULT result, const char *call)
+{
+    return SUCCEEDED(result) ? XH_OK : xh_d3d12_fail(result, call);
+}
+
+static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
+{
+    if (commands->list != NULL) {
+        const HRESULT result = ID3D12CommandAllocator_Reset(commands->allocator);
+        return check(FAILED(result) ? result
+                                    : ID3D12GraphicsCommandList_Reset(commands->list, commands->allocator, NULL),
+                     "resetting a command list");
+    }
+    const D3D12_COMMAND_LIST_TYPE type = (D3D12_COMMAND_LIST_TYPE)queue->common.family;
+    const HRESULT result = ID3D12Device_CreateCommandAllocator(queue->device, type, XH_IID(CommandAllocator),
+                                                               (void **)&commands->allocator);
+    if (FAILED(result))
+        return xh_d3d12_fail(result, "CreateCommandAllocator");
+    return check(ID3D12Device_CreateCommandList(queue->device, 0, type, commands->allocator, NULL,
+                                                XH_IID(GraphicsCommandList), (void **)&commands->list),
+                 "CreateCommandList");
+}
+
+static xh_result begin(xh_commands *common)
+{
+    xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
+    xh_clear_table(&common->queue->allocator->settings.host, &commands->states);
+    if (common->is_borrowed)
+        return XH_OK;
+    xh_result result = commands->event == NULL ? xh_d3d12_create_event(&commands->event) : XH_OK;
+    if (result == XH_OK && common->is_recorded) {
+        result = ready_list(xh_d3d12_queue_of(common), commands);
+        common->native = commands->list;
+    }
+    return result;
+}
+
+static xh_result end(xh_commands *commands)
+{
+    xh_d3d12_decay_textures(commands);
+    return check(ID3D12GraphicsCommandList_Close(((xh_d3d12_commands *)commands)->list), "Close");
+}
+
+static void destroy_commands(xh_commands *common)
+{
+    const xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
+    xh_com_release(commands->list);
+    xh_com_release(commands->allocator);
+    xh_d3d12_destroy_event(commands->event);
+    xh_host_free(&common->queue->allocator->settings.host, commands->states.slots);
+}
+
+/* Windows finishes one ExecuteCommandLists before it starts the next. On vkd3d, a queue that waits for its own signal
+ * does the same; a barrier would not, as those from and to COMMON name only the host's stage. */
+static HRESULT keep_order(xh_d3d12_queue *queue)
+{
+    if (!queue->is_vkd3d)
+        return S_OK;
+    const HRESULT result = ID3D12CommandQueue_Signal(queue->queue, queue->order_fence, ++queue->order_value);
+    return FAILED(result) ? result : ID3D12CommandQueue_Wait(queue->queue, queue->order_fence, queue->order_value);
+}
+
+static xh_result signal_ticket(xh_d3d12_queue *queue, uint64_t value)
+{
+    const xh_result result = check(ID3D12CommandQueue_Signal(queue->queue, queue->fence, value), "Signal");
+    if (result == XH_OK)
+        xh_store_u64(&queue->signalled, value);
+    return result;
+}
+
+static xh_result submit_commands(xh_commands *commands, const xh_submit *submit)
+{
+    xh_d3d12_queue *queue = xh_d3d12_queue_of(commands);
+    HRESULT result = commands->is_recorded ? keep_order(queue) : S_OK;
+    for (uint32_t i = 0; i < submit->wait_count && SUCCEEDED(result); i++)
+        result = ID3D12CommandQueue_Wait(queue->queue, XH_D3D12_HANDLE(ID3D12Fence, submit->waits[i].handle),
+                                         submit->waits[i].value);
+    if (FAILED(result))
+        return xh_d3d12_fail(result, "Wait");
+    if (commands->is_recorded) {
+        ID3D12CommandList *list = commands->native;
+        ID3D12CommandQueue_ExecuteCommandLists(queue->queue, 1, &list);
+        (void)keep_order(queue);
+    }
+    /* The list runs now, come what may. If the ticket cannot be signalled, whoever waits for it tries again. */
+    const xh_result signalled = signal_ticket(queue, commands->value);
+    if (signalled != XH_OK && !commands->is_recorded)
+        return signalled;
+    for (uint32_t i = 0; i < submit->signal_count && SUCCEEDED(result); i++)
+        result = ID3D12CommandQueue_Signal(queue->queue, XH_D3D12_HANDLE(ID3D12Fence, submit->signals[i].handle),
+                                           submit->signals[i].value);
+    commands->failure = check(result, "Signal");
+    return XH_OK;
+}
+
+static xh_result signal_late(xh_d3d12_queue *queue)
+{
+    xh_lock_queue(&queue->common);
+    const xh_result result = signal_ticket(queue, xh_load_u64(&queue->common.submitted));
+    xh_unlock_queue(&queue->common);
+    return result;
+}
+
+static xh_result wait_for_commands(xh_commands *commands, uint64_t timeout_ns)
+{
+    xh_d3d12_queue *queue = xh_d3d12_queue_of(commands);
+    xh_result result = xh_load_u64(&queue->signalled) < commands->value ? signal_late(queue) : XH_OK;
+    const uint64_t start = xh_now_ns();
+    for (uint32_t round = 0; result == XH_OK; round += round < UINT32_MAX) {
+        /* Removing a device sets its fences to UINT64_MAX on Windows, and leaves them alone on vkd3d. */
+        const uint64_t reached = ID3D12Fence_GetCompletedValue(queue->fence);
+        if (reached >= commands->value && reached != UINT64_MAX)
+            return XH_OK;
+        const HRESULT reason = ID3D12Device_GetDeviceRemovedReason(queue->device);
+        if (FAILED(reason) || reached == UINT64_MAX)
+            return XH_FAIL(XH_ERROR_DEVICE_LOST, "the device was removed, with reason 0x%08" PRIX32, (uint32_t)reason);
+        const uint64_t elapsed = xh_now_ns() - start;
+        if (elapsed >= timeout_ns)
+            return XH_ERROR_TIMEOUT;
+        result = xh_d3d12_sleep_on_fence(queue->fence, commands->value, ((xh_d3d12_commands *)commands)->event,
+                                         timeout_ns - elapsed, round);
+    }
+    return result;
+}
+
+static bool sync_point(xh_queue *common, uint64_t value, xh_sync_point *point)
+{
+    xh_d3d12_queue *queue = (xh_d3d12_queue *)common;
+    *point = (xh_sync_point){XH_D3D12_INTEGER(queue->fence), value};
+    if (value > xh_load_u64(&queue->signalled))
+        return false;
+    if (!queue->is_vkd3d)
+        return true;
+    const uint64_t awaited = xh_load_u64(&queue->awaited);
+    return value > awaited && xh_compare_exchange_u64(&queue->awaited, awaited, value) == awaited;
+}
+
+static void destroy(xh_queue *common)
+{
+    const xh_d3d12_queue *queue = (xh_d3d12_queue *)common;
+    xh_com_release(queue->order_fence);
+    xh_com_release(queue->fence);
+    xh_com_release(queue->queue);
+}
+
+static const xh_queue_backend backend = {
+    .commands_size = sizeof(xh_d3d12_commands),
+    .begin = begin,
+    .end = end,
+    .destroy_commands = destroy_commands,
+    .submit = submit_commands,
+    .wait = wait_for_commands,
+    .sync_point = sync_point,
+    .check_copy = xh_d3d12_check_copy,
+    .barriers = xh_d3d12_record_barriers,
+    .copy_bytes = xh_d3d12_copy_bytes,
+    .copy_texels = xh_d3d12_copy_texels,
+    .copy_texture = xh_d3d12_copy_texture,
+    .destroy = destroy,
+};
+
+/* vkd3d, also inside Wine, is known by not having a second plane in a depth-stencil texture. */
+static bool has_stencil_plane(ID3D12Device *device)
+{
+    const D3D12_RESOURCE_DESC desc = {.Dimension = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+                                      .Width = 4,
+                                      .Height = 4,
+                                      .DepthOrArraySize = 1,
+                                      .MipLevels = 1,
+                                      .Format = DXGI_FORMAT_D32_FLOAT_S8X24_UINT,
+                                      .SampleDesc = {1, 0},
+                                      .Flags = D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL};
+    UINT64 row_bytes = 0;
+    ID3D12Device_GetCopyableFootprints(device, &desc, 1, 1, 0, NULL, NULL, &row_bytes, NULL);
+    return row_bytes == desc.Width;
+}
+
+static xh_result describe_queue(xh_d3d12_queue *queue)
+{
+    D3D12_COMMAND_QUEUE_DESC desc;
+    ID3D12CommandQueue_GetDesc(queue->queue, &desc);
+    xh_queue *common = &queue->common;
+    const uint32_t copy_states = 1U << XH_STATE_UNDEFINED | 1U << XH_STATE_COMMON;
+    if (desc.Type == D3D12_COMMAND_LIST_TYPE_DIRECT)
+        common->states = XH_ALL_STATES;
+    else if (desc.Type == D3D12_COMMAND_LIST_TYPE_COMPUTE)
+        common->states = ~(1U << XH_STATE_RENDER_TARGET | 1U << XH_STATE_DEPTH_WRITE | 1U << XH_STATE_DEPTH_READ);
+    else if (desc.Type == D3D12_COMMAND_LIST_TYPE_COPY)
+        common->states = copy_states;
+    else
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.queue has type %d, which cannot copy", (int)desc.Type);
+    common->family = (uint32_t)desc.Type;
+    common->is_graphics = desc.Type == D3D12_COMMAND_LIST_TYPE_DIRECT;
+    common->row_alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT;
+    common->offset_alignment = D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT;
+    for (int axis = 0; axis < 3; axis++)
+        common->granularity[axis] = 1;
+    common->copies_planes = has_stencil_plane(queue->device);
+    queue->is_vkd3d = !common->copies_planes;
+    return XH_OK;
+}
+
+static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
+{
+    return check(ID3D12Device_CreateFence(device, 0, D3D12_FENCE_FLAG_NONE, XH_IID(Fence), (void **)fence),
+                 "CreateFence");
+}
+
+xh_result xh_d3d12_create_queue(xh_allocator *allocator, const xh_d3d12_queue_desc *desc, xh_queue **queue)
+{
+    xh_result result = xh_begin_queue_call(allocator, XH_API_D3D12, queue);
+    if (result != XH_OK)
+        return result;
+    if (desc == NULL || desc->queue == NULL)
+        return XH_FAIL_NULL(desc == NULL ? "desc" : "desc.queue");
+    xh_queue *common = NULL;
+    result = xh_new_queue(allocator, &backend, &desc->settings, sizeof(xh_d3d12_queue), &common);
+    if (result != XH_OK)
+        return result;
+    xh_d3d12_queue *created = (xh_d3d12_queue *)common;
+    created->device = xh_d3d12(allocator)->device;
+    created->queue = desc->queue;
+    ID3D12CommandQueue_AddRef(desc->queue);
+    result = describe_queue(created);
+    if (result == XH_OK)
+        result = create_fence(created->device, &created->fence);
+    if (result == XH_OK && created->is_vkd3d)
+        result = create_fence(created->device, &created->order_fence);
+    if (result == XH_OK)
+        *queue = common;
+    else
+        xh_destroy_queue(common);
+    return result;
+}
+
+ID3D12Fence *xh_d3d12_queue_fence(const xh_queue *queue)
+{
+    return queue != NULL && queue->backend == &backend ? ((const xh_d3d12_queue *)queue)->fence : NULL;
+}
+
+xh_command_list xh_d3d12_command_list(ID3D12GraphicsCommandList *commands)
+{
+    return (xh_command_list){XH_API_D3D12, commands};
+}

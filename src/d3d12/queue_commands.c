@@ -1,0 +1,260 @@
+/* Barriers and copies. Buffers, and everything on a copy queue, decay to COMMON between lists, so for those a list goes
+ * by its own record of states and not by what a barrier says came before. */
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "d3d12/queue.h"
+
+#define COMMON D3D12_RESOURCE_STATE_COMMON
+#define COPY_SOURCE D3D12_RESOURCE_STATE_COPY_SOURCE
+#define COPY_DEST D3D12_RESOURCE_STATE_COPY_DEST
+#define IS_TEXTURE (UINT32_C(1) << 31) /* beside a state in xh_d3d12_commands.states */
+
+typedef struct barrier_batch {
+    ID3D12GraphicsCommandList *list;
+    UINT count;
+    D3D12_RESOURCE_BARRIER barriers[64];
+} barrier_batch;
+
+static void start_batch(barrier_batch *batch, const xh_commands *commands)
+{
+    batch->list = commands->native;
+    batch->count = 0;
+}
+
+static void emit(barrier_batch *batch)
+{
+    if (batch->count != 0)
+        ID3D12GraphicsCommandList_ResourceBarrier(batch->list, batch->count, batch->barriers);
+    batch->count = 0;
+}
+
+static void add(barrier_batch *batch, D3D12_RESOURCE_BARRIER barrier)
+{
+    if (batch->count == XH_COUNT_OF(batch->barriers))
+        emit(batch);
+    batch->barriers[batch->count++] = barrier;
+}
+
+static void add_transition(barrier_batch *batch, uint64_t handle, uint32_t before, uint32_t after)
+{
+    if (before != after)
+        add(batch, (D3D12_RESOURCE_BARRIER){
+                       .Transition = {XH_D3D12_HANDLE(ID3D12Resource, handle), D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES,
+                                      (D3D12_RESOURCE_STATES)before, (D3D12_RESOURCE_STATES)after}});
+}
+
+D3D12_RESOURCE_STATES xh_d3d12_state(xh_state state)
+{
+    static const D3D12_RESOURCE_STATES states[] = {
+        [XH_STATE_READ] = D3D12_RESOURCE_STATE_NON_PIXEL_SHADER_RESOURCE | D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE,
+        [XH_STATE_STORAGE] = D3D12_RESOURCE_STATE_UNORDERED_ACCESS,
+        [XH_STATE_RENDER_TARGET] = D3D12_RESOURCE_STATE_RENDER_TARGET,
+        [XH_STATE_DEPTH_WRITE] = D3D12_RESOURCE_STATE_DEPTH_WRITE,
+        [XH_STATE_DEPTH_READ] = D3D12_RESOURCE_STATE_DEPTH_READ,
+        [XH_STATE_COPY_SOURCE] = COPY_SOURCE,
+        [XH_STATE_COPY_DESTINATION] = COPY_DEST,
+    };
+    return (size_t)state < XH_COUNT_OF(states) ? states[state] : COMMON;
+}
+
+/* As much of a state as this type of list may name. */
+static uint32_t native_state(const xh_queue *queue, const xh_allocation *allocation, xh_state state)
+{
+    const bool reads_buffer = state == XH_STATE_READ && allocation->kind == XH_KIND_BUFFER;
+    const uint32_t native = reads_buffer ? D3D12_RESOURCE_STATE_GENERIC_READ : (uint32_t)xh_d3d12_state(state);
+    if (queue->family == D3D12_COMMAND_LIST_TYPE_COPY)
+        return native == COPY_SOURCE || native == COPY_DEST ? native : COMMON;
+    const uint32_t graphics_only = D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE | D3D12_RESOURCE_STATE_INDEX_BUFFER;
+    return queue->is_graphics ? native : native & ~graphics_only;
+}
+
+static uint32_t fixed_state(const xh_queue *queue, const xh_allocation *allocation)
+{
+    return xh_d3d12_fixed_state(xh_d3d12(queue->allocator), xh_block_of(allocation)->pool->memory_type);
+}
+
+static bool is_tracked(const xh_queue *queue, const xh_allocation *allocation)
+{
+    return allocation->kind == XH_KIND_BUFFER || queue->family == D3D12_COMMAND_LIST_TYPE_COPY;
+}
+
+/* The list's record of a tracked resource, which starts at `initial`. Null, failing the list, if memory ran out. */
+static uint32_t *track(xh_commands *commands, xh_resource resource, uint32_t initial)
+{
+    xh_table *states = &((xh_d3d12_commands *)commands)->states;
+    uint32_t *record = xh_find_in_table(states, resource.handle);
+    if (record != NULL)
+        return record;
+    if (xh_reserve_table(&commands->queue->allocator->settings.host, states))
+        return xh_add_to_table(states, resource.handle,
+                               initial | (resource.allocation->kind == XH_KIND_TEXTURE ? IS_TEXTURE : 0));
+    commands->failure = XH_ERROR_OUT_OF_HOST_MEMORY;
+    return NULL;
+}
+
+/* A placed target must be discarded or cleared before anything but a copy of whole subresources may touch it. */
+static uint32_t initialise_target(barrier_batch *batch, xh_resource target)
+{
+    const bool is_depth = (target.allocation->shape.texture.usage & XH_TEXTURE_DEPTH_STENCIL) != 0;
+    const uint32_t state = is_depth ? D3D12_RESOURCE_STATE_DEPTH_WRITE : D3D12_RESOURCE_STATE_RENDER_TARGET;
+    add_transition(batch, target.handle, COMMON, state);
+    emit(batch);
+    ID3D12GraphicsCommandList_DiscardResource(batch->list, XH_D3D12_HANDLE(ID3D12Resource, target.handle), NULL);
+    return state;
+}
+
+static void add_change(barrier_batch *batch, const xh_barrier *barrier, uint32_t before, uint32_t after)
+{
+    const uint64_t handle = barrier->resource.handle;
+    if (before == COPY_DEST && after == COPY_DEST && barrier->before == XH_STATE_COPY_DESTINATION) {
+        /* No barrier stands between two writes by copy, so leave the state and come back. */
+        add_transition(batch, handle, COPY_DEST, COPY_SOURCE);
+        add_transition(batch, handle, COPY_SOURCE, COPY_DEST);
+    } else if (before == D3D12_RESOURCE_STATE_UNORDERED_ACCESS && after == before) {
+        add(batch, (D3D12_RESOURCE_BARRIER){.Type = D3D12_RESOURCE_BARRIER_TYPE_UAV,
+                                            .UAV = {XH_D3D12_HANDLE(ID3D12Resource, handle)}});
+    } else {
+        add_transition(batch, handle, before, after);
+    }
+}
+
+static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_barrier *barrier)
+{
+    const xh_queue *queue = commands->queue;
+    const xh_allocation *allocation = barrier->resource.allocation;
+    const bool is_vkd3d = xh_d3d12_queue_of(commands)->is_vkd3d;
+    uint32_t before =
+        barrier->handover == XH_HANDOVER_ACQUIRE ? COMMON : native_state(queue, allocation, barrier->before);
+    const uint32_t after =
+        barrier->handover == XH_HANDOVER_RELEASE ? COMMON : native_state(queue, allocation, barrier->after);
+    if (!is_tracked(queue, allocation)) {
+        if (barrier->before == XH_STATE_UNDEFINED && (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 &&
+            queue->is_graphics && !is_vkd3d)
+            before = initialise_target(batch, barrier->resource);
+        add_change(batch, barrier, before, after);
+        return;
+    }
+    uint32_t *record = track(commands, barrier->resource, commands->is_borrowed ? before : COMMON);
+    if (record == NULL)
+        return;
+    before = *record & ~IS_TEXTURE;
+    if (allocation->kind == XH_KIND_BUFFER) {
+        if (before == COMMON && (after == COPY_SOURCE || after == COPY_DEST))
+            return; /* the copy will promote it */
+        if (is_vkd3d && commands->is_borrowed && before == COPY_DEST && after == COMMON) {
+            /* There a barrier to COMMON shows the data to the host alone. */
+            before = native_state(queue, allocation, XH_STATE_READ);
+            add_transition(batch, barrier->resource.handle, COPY_DEST, before);
+        }
+    }
+    add_change(batch, barrier, before, after);
+    *record = (*record & IS_TEXTURE) | after;
+}
+
+void xh_d3d12_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count)
+{
+    barrier_batch batch;
+    start_batch(&batch, commands);
+    for (size_t i = 0; i < count; i++) {
+        if (fixed_state(commands->queue, barriers[i].resource.allocation) == COMMON)
+            add_barrier(commands, &batch, &barriers[i]);
+    }
+    emit(&batch);
+}
+
+void xh_d3d12_decay_textures(xh_commands *commands)
+{
+    const xh_table *states = &((xh_d3d12_commands *)commands)->states;
+    barrier_batch batch;
+    start_batch(&batch, commands);
+    for (uint32_t i = 0; i < states->capacity; i++) {
+        const xh_table_slot *slot = &states->slots[i];
+        if ((slot->value & IS_TEXTURE) != 0)
+            add_transition(&batch, slot->key, slot->value & ~IS_TEXTURE, COMMON);
+    }
+    emit(&batch);
+}
+
+/* Brings a tracked resource to the state that a copy needs: another slice of it may have been used the other way. */
+static ID3D12Resource *for_copy(xh_commands *commands, xh_resource resource, uint32_t state)
+{
+    const xh_queue *queue = commands->queue;
+    if (is_tracked(queue, resource.allocation) && fixed_state(queue, resource.allocation) == COMMON) {
+        uint32_t *record = track(commands, resource, COMMON);
+        if (record != NULL) {
+            barrier_batch batch;
+            start_batch(&batch, commands);
+            if (*record != COMMON) /* a buffer in COMMON is promoted */
+                add_transition(&batch, resource.handle, *record & ~IS_TEXTURE, state);
+            emit(&batch);
+            *record = (*record & IS_TEXTURE) | state;
+        }
+    }
+    return XH_D3D12_HANDLE(ID3D12Resource, resource.handle);
+}
+
+xh_result xh_d3d12_check_copy(const xh_queue *queue, const xh_allocation *allocation, bool is_written)
+{
+    const uint32_t fixed = fixed_state(queue, allocation);
+    if (fixed == COMMON || (fixed & (is_written ? COPY_DEST : COPY_SOURCE)) != 0)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "\"%s\" is in %s heap, which the GPU cannot copy %s", xh_name_of(allocation),
+                   is_written ? "an UPLOAD" : "a READBACK", is_written ? "to" : "from");
+}
+
+void xh_d3d12_copy_bytes(xh_commands *commands, const xh_byte_copy *copy)
+{
+    ID3D12GraphicsCommandList *list = commands->native;
+    ID3D12Resource *source = for_copy(commands, copy->source, COPY_SOURCE);
+    ID3D12Resource *destination = for_copy(commands, copy->destination, COPY_DEST);
+    ID3D12GraphicsCommandList_CopyBufferRegion(list, destination, copy->destination_offset, source, copy->source_offset,
+                                               copy->size);
+}
+
+static DXGI_FORMAT plane_format(const xh_texture_shape *shape, const xh_format_info *format, bool stencil)
+{
+    if (!format->has_stencil)
+        return (DXGI_FORMAT)shape->native_format;
+    return stencil ? DXGI_FORMAT_R8_TYPELESS : DXGI_FORMAT_R32_TYPELESS;
+}
+
+void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
+{
+    ID3D12GraphicsCommandList *list = commands->native;
+    const xh_box *box = &copy->box;
+    const xh_texture_shape *shape = &copy->texture.allocation->shape.texture;
+    const xh_format_info *format = xh_get_format_info((xh_format)shape->format);
+    const UINT width = (UINT)xh_align_up(box->extent[0], format->block_side);
+    const UINT height = (UINT)xh_align_up(box->extent[1], format->block_side);
+    const D3D12_TEXTURE_COPY_LOCATION texture = {
+        .pResource = for_copy(commands, copy->texture, copy->to_buffer ? COPY_SOURCE : COPY_DEST),
+        .Type = D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
+        .SubresourceIndex = box->mip + shape->mips * (box->layer + (box->stencil ? xh_layers_of(shape) : 0))};
+    const D3D12_TEXTURE_COPY_LOCATION buffer = {
+        .pResource = for_copy(commands, copy->buffer, copy->to_buffer ? COPY_DEST : COPY_SOURCE),
+        .Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
+        .PlacedFootprint = {
+            copy->offset, {plane_format(shape, format, box->stencil), width, height, box->extent[2], copy->row_pitch}}};
+    const uint32_t *origin = box->origin;
+    if (!copy->to_buffer) {
+        ID3D12GraphicsCommandList_CopyTextureRegion(list, &texture, origin[0], origin[1], origin[2], &buffer, NULL);
+        return;
+    }
+    const bool in_texels = xh_d3d12_queue_of(commands)->is_vkd3d;
+    const D3D12_BOX source = {.left = origin[0],
+                              .top = origin[1],
+                              .front = origin[2],
+                              .right = origin[0] + (in_texels ? box->extent[0] : width),
+                              .bottom = origin[1] + (in_texels ? box->extent[1] : height),
+                              .back = origin[2] + box->extent[2]};
+    /* Depth must be copied with no box at all. */
+    ID3D12GraphicsCommandList_CopyTextureRegion(list, &buffer, 0, 0, 0, &texture,
+                                                xh_is_whole_mip(shape, box) ? NULL : &source);
+}
+
+void xh_d3d12_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination)
+{
+    ID3D12GraphicsCommandList *list = commands->native;
+    ID3D12Resource *from = for_copy(commands, source, COPY_SOURCE);
+    ID3D12GraphicsCommandList_CopyResource(list, for_copy(commands, destination, COPY_DEST), from);
+}

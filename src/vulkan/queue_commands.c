@@ -1,0 +1,255 @@
+/* Barriers and copies. */
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "vulkan/queue.h"
+
+#define BARRIERS_PER_CALL 128
+
+/* These bits mean the same with synchronization2 and without. */
+typedef struct scope {
+    VkPipelineStageFlags stages;
+    VkAccessFlags access;
+} scope;
+
+/* Barriers on their way to one call. All buffers that stay in their family share `memory`. */
+typedef struct barrier_batch {
+    VkMemoryBarrier2 memory;
+    uint32_t image_count;
+    uint32_t buffer_count;
+    VkImageMemoryBarrier2 images[BARRIERS_PER_CALL];
+    VkBufferMemoryBarrier2 buffers[BARRIERS_PER_CALL / 8];
+} barrier_batch;
+
+VkImageLayout xh_vk_layout(xh_state state)
+{
+    static const VkImageLayout layouts[] = {
+        [XH_STATE_COMMON] = VK_IMAGE_LAYOUT_GENERAL,
+        [XH_STATE_READ] = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+        [XH_STATE_STORAGE] = VK_IMAGE_LAYOUT_GENERAL,
+        [XH_STATE_RENDER_TARGET] = VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL,
+        [XH_STATE_DEPTH_WRITE] = VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        [XH_STATE_DEPTH_READ] = VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        [XH_STATE_COPY_SOURCE] = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+        [XH_STATE_COPY_DESTINATION] = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
+    };
+    return (size_t)state < XH_COUNT_OF(layouts) ? layouts[state] : VK_IMAGE_LAYOUT_UNDEFINED;
+}
+
+/* Which stages use a resource is unknown, so all but copies name every one that the queue has. */
+static scope scope_of(const xh_allocation *allocation, xh_state state)
+{
+    if (state == XH_STATE_COPY_SOURCE)
+        return (scope){VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT};
+    if (state == XH_STATE_COPY_DESTINATION)
+        return (scope){VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
+    if (state == XH_STATE_READ)
+        return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT};
+    if (state == XH_STATE_UNDEFINED && (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) == 0)
+        return (scope){VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, 0};
+    return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+}
+
+static VkImageAspectFlags aspects_of(const xh_allocation *texture)
+{
+    switch (texture->shape.texture.native_format) {
+    case VK_FORMAT_D16_UNORM:
+    case VK_FORMAT_X8_D24_UNORM_PACK32:
+    case VK_FORMAT_D32_SFLOAT:
+        return VK_IMAGE_ASPECT_DEPTH_BIT;
+    case VK_FORMAT_S8_UINT:
+        return VK_IMAGE_ASPECT_STENCIL_BIT;
+    case VK_FORMAT_D16_UNORM_S8_UINT:
+    case VK_FORMAT_D24_UNORM_S8_UINT:
+    case VK_FORMAT_D32_SFLOAT_S8_UINT:
+        return VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT;
+    default:
+        return VK_IMAGE_ASPECT_COLOR_BIT;
+    }
+}
+
+static void emit_legacy(const xh_commands *commands, const barrier_batch *batch)
+{
+    VkPipelineStageFlags2 source = batch->memory.srcStageMask;
+    VkPipelineStageFlags2 destination = batch->memory.dstStageMask;
+    const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, (VkAccessFlags)batch->memory.srcAccessMask,
+                                    (VkAccessFlags)batch->memory.dstAccessMask};
+    VkImageMemoryBarrier images[XH_COUNT_OF(batch->images)];
+    for (uint32_t i = 0; i < batch->image_count; i++) {
+        const VkImageMemoryBarrier2 *image = &batch->images[i];
+        source |= image->srcStageMask;
+        destination |= image->dstStageMask;
+        images[i] = (VkImageMemoryBarrier){.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                           .srcAccessMask = (VkAccessFlags)image->srcAccessMask,
+                                           .dstAccessMask = (VkAccessFlags)image->dstAccessMask,
+                                           .oldLayout = image->oldLayout,
+                                           .newLayout = image->newLayout,
+                                           .srcQueueFamilyIndex = image->srcQueueFamilyIndex,
+                                           .dstQueueFamilyIndex = image->dstQueueFamilyIndex,
+                                           .image = image->image,
+                                           .subresourceRange = image->subresourceRange};
+    }
+    VkBufferMemoryBarrier buffers[XH_COUNT_OF(batch->buffers)];
+    for (uint32_t i = 0; i < batch->buffer_count; i++) {
+        const VkBufferMemoryBarrier2 *buffer = &batch->buffers[i];
+        source |= buffer->srcStageMask;
+        destination |= buffer->dstStageMask;
+        buffers[i] = (VkBufferMemoryBarrier){.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                             .srcAccessMask = (VkAccessFlags)buffer->srcAccessMask,
+                                             .dstAccessMask = (VkAccessFlags)buffer->dstAccessMask,
+                                             .srcQueueFamilyIndex = buffer->srcQueueFamilyIndex,
+                                             .dstQueueFamilyIndex = buffer->dstQueueFamilyIndex,
+                                             .buffer = buffer->buffer,
+                                             .offset = buffer->offset,
+                                             .size = buffer->size};
+    }
+    xh_vk_queue_of(commands)->vk.CmdPipelineBarrier(
+        commands->native, (VkPipelineStageFlags)source, (VkPipelineStageFlags)destination, 0,
+        batch->memory.srcStageMask != 0 ? 1 : 0, &memory, batch->buffer_count, buffers, batch->image_count, images);
+}
+
+static void clear_batch(barrier_batch *batch)
+{
+    batch->memory = (VkMemoryBarrier2){.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER_2};
+    batch->image_count = 0;
+    batch->buffer_count = 0;
+}
+
+static void emit(const xh_commands *commands, barrier_batch *batch)
+{
+    const VkDependencyInfo info = {.sType = VK_STRUCTURE_TYPE_DEPENDENCY_INFO,
+                                   .memoryBarrierCount = batch->memory.srcStageMask != 0 ? 1 : 0,
+                                   .pMemoryBarriers = &batch->memory,
+                                   .bufferMemoryBarrierCount = batch->buffer_count,
+                                   .pBufferMemoryBarriers = batch->buffers,
+                                   .imageMemoryBarrierCount = batch->image_count,
+                                   .pImageMemoryBarriers = batch->images};
+    if (info.memoryBarrierCount + batch->buffer_count + batch->image_count == 0)
+        return;
+    const xh_vk_queue *queue = xh_vk_queue_of(commands);
+    if (queue->vk.CmdPipelineBarrier2 != NULL)
+        queue->vk.CmdPipelineBarrier2(commands->native, &info);
+    else
+        emit_legacy(commands, batch);
+    clear_batch(batch);
+}
+
+static void add_barrier(barrier_batch *batch, const xh_barrier *barrier, uint32_t family)
+{
+    const xh_allocation *allocation = barrier->resource.allocation;
+    scope source = scope_of(allocation, barrier->before);
+    scope destination = scope_of(allocation, barrier->after);
+    uint32_t from = VK_QUEUE_FAMILY_IGNORED;
+    uint32_t to = VK_QUEUE_FAMILY_IGNORED;
+    const uint32_t other =
+        barrier->other_family == XH_FAMILY_EXTERNAL ? VK_QUEUE_FAMILY_EXTERNAL : barrier->other_family;
+    if (barrier->handover == XH_HANDOVER_ACQUIRE && other == family)
+        return; /* within a family the release has done it all */
+    if (barrier->handover != XH_HANDOVER_NONE && other != family) {
+        const bool releases = barrier->handover == XH_HANDOVER_RELEASE;
+        from = releases ? family : other;
+        to = releases ? other : family;
+        *(releases ? &destination : &source) = (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0};
+    }
+    if (allocation->kind == XH_KIND_TEXTURE) {
+        batch->images[batch->image_count++] = (VkImageMemoryBarrier2){
+            .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER_2,
+            .srcStageMask = source.stages,
+            .srcAccessMask = source.access,
+            .dstStageMask = destination.stages,
+            .dstAccessMask = destination.access,
+            .oldLayout = xh_vk_layout(barrier->before),
+            .newLayout = xh_vk_layout(barrier->after),
+            .srcQueueFamilyIndex = from,
+            .dstQueueFamilyIndex = to,
+            .image = XH_VK_HANDLE(VkImage, barrier->resource.handle),
+            .subresourceRange = {aspects_of(allocation), 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
+    } else if (from != to) {
+        batch->buffers[batch->buffer_count++] =
+            (VkBufferMemoryBarrier2){.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER_2,
+                                     .srcStageMask = source.stages,
+                                     .srcAccessMask = source.access,
+                                     .dstStageMask = destination.stages,
+                                     .dstAccessMask = destination.access,
+                                     .srcQueueFamilyIndex = from,
+                                     .dstQueueFamilyIndex = to,
+                                     .buffer = XH_VK_HANDLE(VkBuffer, barrier->resource.handle),
+                                     .offset = xh_buffer_offset(allocation),
+                                     .size = allocation->size};
+    } else {
+        const bool reaches_host = barrier->after == XH_STATE_COMMON;
+        batch->memory.srcStageMask |= source.stages;
+        batch->memory.srcAccessMask |= source.access;
+        batch->memory.dstStageMask |= destination.stages | (reaches_host ? VK_PIPELINE_STAGE_HOST_BIT : 0);
+        batch->memory.dstAccessMask |= destination.access | (reaches_host ? VK_ACCESS_HOST_READ_BIT : 0);
+    }
+}
+
+void xh_vk_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count)
+{
+    barrier_batch batch;
+    clear_batch(&batch);
+    for (size_t i = 0; i < count; i++) {
+        add_barrier(&batch, &barriers[i], commands->queue->family);
+        if (batch.image_count == XH_COUNT_OF(batch.images) || batch.buffer_count == XH_COUNT_OF(batch.buffers))
+            emit(commands, &batch);
+    }
+    emit(commands, &batch);
+}
+
+xh_result xh_vk_check_copy(const xh_queue *queue, const xh_allocation *allocation, bool is_written)
+{
+    (void)queue;
+    const bool is_texture = allocation->kind == XH_KIND_TEXTURE;
+    const uint32_t usage = is_texture ? allocation->shape.texture.native_usage : allocation->shape.buffer.native_usage;
+    /* Images and buffers have the same two bits. */
+    const uint32_t needed = is_written ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
+    if ((usage & needed) != 0 || (allocation->traits & XH_TRAIT_SLICE) != 0)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "the usage of \"%s\" lacks VK_%s_USAGE_TRANSFER_%s_BIT",
+                   xh_name_of(allocation), is_texture ? "IMAGE" : "BUFFER", is_written ? "DST" : "SRC");
+}
+
+void xh_vk_copy_bytes(xh_commands *commands, const xh_byte_copy *copy)
+{
+    const VkBufferCopy region = {copy->source_offset, copy->destination_offset, copy->size};
+    xh_vk_queue_of(commands)->vk.CmdCopyBuffer(commands->native, XH_VK_HANDLE(VkBuffer, copy->source.handle),
+                                               XH_VK_HANDLE(VkBuffer, copy->destination.handle), 1, &region);
+}
+
+void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
+{
+    const xh_vk_queue *queue = xh_vk_queue_of(commands);
+    const xh_box *box = &copy->box;
+    const xh_format_info *format = xh_get_format_info((xh_format)copy->texture.allocation->shape.texture.format);
+    const VkImageAspectFlags first_aspect = format->has_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+    const VkBufferImageCopy region = {
+        .bufferOffset = copy->offset,
+        .bufferRowLength = box->stencil ? copy->row_pitch : copy->row_pitch / format->block_bytes * format->block_side,
+        .imageSubresource = {box->stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : first_aspect, box->mip, box->layer, 1},
+        .imageOffset = {(int32_t)box->origin[0], (int32_t)box->origin[1], (int32_t)box->origin[2]},
+        .imageExtent = {box->extent[0], box->extent[1], box->extent[2]}};
+    VkImage image = XH_VK_HANDLE(VkImage, copy->texture.handle);
+    VkBuffer buffer = XH_VK_HANDLE(VkBuffer, copy->buffer.handle);
+    if (copy->to_buffer)
+        queue->vk.CmdCopyImageToBuffer(commands->native, image, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, buffer, 1,
+                                       &region);
+    else
+        queue->vk.CmdCopyBufferToImage(commands->native, buffer, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1,
+                                       &region);
+}
+
+void xh_vk_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination)
+{
+    const xh_texture_shape *shape = &source.allocation->shape.texture;
+    VkImageCopy regions[32]; /* an extent has 32 bits, so there are no more mips */
+    for (uint32_t mip = 0; mip < shape->mips; mip++) {
+        const VkImageSubresourceLayers layers = {aspects_of(source.allocation), mip, 0, xh_layers_of(shape)};
+        regions[mip] = (VkImageCopy){
+            .srcSubresource = layers,
+            .dstSubresource = layers,
+            .extent = {xh_mip_extent(shape, mip, 0), xh_mip_extent(shape, mip, 1), xh_mip_extent(shape, mip, 2)}};
+    }
+    xh_vk_queue_of(commands)->vk.CmdCopyImage(
+        commands->native, XH_VK_HANDLE(VkImage, source.handle), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+        XH_VK_HANDLE(VkImage, destination.handle), VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, shape->mips, regions);
+}
