@@ -9,6 +9,8 @@ option(XH_D3D12 "Build the Direct3D 12 backend (on vkd3d outside Windows)" ON)
 option(XH_SHARED "Build a shared library" ${BUILD_SHARED_LIBS})
 option(XH_EXAMPLES "Build the examples (needs volk and stb)" ${PROJECT_IS_TOP_LEVEL})
 option(XH_TESTS "Build the tests (needs volk, stb and cmocka)" ${PROJECT_IS_TOP_LEVEL})
+option(XH_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(XH_COVERAGE "Count the lines that run, for gcov" OFF)
 set(XH_SANITIZE "" CACHE STRING "Sanitizers for gcc and clang, such as address,undefined")
 
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake/modules")
@@ -25,6 +27,9 @@ foreach(backend VULKAN D3D12)
 endforeach()
 
 include(cmake/Library.cmake)
+if(XH_INSTALL)
+    include(cmake/Install.cmake)
+endif()
 
 if(XH_EXAMPLES OR XH_TESTS)
     enable_testing()

@@ -45,7 +45,8 @@ install_build_packages() {
 install_test_packages() {
     install_build_packages
     install_packages g++ git pkgconf libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 \
-        libgl1-mesa-dri
+        libgl1-mesa-dri python3
+    command -v chromedriver >/dev/null || install_packages chromium-driver # for the viewer's test
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

@@ -1,6 +1,24 @@
 /* The rig's life, and the runner. */
 #include "rig_backend.h"
 
+bool under_wine(void)
+{
+#ifdef _WIN32
+    return GetProcAddress(GetModuleHandleA("ntdll.dll"), "wine_get_version") != NULL;
+#else
+    return false;
+#endif
+}
+
+bool on_windows_itself(void)
+{
+#ifdef _WIN32
+    return !under_wine();
+#else
+    return false;
+#endif
+}
+
 static void record_message(void *context, xh_log_level level, const char *message)
 {
     rig *r = context;

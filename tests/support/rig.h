@@ -102,6 +102,11 @@ void rig_submit(rig *r);
 /* Waits for all that the device's main queue was given. */
 void rig_wait(rig *r);
 
+bool under_wine(void);
+
+/* False where D3D12 is vkd3d: on Linux and under Wine. */
+bool on_windows_itself(void);
+
 typedef struct rig_test {
     const char *name;
     void (*run)(rig *r);

@@ -12,20 +12,11 @@ static vulkan_commands *commands(const rig *r)
     return r->commands;
 }
 
-/* Wine passes no layers on. Everywhere else a missing layer fails the tests. */
-static bool can_validate(void)
-{
-#ifdef _WIN32
-    return !GetProcAddress(GetModuleHandleA("ntdll.dll"), "wine_get_version");
-#else
-    return true;
-#endif
-}
-
 static void open_device(rig *r, const rig_options *options)
 {
+    /* Wine passes no layers on. Everywhere else a missing layer fails the tests. */
     r->vulkan = vulkan_open(&(vulkan_options){
-        .api_version = options->api_version, .without = options->without, .validation = can_validate()});
+        .api_version = options->api_version, .without = options->without, .validation = !under_wine()});
     assert_non_null(r->vulkan);
     const vulkan_device *d = r->vulkan;
     r->commands = checked_calloc(1, sizeof(vulkan_commands));
