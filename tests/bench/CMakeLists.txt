@@ -1,0 +1,35 @@
+# The benchmark: one program, with VulkanMemoryAllocator compiled in where its header is found.
+
+if(WIN32 OR NOT XH_VULKAN)
+    return()
+endif()
+
+xh_glob_programs(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+add_executable(bench EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(bench PRIVATE xh_example_support)
+xh_configure_target(bench)
+# Neither side may be inlined into a timed loop.
+set_target_properties(bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma DOC "The folder of vk_mem_alloc.h; OFF to do without it")
+target_compile_definitions(bench PRIVATE BENCH_VMA=$<BOOL:${XH_VMA_DIR}>)
+if(XH_VMA_DIR)
+    enable_language(CXX)
+    string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+    set(CMAKE_CXX_FLAGS "${CMAKE_C_FLAGS}")
+    set(CMAKE_CXX_FLAGS_${config} "${CMAKE_C_FLAGS_${config}}")
+
+    add_library(bench_vma OBJECT EXCLUDE_FROM_ALL vma.cpp)
+    # C++17 gives VMA its reader-writer locks.
+    set_target_properties(bench_vma PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
+    target_include_directories(bench_vma SYSTEM PUBLIC "${XH_VMA_DIR}")
+    target_link_libraries(bench_vma PUBLIC Volk::Volk)
+    target_link_libraries(bench PRIVATE bench_vma)
+    if(NOT XH_SANITIZE)
+        target_link_options(bench PRIVATE -static-libstdc++ -static-libgcc)
+    endif()
+
+    file(STRINGS "${XH_VMA_DIR}/vk_mem_alloc.h" version REGEX "<b>Version [0-9.]+" LIMIT_COUNT 1)
+    string(REGEX MATCH "[0-9][0-9.]*" version "${version}")
+    target_compile_definitions(bench PRIVATE BENCH_VMA_VERSION="${version}")
+endif()

@@ -1,0 +1,96 @@
+/* What every workload shares: the options, the device, the clock and the rows of the table. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include "support/vulkan_device.h"
+
+#include <math.h>
+
+#if BENCH_VMA
+#include <vk_mem_alloc.h>
+#define IF_VMA(value) (value)
+#else
+#define IF_VMA(value) NULL
+#endif
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+/* A figure that was not measured. */
+#define ABSENT ((double)NAN)
+
+enum {
+    MAX_TURNS = 9
+};
+
+typedef struct tally {
+    uint32_t met;
+    uint32_t missed;
+    uint32_t rows;
+} tally;
+
+typedef struct bench {
+    uint64_t seed;
+    bool json;
+    bool quick;
+    const char *filter;  /* a part of the names of the cases to run */
+    uint32_t turns;      /* timed turns of each side, up to MAX_TURNS */
+    double turn_seconds; /* how long a turn of the peer should take */
+    uint32_t cores;
+    const char *workload; /* the one that is running */
+    vulkan_device *device;
+    tally *tally;
+} bench;
+
+typedef struct case_name {
+    char text[80];
+} case_name;
+
+typedef struct row {
+    case_name name;
+    const char *backend; /* Default: "vulkan" */
+    const char *peer;    /* Default: VMA */
+    const char *unit;
+    bool is_rate; /* more is better */
+    bool aside;   /* compares something else than the workload's other rows, so it is no part of their range */
+    double ours;
+    double theirs;
+    double driver;
+    double least_ratio; /* a target, or 0 */
+    double most_excess; /* a target, or 0: (ours - driver) / (theirs - driver) */
+    char note[160];
+} row;
+
+/* Names a case and says whether to run it. If so, shows it as progress. */
+bool begin_case(const bench *run, case_name *name, const char *format, ...) __attribute__((format(printf, 3, 4)));
+case_name name_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void add_note(row *result, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void print_heading(const bench *run);
+void print_row(const bench *run, const row *result);
+
+/* Ends the workload with a message. No figure is printed for work that failed. */
+_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void check_xh(xh_result result);
+void check_vk(VkResult result);
+/* Zeroed, and on cache lines of its own. */
+void *allocate_array(size_t count, size_t size);
+
+double seconds_now(void);
+/* Sorts the values. ABSENT if there are none. */
+double median(double *values, size_t count);
+bool is_real_gpu(const bench *run);
+/* The first type among `types` that has all the properties. */
+uint32_t find_memory_type(const bench *run, uint32_t types, VkMemoryPropertyFlags properties);
+
+/* The workloads. */
+void bench_alloc(const bench *run);
+void bench_buffer(const bench *run);
+void bench_texture(const bench *run);
+void bench_virtual(const bench *run);
+void bench_slice(const bench *run);
+void bench_threads(const bench *run);
+void bench_waste(const bench *run);
+void bench_hitch(const bench *run);
+
+#endif
