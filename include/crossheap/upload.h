@@ -37,7 +37,7 @@ typedef struct xh_uploader_desc {
 /* A null pointer means all defaults. */
 typedef struct xh_buffer_transfer {
     uint64_t offset; /* from the allocation's first byte, for slices too */
-    xh_state before; /* matters only in your own D3D12 list. Default: XH_STATE_COMMON */
+    xh_state before; /* needed only in your own D3D12 list. Default: XH_STATE_COMMON */
     xh_state after;  /* likewise */
 } xh_buffer_transfer;
 
@@ -97,8 +97,8 @@ XH_API xh_result xh_read_back_texture(xh_uploader *uploader, xh_allocation *text
                                       const xh_texture_transfer *transfer, void *data, size_t size);
 
 /* Gives memory to decode `size` bytes into: the buffer's own if it is mappable. End with xh_commit_staging or
- * xh_cancel_staging; submits go on meanwhile. XH_ERROR_TOO_LARGE past staging_size, and XH_ERROR_NO_SPACE if other
- * stagings that you have not ended leave no room. */
+ * xh_cancel_staging; submits go on meanwhile. XH_ERROR_TOO_LARGE past staging_size, and XH_ERROR_NO_SPACE if open
+ * stagings leave no room and some are this thread's; for those of other threads it waits. */
 XH_API xh_result xh_stage_buffer(xh_uploader *uploader, xh_allocation *buffer, const xh_buffer_transfer *transfer,
                                  size_t size, xh_staging *staging);
 

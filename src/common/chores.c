@@ -48,6 +48,12 @@ xh_result xh_run_chores(xh_queue *queue, bool is_last_chance)
     return result;
 }
 
+void xh_catch_up(xh_queue *queue)
+{
+    xh_poll_queue(queue);
+    (void)xh_run_chores(queue, false);
+}
+
 typedef struct deferred_free {
     xh_chore chore;
     xh_allocation *allocation;

@@ -311,9 +311,7 @@ xh_result xh_signal_queue(xh_queue *queue, xh_ticket *ticket)
     *ticket = (xh_ticket){0};
     if (queue == NULL)
         return XH_FAIL_NULL("queue");
-    xh_poll_queue(queue);
-    /* A chore that fails is reported to whoever waits for its ticket. */
-    (void)xh_run_chores(queue, false);
+    xh_catch_up(queue);
     return xh_submit_commands(queue, NULL, NULL, ticket);
 }
 

@@ -10,6 +10,10 @@
 #include "common/state.h"
 #include "crossheap/queue.h"
 
+#define XH_STATUS_COPYING 0x40U
+#define XH_STATUS_SPOILED 0x80U
+#define XH_STATUS_ONE_STATE (UINT32_C(1) << 28)
+
 /* As a queue family: another API, device or process. */
 #define XH_FAMILY_EXTERNAL (UINT32_MAX - 1)
 #define XH_MAX_SYNC_POINTS 4
@@ -239,6 +243,9 @@ void xh_add_chores(xh_ticket ticket, xh_chore_list *chores);
 
 /* Runs the chores of the tickets that are known to be complete. */
 xh_result xh_run_chores(xh_queue *queue, bool is_last_chance);
+
+/* Polls the queue and runs what is due. A chore that fails is left to whoever waits for its ticket. */
+void xh_catch_up(xh_queue *queue);
 
 /* Starts a list with a chore that frees an allocation and then itself. */
 xh_result xh_new_deferred_free(xh_allocation *allocation, xh_chore_list *chores);

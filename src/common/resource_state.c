@@ -3,7 +3,6 @@
 #include "common/error.h"
 #include "common/queue.h"
 
-#define XH_STATUS_ONE_STATE (UINT32_C(1) << 28)
 #define STATE_BITS (15U * XH_STATUS_ONE_STATE)
 
 typedef struct state_rule {
