@@ -2,6 +2,7 @@
 #ifndef XH_COMMON_POOL_H
 #define XH_COMMON_POOL_H
 
+#include "common/ledger.h"
 #include "common/state.h"
 
 /* The range that an allocation takes up in one pool. */
@@ -47,6 +48,9 @@ static inline void xh_tally_subtract(xh_tally *tally, uint64_t count, uint64_t b
 /* Takes a range from the existing blocks, or gives null. Needs xh_ranges_prepare. It is not yet in any tally. */
 xh_allocation *xh_pool_take_locked(xh_pool *pool, const xh_footprint *footprint, size_t search_limit);
 
+/* Locks a pool of the general algorithm, takes a range from the existing blocks and tallies it, or gives null. */
+xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, uint64_t counted_size);
+
 /* Books a range that the caller took from pool->ranges itself. */
 xh_allocation *xh_pool_note_taken_locked(xh_pool *pool, xh_range *range);
 
@@ -64,8 +68,14 @@ void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath);
  * leaves empty goes to the driver at once. */
 void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block);
 
+/* Frees the pool's live allocations and gives their number. `visit`, if not null, sees each one first. */
+uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocation));
+
 /* Returns the pool's empty blocks to the driver, but for min_blocks, and gives their bytes. */
 uint64_t xh_trim_pool(xh_pool *pool);
+
+/* The same for every pool of one heap, or of XH_ALL_HEAPS. */
+uint64_t xh_trim_heap(xh_allocator *allocator, uint32_t heap);
 
 /* Lanes (lanes.c). */
 
@@ -79,11 +89,6 @@ void xh_suspend_lanes(xh_pool *pool);
 void xh_resume_lanes(xh_pool *pool);
 
 /* Blocks (blocks.c). */
-
-typedef enum xh_budget_rule {
-    XH_BUDGET_KEEP,
-    XH_BUDGET_EXCEED,
-} xh_budget_rule;
 
 /* The size that the pool's next block would like, to hold `needed` bytes. */
 uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed);
@@ -102,6 +107,10 @@ uint64_t xh_destroy_blocks(xh_block *first);
 
 /* Needs xh_ranges_prepare. For a dedicated block, gives its one range. */
 xh_range *xh_insert_block_locked(xh_pool *pool, xh_block *block, uint64_t size);
+
+/* Adds empty blocks, all or none, until the pool has `free_bytes` free and `block_count` blocks. No lock may be held.
+ */
+xh_result xh_stock_pool(xh_pool *pool, uint64_t free_bytes, uint32_t block_count, xh_budget_rule rule);
 
 /* Moves a block with no taken range to the chain *unwanted. */
 void xh_remove_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted);

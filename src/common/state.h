@@ -73,10 +73,9 @@ struct xh_block {
     uint64_t dedicated_to;   /* the one resource that may be bound to it, or 0 */
     uint64_t id;             /* rises in each pool */
     bool is_dedicated;
-    bool counts_as_empty; /* in its heap's empty_bytes */
-    bool is_evicted;      /* then its free ranges are held back by `placeholders` */
+    bool counts_as_empty;     /* in its heap's empty_bytes */
+    xh_atomic_u32 is_evicted; /* an allocation that lands in it brings it back */
     uint64_t evicted_count;
-    xh_range *placeholders;
     xh_block *previous;
     xh_block *next;
 };
@@ -140,9 +139,13 @@ struct xh_pool {
     bool lanes_in_use;    /* a lane may hold ranges */
     bool is_defragmenting;
     uint32_t pending_blocks; /* that the driver is creating now */
-    uint32_t rest;           /* after a refusal, how many requests skip asking for a block */
-    uint64_t refills;        /* visits by lanes since they were last emptied to avoid a new block */
-    uint32_t squeezes;       /* how often in quick succession that happened */
+    struct {
+        uint32_t requests; /* that will not ask for a block, unless the heap changes from the state below */
+        uint64_t block_bytes;
+        uint64_t budget;
+    } rest;            /* after a refusal */
+    uint64_t refills;  /* visits by lanes since they were last emptied to avoid a new block */
+    uint32_t squeezes; /* how often in quick succession that happened */
     xh_priority priority;
     uint64_t next_block_id;
     xh_block_list blocks;
@@ -183,6 +186,7 @@ struct xh_allocator {
     xh_device_traits device;
     bool is_debugging;
     uint8_t group_by_contents[XH_CONTENTS_COUNT];
+    uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
 

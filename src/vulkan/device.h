@@ -136,6 +136,7 @@ VkImageCreateInfo xh_vk_image_info(xh_texture_shape *shape);
 
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request);
 xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request);
+uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage);
 
 /* resource.c */
 

@@ -1,0 +1,128 @@
+/* The allocator's life, its counts and its log. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/error.h"
+#include "common/host.h"
+#include "common/pool.h"
+#include "common/ranking.h"
+
+enum {
+    MAX_GUARD_BYTES = 65536,
+    /* Up to here, padding textures to whole pages wastes less than blocks of their own would. */
+    MAX_PADDED_GRANULARITY = 1024,
+};
+
+xh_result xh_new_allocator(const xh_backend *backend, const xh_allocator_settings *settings, size_t size,
+                           xh_allocator **allocator)
+{
+    *allocator = NULL;
+    if (settings->debug.guard_bytes > MAX_GUARD_BYTES)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "settings.debug.guard_bytes is %" PRIu32 ", above %d",
+                       settings->debug.guard_bytes, MAX_GUARD_BYTES);
+    if (settings->block_size > XH_MAX_SIZE)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "settings.block_size is %" PRIu64 ", above 2^63", settings->block_size);
+    xh_host_allocator host;
+    const xh_result result = xh_resolve_host(&settings->host, &host);
+    if (result != XH_OK)
+        return result;
+    xh_allocator *created = xh_host_allocate(&host, size);
+    if (created == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    created->backend = backend;
+    created->settings = *settings;
+    created->settings.host = host;
+    const xh_debug_desc *debug = &settings->debug;
+    created->is_debugging = debug->guard_bytes != 0 || debug->fill || debug->dedicated || debug->track_frees;
+    xh_mutex_init(&created->paging_mutex);
+    *allocator = created;
+    return XH_OK;
+}
+
+static xh_contents group_of(const xh_device_traits *device, xh_contents contents)
+{
+    if (device->separates_contents)
+        return contents;
+    if (device->neighbour_granularity <= MAX_PADDED_GRANULARITY)
+        return XH_CONTENTS_ANY;
+    return contents == XH_CONTENTS_TARGETS ? XH_CONTENTS_TEXTURES : contents;
+}
+
+void xh_start_allocator(xh_allocator *allocator)
+{
+    xh_device_info *info = &allocator->device.info;
+    info->max_allocation_size = xh_min(info->max_allocation_size, XH_MAX_SIZE / 2);
+    for (uint32_t contents = 0; contents < XH_CONTENTS_COUNT; contents++)
+        allocator->group_by_contents[contents] = (uint8_t)group_of(&allocator->device, (xh_contents)contents);
+    xh_rank_common_intents(allocator);
+    xh_open_ledger(allocator);
+}
+
+static void report_leak(const xh_allocation *allocation)
+{
+    static const char *const kinds[] = {"memory", "buffer", "texture"};
+    xh_log(xh_allocator_of(allocation), XH_LOG_WARNING,
+           "leaked %s of %" PRIu64 " bytes in memory type %" PRIu32 ": \"%s\"", kinds[allocation->kind],
+           allocation->size, xh_block_of(allocation)->pool->memory_type, xh_name_of(allocation));
+}
+
+uint64_t xh_destroy_allocator(xh_allocator *allocator)
+{
+    if (allocator == NULL)
+        return 0;
+    uint64_t leaks = 0;
+    while (allocator->first_pool != NULL) {
+        xh_pool *pool = allocator->first_pool;
+        leaks += xh_free_all(pool, report_leak);
+        xh_unlist_pool(pool);
+        xh_delete_pool(pool);
+    }
+    allocator->backend->destroy(allocator);
+    xh_mutex_destroy(&allocator->paging_mutex);
+    const xh_host_allocator host = allocator->settings.host;
+    xh_host_free(&host, allocator);
+    return leaks;
+}
+
+const xh_device_info *xh_get_device_info(const xh_allocator *allocator)
+{
+    return allocator != NULL ? &allocator->device.info : NULL;
+}
+
+xh_counts xh_get_counts(xh_allocator *allocator, uint32_t heap)
+{
+    xh_counts counts = {0};
+    if (allocator == NULL)
+        return counts;
+    xh_acquire_lock(&allocator->registry_lock);
+    for (const xh_pool *pool = allocator->first_pool; pool != NULL; pool = pool->next) {
+        if (heap == XH_ALL_HEAPS || heap == pool->heap)
+            xh_count_allocations(pool, &counts);
+    }
+    xh_release_lock(&allocator->registry_lock);
+    for (uint32_t i = 0; i < allocator->device.info.heap_count; i++) {
+        if (heap == XH_ALL_HEAPS || heap == i) {
+            counts.block_count += xh_load_u64(&allocator->heaps[i].block_count);
+            counts.block_bytes += xh_load_u64(&allocator->heaps[i].block_bytes);
+        }
+    }
+    return counts;
+}
+
+uint64_t xh_trim(xh_allocator *allocator)
+{
+    return allocator != NULL ? xh_trim_heap(allocator, XH_ALL_HEAPS) : 0;
+}
+
+void xh_log(const xh_allocator *allocator, xh_log_level level, const char *format, ...)
+{
+    if (allocator->settings.log == NULL)
+        return;
+    char message[XH_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    xh_tidy_message(message);
+    allocator->settings.log(allocator->settings.context, level, message);
+}

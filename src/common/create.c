@@ -1,0 +1,239 @@
+/* The way from a description to a live allocation. */
+#include "common/annex.h"
+#include "common/debug.h"
+#include "common/describe.h"
+#include "common/plan.h"
+
+static xh_result add_annex(xh_allocation *allocation, const char *name)
+{
+    xh_pool *pool = xh_block_of(allocation)->pool;
+    xh_annex *annex = xh_new_annex(pool, name);
+    if (annex == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (pool->allocator->settings.debug.track_frees) {
+        xh_acquire_lock(&pool->lock);
+        annex->spare_record = xh_ranges_prepare(&pool->ranges) ? xh_ranges_take_record(&pool->ranges) : NULL;
+        xh_release_lock(&pool->lock);
+        if (annex->spare_record == NULL) {
+            xh_delete_annex(pool->allocator, annex);
+            return XH_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    xh_store_pointer(&allocation->annex, annex);
+    return XH_OK;
+}
+
+/* The steps that few allocations need. The annex comes last, so that a failure never has one to undo. */
+static xh_result furnish(xh_allocation *allocation, const xh_request *request, const xh_allocation_desc *desc)
+{
+    const xh_allocator *allocator = xh_allocator_of(allocation);
+    xh_result result = XH_OK;
+    if ((allocation->traits & XH_TRAIT_ALWAYS_MAPPED) != 0) {
+        uint8_t *data = NULL;
+        result = xh_reach(allocation, &data);
+    }
+    /* Supplied memory may be imported, and its bytes somebody else's. */
+    if (result == XH_OK && allocator->is_debugging && request->supply == NULL && !desc->shared)
+        result = xh_debug_created(allocation);
+    if (result == XH_OK && (desc->name != NULL || allocator->settings.debug.track_frees))
+        result = add_annex(allocation, desc->name);
+    return result;
+}
+
+static XH_NEVER_INLINE void undo(xh_allocation *allocation, bool is_fresh)
+{
+    xh_destroy_resource_of(allocation);
+    xh_pool_release(xh_block_of(allocation)->pool, allocation, is_fresh);
+}
+
+/* Gives the request its range, and the allocation to its owner. */
+static XH_ALWAYS_INLINE xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                                          xh_allocation *allocation, xh_contents contents, bool is_mappable,
+                                          bool is_fresh)
+{
+    xh_block *block = xh_block_of(allocation);
+    xh_result result = XH_UNLIKELY(xh_load_u32(&block->is_evicted) != 0) ? xh_wake_block(block) : XH_OK;
+    uint32_t traits = (is_mappable ? XH_TRAIT_MAPPABLE : 0U) |
+                      (is_mappable && desc->mapped ? XH_TRAIT_ALWAYS_MAPPED : 0U) |
+                      (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U);
+    if (block->buffer != 0) {
+        request->resource = block->buffer;
+        traits |= XH_TRAIT_SLICE;
+    } else if (request->kind != XH_KIND_MEMORY && result == XH_OK) {
+        result = allocator->backend->attach(allocator, request, &block->memory, block->pool->memory_type,
+                                            allocation->range.offset);
+    }
+    xh_record_request(allocation, request, contents, traits);
+    if (XH_UNLIKELY(desc->name != NULL || desc->mapped || allocator->is_debugging) && result == XH_OK)
+        result = furnish(allocation, request, desc);
+    if (XH_UNLIKELY(result != XH_OK)) {
+        undo(allocation, is_fresh);
+        request->resource = 0;
+        return result;
+    }
+    allocation->range.user_data = desc->user_data;
+    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U) |
+                                          ((traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ? XH_STATUS_ADDRESS_HELD : 0U));
+    return XH_OK;
+}
+
+xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                   xh_allocation **allocation)
+{
+    desc = desc != NULL ? desc : &xh_default_desc;
+    xh_plan plan;
+    xh_allocation *found = NULL;
+    bool is_fresh = false;
+    xh_result result = xh_make_plan(allocator, request, desc, &plan);
+    if (result == XH_OK)
+        result = xh_find_memory(allocator, request, &plan, &found, &is_fresh);
+    if (result == XH_OK)
+        result = move_in(allocator, request, desc, found, plan.contents,
+                         xh_plan_is_mappable(&plan, request, xh_block_of(found)->pool), is_fresh);
+    else
+        xh_abandon(allocator, request);
+    if (result != XH_OK && desc->name != NULL)
+        xh_set_error("%s (for \"%s\")", xh_last_error(), desc->name);
+    *allocation = result == XH_OK ? found : NULL;
+    return result;
+}
+
+static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, xh_request *request,
+                                                const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    xh_result result = xh_check_desc(allocator, desc);
+    if (result != XH_OK)
+        return result;
+    if (desc->shared)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.shared is not supported"); /* SHARE-HOOK */
+    result = xh_prepare_for(allocator, request, desc);
+    return result == XH_OK ? xh_place(allocator, request, desc, allocation) : result;
+}
+
+/* Whether a description is valid and leaves the plan as the allocator's tables have it. */
+static XH_ALWAYS_INLINE bool is_plain(const xh_allocator *allocator, const xh_request *request,
+                                      const xh_allocation_desc *desc)
+{
+    const bool may_map = request->kind != XH_KIND_TEXTURE;
+    if ((uint32_t)desc->access > (may_map ? XH_ACCESS_WRITE_OR_STAGE : XH_ACCESS_NONE) ||
+        (uint32_t)desc->location >= XH_LOCATION_COUNT)
+        return false;
+    if (desc->placement != XH_PLACEMENT_AUTO && desc->placement != XH_PLACEMENT_SUBALLOCATED &&
+        desc->placement != XH_PLACEMENT_SLICE)
+        return false;
+    const uint32_t unusual =
+        (uint32_t)desc->priority | desc->preferred | (desc->required & ~(uint32_t)XH_MEMORY_DEVICE_LOCAL);
+    const bool has_switch =
+        desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_debugging;
+    return unusual == 0 && !has_switch && desc->pool == NULL && xh_is_power_of_two_or_zero(desc->alignment) &&
+           (!desc->mapped || desc->access != XH_ACCESS_NONE);
+}
+
+/* For a plain description, a range from the best memory type's existing blocks. Null leaves it to xh_place, which
+ * would have chosen the same. */
+static XH_ALWAYS_INLINE xh_allocation *take_quickly(xh_allocator *allocator, const xh_request *request,
+                                                    const xh_allocation_desc *desc)
+{
+    const xh_requirements *needs = &request->needs;
+    const xh_ranking *ranking = &allocator->rankings[desc->access][desc->location][request->use];
+    const uint32_t types = needs->memory_types & ranking->types & allocator->types_having[desc->required] &
+                           (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
+    const uint64_t alignment = xh_max(needs->alignment, desc->alignment);
+    if (XH_UNLIKELY(types == 0 || request->dedication != XH_DEDICATION_NONE || request->required != 0 ||
+                    request->use == XH_GPU_USE_TRANSIENT || alignment > XH_MAX_PADDING))
+        return NULL;
+    const uint8_t *type = ranking->order;
+    while ((types >> *type & 1) == 0)
+        type++;
+    const uint32_t group = desc->placement == XH_PLACEMENT_SLICE
+                               ? xh_slice_group(&allocator->device, request->shape.buffer.usage)
+                               : allocator->group_by_contents[needs->contents];
+    xh_pool *pool = xh_load_pointer(&allocator->default_pools[*type][group]);
+    if (XH_UNLIKELY(pool == NULL))
+        return NULL;
+    const xh_footprint footprint = xh_footprint_in(pool, needs->size, alignment, needs->contents);
+    const uint64_t counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : needs->size;
+    xh_allocation *allocation = XH_LIKELY(footprint.size <= XH_MAX_CACHED_SIZE)
+                                    ? xh_take_cached(pool, footprint.size, footprint.alignment, counted_size)
+                                    : xh_pool_take(pool, footprint.size, footprint.alignment, counted_size);
+    if (XH_LIKELY(allocation != NULL)) {
+        allocation->size = counted_size;
+        allocation->alignment_log2 = (uint8_t)xh_lowest_bit(footprint.alignment);
+    }
+    return allocation;
+}
+
+static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                                         xh_allocation **allocation)
+{
+    desc = desc != NULL ? desc : &xh_default_desc;
+    if (XH_UNLIKELY(!is_plain(allocator, request, desc)))
+        return create_in_full(allocator, request, desc, allocation);
+    xh_result result = XH_OK;
+    if (desc->placement == XH_PLACEMENT_SLICE)
+        result = xh_describe_slice(allocator, request);
+    else if (request->kind != XH_KIND_MEMORY)
+        result = allocator->backend->prepare(allocator, request);
+    if (XH_UNLIKELY(result != XH_OK))
+        return result;
+    xh_allocation *found = take_quickly(allocator, request, desc);
+    if (XH_UNLIKELY(found == NULL))
+        return xh_place(allocator, request, desc, allocation);
+    const bool is_mappable = desc->access != XH_ACCESS_NONE && xh_can_map(xh_block_of(found)->pool, request);
+    result = move_in(allocator, request, desc, found, request->needs.contents, is_mappable, false);
+    *allocation = result == XH_OK ? found : NULL;
+    return result;
+}
+
+xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                    xh_allocation **allocation)
+{
+    return create(allocator, request, desc, allocation);
+}
+
+static XH_ALWAYS_INLINE xh_result begin_call(const xh_allocator *allocator, xh_allocation **allocation)
+{
+    if (XH_UNLIKELY(allocation == NULL))
+        return XH_FAIL_NULL("allocation");
+    *allocation = NULL;
+    return XH_LIKELY(allocator != NULL) ? XH_OK : XH_FAIL_NULL("allocator");
+}
+
+xh_result xh_begin_native_call(const xh_allocator *allocator, xh_api api, xh_allocation **allocation)
+{
+    const xh_result result = begin_call(allocator, allocation);
+    if (result == XH_OK && allocator->device.info.api != api)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocator is not a %s allocator",
+                       api == XH_API_VULKAN ? "Vulkan" : "D3D12");
+    return result;
+}
+
+xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
+                           xh_allocation **allocation)
+{
+    xh_request request;
+    xh_result result = begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_start_buffer_request(buffer, &request);
+    return result == XH_OK ? create(allocator, &request, desc, allocation) : result;
+}
+
+xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *texture, const xh_allocation_desc *desc,
+                            xh_allocation **allocation)
+{
+    xh_request request;
+    xh_result result = begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_describe_texture(texture, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
+xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
+                      xh_allocation **allocation)
+{
+    xh_request request;
+    xh_result result = begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_start_memory_request(allocator, requirements, &request);
+    return result == XH_OK ? create(allocator, &request, desc, allocation) : result;
+}

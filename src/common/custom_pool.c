@@ -1,0 +1,215 @@
+/* The user's own pools, and reserving room in any pool. */
+#include "common/describe.h"
+#include "common/host.h"
+#include "common/plan.h"
+#include "crossheap/budget.h"
+
+#define MAX_RESERVATION (XH_MIB * XH_MIB)
+#define MAX_MIN_BLOCKS 65536U
+
+static xh_result check_pool_desc(const xh_allocator *allocator, const xh_pool_desc *desc)
+{
+    const uint64_t max_size = allocator->device.info.max_allocation_size;
+    if ((uint32_t)desc->algorithm > XH_ALGORITHM_LINEAR)
+        return XH_FAIL_UNKNOWN("desc.algorithm", desc->algorithm);
+    if (desc->buffer != NULL && desc->texture != NULL)
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc.buffer and desc.texture are both set");
+    if (desc->slices && desc->texture != NULL)
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc.slices is for buffers, but desc.texture is set");
+    if (desc->max_blocks != 0 && desc->min_blocks > desc->max_blocks)
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc.min_blocks is above desc.max_blocks");
+    if (desc->min_blocks > MAX_MIN_BLOCKS)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "desc.min_blocks is %" PRIu32 ", above %u", desc->min_blocks,
+                       MAX_MIN_BLOCKS);
+    if (desc->block_size > max_size)
+        return XH_FAIL(XH_ERROR_TOO_LARGE,
+                       "desc.block_size is %" PRIu64 ", and the device's largest allocation %" PRIu64, desc->block_size,
+                       max_size);
+    if (desc->priority < XH_PRIORITY_LOWEST || desc->priority > XH_PRIORITY_HIGHEST)
+        return XH_FAIL_UNKNOWN("desc.priority", desc->priority);
+    return XH_OK;
+}
+
+static xh_result start_typical_request(const xh_allocator *allocator, const xh_pool_desc *desc, xh_request *request)
+{
+    if (desc->texture != NULL)
+        return xh_describe_texture(desc->texture, request);
+    if (desc->buffer == NULL && !desc->slices)
+        return xh_describe_memory(allocator, &(xh_requirements){.size = 1, .contents = desc->contents}, request);
+    /* Only the usage matters, so the size may be left out. */
+    return xh_describe_buffer(&(xh_buffer_desc){.size = 1, .usage = desc->buffer != NULL ? desc->buffer->usage : 0},
+                              request);
+}
+
+/* Plans the typical allocation, as large as a block. */
+static xh_result plan_pool(xh_allocator *allocator, const xh_pool_desc *desc, const xh_allocation_desc *typical,
+                           xh_plan *plan)
+{
+    xh_request request;
+    xh_result result = check_pool_desc(allocator, desc);
+    if (result == XH_OK)
+        result = xh_check_desc(allocator, typical);
+    if (result == XH_OK)
+        result = start_typical_request(allocator, desc, &request);
+    if (result == XH_OK)
+        result = xh_prepare_for(allocator, &request, typical);
+    if (result != XH_OK)
+        return result;
+    xh_abandon(allocator, &request);
+    request.dedication = XH_DEDICATION_NONE;
+    request.needs.size = xh_max(desc->block_size, 1);
+    return xh_make_plan(allocator, &request, typical, plan);
+}
+
+static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_native_options options,
+                            const xh_plan *plan, uint32_t memory_type, xh_budget_rule rule, xh_pool **built)
+{
+    const bool is_confined = plan->is_slice || allocator->device.separates_contents;
+    xh_pool *pool = xh_new_pool(allocator, memory_type, is_confined ? plan->group : XH_CONTENTS_ANY, desc->algorithm);
+    if (pool == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    pool->is_custom = true;
+    pool->lends_mapping = plan->wants_mapping;
+    pool->alignment = xh_max(desc->alignment, 1);
+    pool->block_size = xh_align_up(desc->block_size, allocator->device.block_granularity);
+    pool->min_blocks = desc->min_blocks;
+    pool->priority = desc->priority;
+    pool->options = options;
+    if (desc->max_blocks != 0) {
+        /* Whoever bounds a pool counts on what fits, so sizes are not rounded to a class. */
+        pool->max_blocks = desc->max_blocks;
+        pool->max_cached_size = 0;
+    }
+    pool->name = xh_host_copy_text(&allocator->settings.host, desc->name != NULL ? desc->name : "");
+    const xh_result result =
+        pool->name != NULL ? xh_stock_pool(pool, 0, desc->min_blocks, rule) : XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (result != XH_OK) {
+        xh_delete_pool(pool);
+        return result;
+    }
+    xh_list_pool(pool);
+    *built = pool;
+    return XH_OK;
+}
+
+/* Attempts go through the memory types within budget, and then once more with nothing held back. */
+static uint32_t attempt_count(const xh_plan *plan)
+{
+    return 2 * plan->ranking.count;
+}
+
+static uint32_t begin_attempt(xh_allocator *allocator, const xh_plan *plan, uint32_t attempt, xh_budget_rule *rule)
+{
+    const bool is_last_round = attempt >= plan->ranking.count;
+    const uint32_t memory_type = plan->ranking.order[attempt - (is_last_round ? plan->ranking.count : 0)];
+    *rule = is_last_round && !plan->desc->within_budget ? XH_BUDGET_EXCEED : XH_BUDGET_KEEP;
+    if (is_last_round)
+        xh_trim_heap(allocator, allocator->device.info.memory_types[memory_type].heap);
+    return memory_type;
+}
+
+xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_native_options options,
+                                xh_pool **pool)
+{
+    if (pool == NULL)
+        return XH_FAIL_NULL("pool");
+    *pool = NULL;
+    if (allocator == NULL || desc == NULL)
+        return XH_FAIL_NULL(allocator == NULL ? "allocator" : "desc");
+    const xh_allocation_desc typical = {
+        .access = desc->access,
+        .location = desc->location,
+        .placement = desc->slices ? XH_PLACEMENT_SLICE : XH_PLACEMENT_SUBALLOCATED,
+        .required = desc->required,
+        .preferred = desc->preferred,
+        .memory_types = desc->memory_types,
+        .alignment = desc->alignment,
+    };
+    xh_plan plan;
+    xh_result result = plan_pool(allocator, desc, &typical, &plan);
+    if (result != XH_OK)
+        return result;
+    uint32_t attempt = 0;
+    do {
+        xh_budget_rule rule;
+        const uint32_t memory_type = begin_attempt(allocator, &plan, attempt, &rule);
+        result = build_pool(allocator, desc, options, &plan, memory_type, rule, pool);
+    } while (xh_is_shortage(result) && ++attempt < attempt_count(&plan));
+    return result;
+}
+
+xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_pool **pool)
+{
+    return xh_create_native_pool(allocator, desc, (xh_native_options){0}, pool);
+}
+
+xh_result xh_destroy_pool(xh_pool *pool)
+{
+    if (pool == NULL)
+        return XH_OK;
+    const uint64_t count = xh_get_pool_info(pool).counts.allocation_count;
+    if (count != 0)
+        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", count, pool->name);
+    xh_acquire_lock(&pool->lock);
+    const bool is_defragmenting = pool->is_defragmenting;
+    xh_release_lock(&pool->lock);
+    if (is_defragmenting)
+        return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", pool->name);
+    xh_unlist_pool(pool);
+    xh_delete_pool(pool);
+    return XH_OK;
+}
+
+void xh_reset_pool(xh_pool *pool)
+{
+    if (pool != NULL)
+        xh_free_all(pool, NULL);
+}
+
+xh_pool_info xh_get_pool_info(xh_pool *pool)
+{
+    if (pool == NULL)
+        return (xh_pool_info){0};
+    xh_pool_info info = {.memory_type = pool->memory_type, .name = pool->name};
+    xh_acquire_lock(&pool->lock);
+    info.counts.block_count = (uint64_t)pool->blocks.count + pool->dedicated.count;
+    info.counts.block_bytes = pool->blocks.bytes + pool->dedicated.bytes;
+    xh_release_lock(&pool->lock);
+    xh_count_allocations(pool, &info.counts);
+    return info;
+}
+
+static xh_result plan_reservation(const xh_allocator *allocator, const xh_requirements *room,
+                                  const xh_allocation_desc *desc, xh_plan *plan)
+{
+    xh_request request;
+    xh_result result = xh_describe_memory(allocator, room, &request);
+    if (result == XH_OK)
+        result = xh_check_desc(allocator, desc);
+    if (result != XH_OK)
+        return result;
+    if (room->size > MAX_RESERVATION)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "room.size is %" PRIu64 ", above 1 TiB", room->size);
+    request.needs.size = 1;
+    result = xh_make_plan(allocator, &request, desc, plan);
+    if (result == XH_OK && !plan->may_suballocate)
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc asks for dedicated memory, which cannot be reserved ahead");
+    return result;
+}
+
+xh_result xh_reserve(xh_allocator *allocator, const xh_requirements *room, const xh_allocation_desc *desc)
+{
+    if (allocator == NULL || room == NULL)
+        return XH_FAIL_NULL(allocator == NULL ? "allocator" : "room");
+    xh_plan plan;
+    xh_result result = plan_reservation(allocator, room, desc != NULL ? desc : &xh_default_desc, &plan);
+    if (result != XH_OK)
+        return result;
+    uint32_t attempt = 0;
+    do {
+        xh_budget_rule rule;
+        xh_pool *pool = xh_plan_pool(allocator, &plan, begin_attempt(allocator, &plan, attempt, &rule));
+        result = pool != NULL ? xh_stock_pool(pool, room->size, 0, rule) : XH_ERROR_OUT_OF_HOST_MEMORY;
+    } while (xh_is_shortage(result) && ++attempt < attempt_count(&plan));
+    return result;
+}

@@ -1,0 +1,82 @@
+/* The end of an allocation. Nothing here allocates or fails. */
+#include "common/annex.h"
+#include "common/debug.h"
+#include "common/lanes.h"
+
+void xh_destroy_resource_of(xh_allocation *allocation)
+{
+    if (allocation->resource == 0 || (allocation->traits & XH_TRAIT_SLICE) != 0)
+        return;
+    const xh_pool *pool = xh_block_of(allocation)->pool;
+    xh_allocator *allocator = pool->allocator;
+    if (allocation->kind == XH_KIND_BUFFER && xh_load_pointer(&allocation->buffer.mapped) != NULL)
+        allocator->backend->unmap_buffer(allocator, allocation->resource, pool->memory_type);
+    allocator->backend->destroy_resource(allocator, (xh_kind)allocation->kind, allocation->resource);
+}
+
+/* The handle stays behind with its name, and a spare record gives the range back in its place. */
+static void retire_tracked(xh_pool *pool, xh_allocation *allocation, xh_range *spare)
+{
+    xh_acquire_lock(&pool->lock);
+    xh_range_replace(&allocation->range, spare);
+    ((xh_allocation *)spare)->size = allocation->size;
+    xh_remember_freed_locked(pool, allocation);
+    xh_release_lock(&pool->lock);
+    xh_pool_release(pool, (xh_allocation *)spare, false);
+}
+
+void xh_retire(xh_allocation *allocation)
+{
+    xh_pool *pool = xh_block_of(allocation)->pool;
+    const xh_allocator *allocator = pool->allocator;
+    xh_annex *annex = xh_annex_of(allocation);
+    if (annex != NULL && annex->spare_record != NULL) {
+        retire_tracked(pool, allocation, annex->spare_record);
+        return;
+    }
+    /* The name outlasts the range: whoever is reading it holds the pool's lock, which giving back then waits for. */
+    xh_store_pointer(&allocation->annex, NULL);
+    xh_give_cached(pool, allocation);
+    xh_delete_annex(allocator, annex);
+}
+
+void xh_finish_free(xh_allocation *allocation, uint32_t status)
+{
+    xh_block *block = xh_block_of(allocation);
+    if (block->pool->allocator->is_debugging)
+        xh_debug_freeing(allocation, status);
+    if ((status & XH_STATUS_EVICTED) != 0) {
+        xh_acquire_lock(&block->pool->lock);
+        block->evicted_count--;
+        xh_release_lock(&block->pool->lock);
+    }
+    xh_destroy_resource_of(allocation);
+    if ((allocation->traits & XH_TRAIT_ALIAS) != 0)
+        xh_retire_alias(allocation);
+    else if ((status & XH_STATUS_ALIASED) != 0)
+        xh_retire_host(allocation);
+    else
+        xh_retire(allocation);
+}
+
+void xh_free(xh_allocation *allocation)
+{
+    if (allocation == NULL)
+        return;
+    const uint32_t status = xh_exchange_u32(&allocation->status, 0);
+    const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_MOVING | XH_STATUS_EVICTED;
+    /* Aliases and their hosts have an annex, and a pool that is being debugged caches nothing. */
+    if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && xh_annex_of(allocation) == NULL)) {
+        xh_pool *pool = xh_block_of(allocation)->pool;
+        if (XH_LIKELY(pool->max_cached_size != 0)) {
+            if (allocation->resource != 0)
+                xh_destroy_resource_of(allocation);
+            xh_give_cached(pool, allocation);
+            return;
+        }
+    }
+    if ((status & XH_STATUS_LIVE) == 0)
+        (void)xh_reject_handle(allocation, "free");
+    else if ((status & XH_STATUS_MOVING) == 0)
+        xh_finish_free(allocation, status);
+}

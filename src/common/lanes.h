@@ -1,0 +1,107 @@
+/* The fast path. A lane is a small cache of a pool's ranges, by size class, that one thread uses at a time.
+ *
+ * Lanes belong to the pool, not to threads, so a thread that ends leaves nothing behind and any thread can empty them
+ * all. Each thread remembers the number of the lane that it last entered and moves on when it meets another thread
+ * there, so busy threads soon have a lane each and touch no cache line in common. */
+#ifndef XH_COMMON_LANES_H
+#define XH_COMMON_LANES_H
+
+#include "common/pool.h"
+
+enum {
+    XH_CLASS_STEP_BITS = 4, /* rounding up to a class adds 2% on average */
+    XH_MAX_CACHED_LOG2 = 20,
+    XH_CLASS_COUNT = ((XH_MAX_CACHED_LOG2 - XH_CLASS_STEP_BITS + 1) << XH_CLASS_STEP_BITS) + 1,
+};
+
+#define XH_MAX_CACHED_SIZE (UINT64_C(1) << XH_MAX_CACHED_LOG2)
+
+enum xh_lane_holder {
+    XH_LANE_VACANT = 0,
+    XH_LANE_CALLER,  /* worth avoiding from now on */
+    XH_LANE_EMPTIER, /* worth waiting for */
+};
+
+typedef struct xh_shelf {
+    xh_range *first;
+    uint32_t count;
+    uint32_t capacity; /* starts at 0 and grows when the shelf runs dry, so that mere freeing caches nothing */
+} xh_shelf;
+
+typedef struct xh_lane {
+    uint8_t front_padding[XH_CACHE_LINE];
+    xh_atomic_u32 holder;
+    xh_tally tally;
+    xh_shelf shelves[XH_CLASS_COUNT];
+    uint8_t back_padding[XH_CACHE_LINE];
+} xh_lane;
+
+extern XH_THREAD_LOCAL uint32_t xh_lane_number;
+
+/* The slow halves of the functions below. The last two leave the lane. */
+xh_lane *xh_find_lane(xh_pool *pool, bool may_create);
+xh_allocation *xh_refill_shelf(xh_pool *pool, xh_lane *lane, uint32_t size_class, uint64_t alignment,
+                               uint64_t counted_size);
+void xh_spill_shelf(xh_pool *pool, xh_lane *lane, xh_shelf *shelf, xh_allocation *allocation);
+
+static XH_ALWAYS_INLINE xh_lane *xh_enter_lane(xh_pool *pool, bool may_create)
+{
+    xh_lane *lane = xh_load_pointer(&pool->lanes[xh_lane_number]);
+    if (XH_LIKELY(lane != NULL &&
+                  xh_compare_exchange_u32(&lane->holder, XH_LANE_VACANT, XH_LANE_CALLER) == XH_LANE_VACANT))
+        return lane;
+    return xh_find_lane(pool, may_create);
+}
+
+static XH_ALWAYS_INLINE void xh_leave_lane(xh_lane *lane)
+{
+    xh_store_u32(&lane->holder, XH_LANE_VACANT);
+}
+
+/* The class whose every range has at least this size. */
+static XH_ALWAYS_INLINE uint32_t xh_class_for(uint64_t size)
+{
+    return xh_size_step(size - 1, XH_CLASS_STEP_BITS) + 1;
+}
+
+/* Takes a range of at most pool->max_cached_size from the existing blocks and tallies it, or gives null. */
+static XH_ALWAYS_INLINE xh_allocation *xh_take_cached(xh_pool *pool, uint64_t size, uint64_t alignment,
+                                                      uint64_t counted_size)
+{
+    xh_lane *lane = xh_enter_lane(pool, true);
+    if (XH_UNLIKELY(lane == NULL))
+        return NULL;
+    const uint32_t size_class = xh_class_for(size);
+    xh_shelf *shelf = &lane->shelves[size_class];
+    xh_range *range = shelf->first;
+    if (XH_UNLIKELY(range == NULL || (range->offset & (alignment - 1)) != 0))
+        return xh_refill_shelf(pool, lane, size_class, alignment, counted_size);
+    shelf->first = range->next;
+    shelf->count--;
+    xh_tally_add(&lane->tally, 1, counted_size);
+    xh_leave_lane(lane);
+    return (xh_allocation *)range;
+}
+
+/* Gives back any allocation's range, through a lane if it may be cached. */
+static XH_ALWAYS_INLINE void xh_give_cached(xh_pool *pool, xh_allocation *allocation)
+{
+    const bool may_cache = allocation->range.size <= pool->max_cached_size && !xh_block_of(allocation)->is_dedicated;
+    xh_lane *lane = XH_LIKELY(may_cache) ? xh_enter_lane(pool, false) : NULL;
+    if (XH_UNLIKELY(lane == NULL)) {
+        xh_pool_release(pool, allocation, false);
+        return;
+    }
+    xh_tally_subtract(&lane->tally, 1, allocation->size);
+    xh_shelf *shelf = &lane->shelves[xh_size_step(allocation->range.size, XH_CLASS_STEP_BITS)];
+    if (XH_UNLIKELY(shelf->count >= shelf->capacity)) {
+        xh_spill_shelf(pool, lane, shelf, allocation);
+        return;
+    }
+    allocation->range.next = shelf->first;
+    shelf->first = &allocation->range;
+    shelf->count++;
+    xh_leave_lane(lane);
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Flushing for the library's own use. */
+#ifndef XH_COMMON_MAPPING_H
+#define XH_COMMON_MAPPING_H
+
+#include "common/state.h"
+
+/* Flushes or invalidates a range that is known to lie in the allocation's footprint. */
+xh_result xh_flush_unchecked(const xh_allocation *allocation, uint64_t offset, uint64_t size, bool invalidate);
+
+/* The first byte if it is mapped now, else null. */
+uint8_t *xh_mapped_data(const xh_allocation *allocation);
+
+#endif

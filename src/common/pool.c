@@ -1,0 +1,183 @@
+/* Taking ranges from a pool's blocks, giving them back, and which empty blocks are kept. */
+#include "common/pool.h"
+
+static xh_range *take_linear_locked(xh_pool *pool, const xh_footprint *footprint)
+{
+    /* The current block, then the others in turn. */
+    xh_block *block = pool->current != NULL ? pool->current : pool->blocks.first;
+    for (uint32_t i = 0; i < pool->blocks.count; i++) {
+        xh_range *range = xh_ranges_take_linear(&pool->ranges, &block->span, footprint->size, footprint->alignment,
+                                                footprint->from_top);
+        if (range != NULL) {
+            pool->current = block;
+            return range;
+        }
+        block = block->next != NULL ? block->next : pool->blocks.first;
+    }
+    return NULL;
+}
+
+xh_allocation *xh_pool_note_taken_locked(xh_pool *pool, xh_range *range)
+{
+    xh_block *block = (xh_block *)range->span;
+    if (XH_UNLIKELY(block->counts_as_empty)) {
+        block->counts_as_empty = false;
+        xh_add_u64(&pool->allocator->heaps[pool->heap].empty_bytes, 0 - xh_span_size(&block->span));
+    }
+    pool->taken_bytes += range->size;
+    pool->peak_bytes = xh_max(pool->peak_bytes, pool->taken_bytes);
+    return (xh_allocation *)range;
+}
+
+xh_allocation *xh_pool_take_locked(xh_pool *pool, const xh_footprint *footprint, size_t search_limit)
+{
+    xh_range *range = pool->ranges.algorithm == XH_ALGORITHM_GENERAL
+                          ? xh_ranges_take(&pool->ranges, footprint->size, footprint->alignment, search_limit)
+                          : take_linear_locked(pool, footprint);
+    return range != NULL ? xh_pool_note_taken_locked(pool, range) : NULL;
+}
+
+xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, uint64_t counted_size)
+{
+    xh_acquire_lock(&pool->lock);
+    xh_range *range =
+        xh_ranges_prepare(&pool->ranges) ? xh_ranges_take(&pool->ranges, size, alignment, XH_QUICK_SEARCH) : NULL;
+    if (range != NULL) {
+        xh_pool_note_taken_locked(pool, range);
+        xh_tally_add(&pool->tally, 1, counted_size);
+    }
+    xh_release_lock(&pool->lock);
+    return (xh_allocation *)range;
+}
+
+static bool is_reserved_locked(const xh_pool *pool, const xh_block *block)
+{
+    return pool->blocks.count <= pool->min_blocks ||
+           pool->blocks.bytes - xh_span_size(&block->span) < pool->floor_bytes;
+}
+
+static bool try_to_keep_locked(xh_pool *pool, xh_block *block)
+{
+    xh_heap *heap = &pool->allocator->heaps[pool->heap];
+    const uint64_t size = xh_span_size(&block->span);
+    if (!xh_fits_budget(heap, 0))
+        return false;
+    const uint64_t others = xh_add_u64(&heap->empty_bytes, size);
+    /* By default one block is kept whatever its size, or a pool of large blocks would call the driver every frame. */
+    const bool is_first = others == 0 && pool->allocator->settings.max_empty_bytes == 0;
+    block->counts_as_empty = is_first || others + size <= heap->max_empty_bytes;
+    if (!block->counts_as_empty)
+        xh_add_u64(&heap->empty_bytes, 0 - size);
+    return block->counts_as_empty;
+}
+
+/* A few cached ranges could keep many blocks from emptying, so the lanes are emptied each time that use halves. */
+static bool has_shrunk_locked(const xh_pool *pool)
+{
+    return pool->taken_bytes < pool->peak_bytes / 2 && pool->lanes_in_use &&
+           pool->blocks.bytes > pool->allocator->heaps[pool->heap].max_empty_bytes;
+}
+
+static XH_ALWAYS_INLINE void give_locked(xh_pool *pool, xh_allocation *allocation, bool drop_block,
+                                         xh_aftermath *aftermath)
+{
+    xh_block *block = xh_block_of(allocation);
+    pool->taken_bytes -= block->is_dedicated ? 0 : allocation->range.size;
+    xh_ranges_give(&pool->ranges, &allocation->range);
+    if (XH_UNLIKELY(block->span.taken_count == 0)) {
+        if (block->is_dedicated || drop_block || !(is_reserved_locked(pool, block) || try_to_keep_locked(pool, block)))
+            xh_remove_block_locked(pool, block, &aftermath->unwanted_blocks);
+    }
+    aftermath->should_empty_lanes = has_shrunk_locked(pool);
+}
+
+void xh_pool_give_locked(xh_pool *pool, xh_allocation *allocation, xh_aftermath *aftermath)
+{
+    give_locked(pool, allocation, false, aftermath);
+}
+
+void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath)
+{
+    if (XH_UNLIKELY(aftermath->unwanted_blocks != NULL))
+        xh_destroy_blocks(aftermath->unwanted_blocks);
+    if (XH_UNLIKELY(aftermath->should_empty_lanes))
+        xh_empty_lanes(pool);
+}
+
+void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
+{
+    xh_aftermath aftermath = {0};
+    xh_acquire_lock(&pool->lock);
+    xh_tally_subtract(&pool->tally, 1, allocation->size);
+    give_locked(pool, allocation, drop_block, &aftermath);
+    xh_release_lock(&pool->lock);
+    xh_pool_settle(pool, &aftermath);
+}
+
+static uint64_t block_bytes_of(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    const uint64_t bytes = pool->blocks.bytes;
+    xh_release_lock(&pool->lock);
+    return bytes;
+}
+
+uint64_t xh_trim_pool(xh_pool *pool)
+{
+    const uint64_t bytes_before = block_bytes_of(pool);
+    xh_empty_lanes(pool);
+    xh_block *unwanted = NULL;
+    xh_acquire_lock(&pool->lock);
+    const uint64_t dropped_meanwhile = bytes_before - xh_min(pool->blocks.bytes, bytes_before);
+    pool->floor_bytes = 0;
+    pool->rest.requests = 0;
+    for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
+        next = block->next;
+        if (block->span.taken_count == 0 && !is_reserved_locked(pool, block))
+            xh_remove_block_locked(pool, block, &unwanted);
+    }
+    if (pool->ranges.spare_count == pool->ranges.record_count)
+        xh_ranges_clear(&pool->ranges);
+    xh_release_lock(&pool->lock);
+    return dropped_meanwhile + xh_destroy_blocks(unwanted);
+}
+
+static void push_if_live(xh_allocation *allocation, xh_range **list)
+{
+    if (xh_is_live(allocation)) {
+        allocation->range.next = *list;
+        *list = &allocation->range;
+    }
+}
+
+static void collect_live_locked(const xh_block_list *blocks, xh_range **list)
+{
+    for (const xh_block *block = blocks->first; block != NULL; block = block->next) {
+        for (xh_range *range = xh_next_taken(&block->span.head); range != NULL; range = xh_next_taken(range)) {
+            const xh_annex *annex = xh_annex_of((xh_allocation *)range);
+            push_if_live((xh_allocation *)range, list);
+            for (xh_allocation *alias = annex != NULL ? annex->first_alias : NULL; alias != NULL;
+                 alias = (xh_allocation *)alias->range.after)
+                push_if_live(alias, list);
+        }
+    }
+}
+
+uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocation))
+{
+    xh_range *list = NULL;
+    xh_acquire_lock(&pool->lock);
+    collect_live_locked(&pool->blocks, &list);
+    collect_live_locked(&pool->dedicated, &list);
+    pool->current = NULL;
+    xh_release_lock(&pool->lock);
+    uint64_t count = 0;
+    for (; list != NULL; count++) {
+        xh_allocation *allocation = (xh_allocation *)list;
+        list = list->next;
+        if (visit != NULL)
+            visit(allocation);
+        xh_free(allocation);
+    }
+    return count;
+}

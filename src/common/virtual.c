@@ -1,0 +1,144 @@
+#include "common/virtual.h"
+
+#include "common/error.h"
+#include "common/host.h"
+
+xh_result xh_create_virtual(const xh_virtual_desc *desc, xh_virtual **space)
+{
+    if (space == NULL)
+        return XH_FAIL_NULL("space");
+    *space = NULL;
+    if (desc == NULL)
+        return XH_FAIL_NULL("desc");
+    if (desc->size == 0)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.size is 0");
+    if (desc->size > XH_MAX_SIZE)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "desc.size is %" PRIu64 ", above 2^63", desc->size);
+    if ((uint32_t)desc->algorithm > XH_ALGORITHM_LINEAR)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.algorithm has the unknown value %d", (int)desc->algorithm);
+    xh_host_allocator host;
+    const xh_result result = xh_resolve_host(&desc->host, &host);
+    if (result != XH_OK)
+        return result;
+
+    xh_virtual *created = xh_host_allocate(&host, sizeof *created);
+    if (created == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    created->host = host;
+    created->single_threaded = desc->single_threaded;
+    xh_ranges_init(&created->ranges, desc->algorithm, sizeof(xh_virtual_range), &created->host);
+    if (!xh_ranges_prepare(&created->ranges)) {
+        xh_destroy_virtual(created);
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    xh_ranges_add_span(&created->ranges, &created->span, desc->size);
+    *space = created;
+    return XH_OK;
+}
+
+void xh_destroy_virtual(xh_virtual *space)
+{
+    if (space == NULL)
+        return;
+    const xh_host_allocator host = space->host;
+    xh_ranges_clear(&space->ranges);
+    xh_host_free(&host, space);
+}
+
+static xh_result check_request(const xh_virtual *space, const xh_virtual_request *request)
+{
+    if (space == NULL || request == NULL)
+        return XH_FAIL_NULL(space == NULL ? "space" : "request");
+    if (request->size == 0)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "request.size is 0");
+    if (!xh_is_power_of_two_or_zero(request->alignment))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "request.alignment is %" PRIu64 ", not a power of two",
+                       request->alignment);
+    if (request->size > xh_span_size(&space->span))
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "request.size is %" PRIu64 ", and the whole space has %" PRIu64,
+                       request->size, xh_span_size(&space->span));
+    if (request->from_top && space->ranges.algorithm != XH_ALGORITHM_LINEAR)
+        return XH_FAIL(XH_ERROR_CONFLICT, "request.from_top needs XH_ALGORITHM_LINEAR");
+    return XH_OK;
+}
+
+xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *request, xh_virtual_range **range,
+                              uint64_t *offset)
+{
+    if (range == NULL)
+        return XH_FAIL_NULL("range");
+    *range = NULL;
+    const xh_result result = check_request(space, request);
+    if (result != XH_OK)
+        return result;
+
+    const uint64_t size = request->size;
+    const uint64_t alignment = xh_max(request->alignment, 1);
+    xh_lock_virtual(space);
+    if (!xh_ranges_prepare(&space->ranges)) {
+        xh_unlock_virtual(space);
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    xh_range *taken = space->ranges.algorithm == XH_ALGORITHM_GENERAL
+                          ? xh_ranges_take(&space->ranges, size, alignment, SIZE_MAX)
+                          : xh_ranges_take_linear(&space->ranges, &space->span, size, alignment, request->from_top);
+    if (taken == NULL) {
+        xh_unlock_virtual(space);
+        return XH_FAIL(XH_ERROR_NO_SPACE, "no gap holds request.size %" PRIu64 " at alignment %" PRIu64, size,
+                       alignment);
+    }
+    taken->user_data = request->user_data;
+    space->taken_units += size;
+    if (offset != NULL)
+        *offset = taken->offset;
+    xh_unlock_virtual(space);
+    *range = (xh_virtual_range *)taken;
+    return XH_OK;
+}
+
+void xh_virtual_free(xh_virtual *space, xh_virtual_range *range)
+{
+    if (space == NULL || range == NULL)
+        return;
+    xh_lock_virtual(space);
+    space->taken_units -= range->range.size;
+    xh_ranges_give(&space->ranges, &range->range);
+    xh_unlock_virtual(space);
+}
+
+void xh_virtual_reset(xh_virtual *space)
+{
+    if (space == NULL)
+        return;
+    xh_lock_virtual(space);
+    while (space->span.taken_count != 0)
+        xh_ranges_give(&space->ranges, xh_next_taken(&space->span.head));
+    space->taken_units = 0;
+    xh_unlock_virtual(space);
+}
+
+xh_virtual_info xh_virtual_get_info(const xh_virtual_range *range)
+{
+    if (range == NULL)
+        return (xh_virtual_info){0};
+    return (xh_virtual_info){range->range.offset, range->range.size, range->range.user_data};
+}
+
+void xh_virtual_set_user_data(xh_virtual *space, xh_virtual_range *range, void *user_data)
+{
+    if (space == NULL || range == NULL)
+        return;
+    xh_lock_virtual(space);
+    range->range.user_data = user_data;
+    xh_unlock_virtual(space);
+}
+
+xh_counts xh_virtual_get_counts(xh_virtual *space)
+{
+    if (space == NULL)
+        return (xh_counts){0};
+    xh_lock_virtual(space);
+    const xh_counts counts = {1, xh_span_size(&space->span), space->span.taken_count, space->taken_units};
+    xh_unlock_virtual(space);
+    return counts;
+}

@@ -1,0 +1,129 @@
+/* Buffers, from a portable shape or a native create info. */
+#include <string.h>
+
+#include "common/describe.h"
+#include "vulkan/device.h"
+
+#define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+
+/* VkBufferUsageFlags2CreateInfo, which older headers lack. Its usage replaces that of the create info. */
+#define STRUCTURE_TYPE_WIDE_USAGE ((VkStructureType)1000470006)
+typedef struct wide_usage_info {
+    VkStructureType type;
+    const void *next;
+    uint64_t usage;
+} wide_usage_info;
+
+#define USAGE_TABLE(ROW)                                                                                               \
+    ROW(COPY_SOURCE, TRANSFER_SRC)                                                                                     \
+    ROW(COPY_DESTINATION, TRANSFER_DST)                                                                                \
+    ROW(VERTEX, VERTEX_BUFFER)                                                                                         \
+    ROW(INDEX, INDEX_BUFFER)                                                                                           \
+    ROW(UNIFORM, UNIFORM_BUFFER)                                                                                       \
+    ROW(STORAGE, STORAGE_BUFFER)                                                                                       \
+    ROW(INDIRECT, INDIRECT_BUFFER)                                                                                     \
+    ROW(TEXEL, UNIFORM_TEXEL_BUFFER)                                                                                   \
+    ROW(ADDRESS, SHADER_DEVICE_ADDRESS)
+
+#define TO_NATIVE(portable, native) | ((usage & XH_BUFFER_##portable) != 0 ? VK_BUFFER_USAGE_##native##_BIT : 0U)
+#define TO_PORTABLE(portable, native) | ((usage & VK_BUFFER_USAGE_##native##_BIT) != 0 ? XH_BUFFER_##portable : 0U)
+
+static VkBufferUsageFlags native_usage(xh_buffer_usage usage)
+{
+    const xh_buffer_usage storage_texel = XH_BUFFER_STORAGE | XH_BUFFER_TEXEL;
+    const VkBufferUsageFlags extra =
+        (usage & storage_texel) == storage_texel ? VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT : 0U;
+    return TRANSFER_USAGE | extra USAGE_TABLE(TO_NATIVE);
+}
+
+static xh_buffer_usage portable_usage(VkBufferUsageFlags usage)
+{
+    const xh_buffer_usage extra =
+        (usage & VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT) != 0 ? XH_BUFFER_STORAGE | XH_BUFFER_TEXEL : 0U;
+    return extra USAGE_TABLE(TO_PORTABLE);
+}
+
+static uint64_t effective_usage(const VkBufferCreateInfo *info)
+{
+    const void *found = info->pNext != NULL ? xh_vk_find_in_chain(info->pNext, STRUCTURE_TYPE_WIDE_USAGE) : NULL;
+    if (found == NULL)
+        return info->usage;
+    wide_usage_info wide;
+    memcpy(&wide, found, sizeof wide);
+    return wide.usage;
+}
+
+xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *request)
+{
+    if (info == NULL)
+        return XH_FAIL_NULL("info");
+    if (info->sType != VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO)
+        return XH_FAIL_UNKNOWN("info.sType", info->sType);
+    if ((info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
+        return XH_FAIL(XH_ERROR_CONFLICT,
+                       "info.flags makes a sparse buffer, whose memory comes from xh_allocate_pages");
+    const uint64_t usage = effective_usage(info);
+    if (usage == 0)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.usage is 0");
+    xh_clear_request(request, XH_KIND_BUFFER);
+    request->native = info;
+    request->is_irregular = info->pNext != NULL || info->flags != 0 || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE;
+    request->shape.buffer = (xh_buffer_shape){info->size, portable_usage((uint32_t)usage), (uint32_t)usage};
+    return xh_check_size("info.size", info->size);
+}
+
+VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
+{
+    if (shape->native_usage == 0)
+        shape->native_usage = native_usage(shape->usage);
+    return (VkBufferCreateInfo){
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = shape->size, .usage = shape->native_usage};
+}
+
+xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
+{
+    xh_buffer_shape *shape = &request->shape.buffer;
+    const VkBufferCreateInfo *info = request->native;
+    VkBufferCreateInfo translated;
+    if (info == NULL) {
+        translated = xh_vk_buffer_info(shape);
+        info = &translated;
+        request->use = xh_buffer_use(shape->usage);
+    } else {
+        /* Portable shapes get both transfer bits, so those tell nothing here either. */
+        request->use = (effective_usage(info) & ~(uint64_t)TRANSFER_USAGE) != 0 ? XH_GPU_USE_DIRECT : XH_GPU_USE_COPIES;
+        request->required = (info->flags & VK_BUFFER_CREATE_PROTECTED_BIT) != 0 ? XH_MEMORY_PROTECTED : 0U;
+    }
+    if (info->size > allocator->max_buffer_size)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "buffer.size is %" PRIu64 ", and the device's largest buffer %" PRIu64,
+                       info->size, allocator->max_buffer_size);
+    if ((shape->usage & XH_BUFFER_ADDRESS) != 0 && !allocator->features.buffer_device_address)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "buffer.usage asks for an address, but device_create_info has not enabled bufferDeviceAddress");
+    VkBuffer buffer = VK_NULL_HANDLE;
+    const VkResult result = allocator->vk.CreateBuffer(allocator->device, info, allocator->callbacks, &buffer);
+    if (result != VK_SUCCESS)
+        return xh_vk_fail(result, "vkCreateBuffer");
+    request->resource = XH_VK_INTEGER(buffer);
+    request->needs.contents = XH_CONTENTS_BUFFERS;
+    xh_vk_query_needs(allocator, XH_KIND_BUFFER, request->resource, request);
+    return XH_OK;
+}
+
+xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,
+                              xh_allocation **allocation)
+{
+    xh_request request;
+    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
+    if (result == XH_OK)
+        result = xh_vk_describe_buffer(info, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
+uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage)
+{
+    const xh_vk_allocator *self = xh_vk(allocator);
+    const VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
+                                            XH_VK_HANDLE(VkBuffer, buffer)};
+    return (usage & XH_BUFFER_ADDRESS) != 0 ? self->vk.GetBufferDeviceAddress(self->device, &info) : 0;
+}

@@ -1,0 +1,275 @@
+/* Creating the Vulkan allocator: its entry points, and the device as data. */
+#include "vulkan/device.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/describe.h"
+
+/* VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM, which older headers lack. Its contents do not outlast a submission. */
+#define TILE_MEMORY_HEAP 0x8U
+#define KNOWN_PROPERTIES 0xFFU
+
+_Static_assert((int)XH_MEMORY_DEVICE_LOCAL == VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT &&
+                   (int)XH_MEMORY_HOST_CACHED == VK_MEMORY_PROPERTY_HOST_CACHED_BIT &&
+                   (int)XH_MEMORY_DEVICE_UNCACHED == VK_MEMORY_PROPERTY_DEVICE_UNCACHED_BIT_AMD,
+               "the known properties have Vulkan's values");
+_Static_assert(XH_MAX_HEAPS == VK_MAX_MEMORY_HEAPS && XH_MAX_MEMORY_TYPES == VK_MAX_MEMORY_TYPES,
+               "the tables have Vulkan's sizes");
+
+xh_result xh_vk_fail(VkResult result, const char *call)
+{
+    switch (result) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY:
+        return XH_FAIL(XH_ERROR_OUT_OF_HOST_MEMORY, "%s gave VK_ERROR_OUT_OF_HOST_MEMORY", call);
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+        return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY, "%s gave VK_ERROR_OUT_OF_DEVICE_MEMORY", call);
+    case VK_ERROR_MEMORY_MAP_FAILED: /* a smaller block, or another heap, may still fit the address space */
+        return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY, "%s gave VK_ERROR_MEMORY_MAP_FAILED", call);
+    case VK_ERROR_TOO_MANY_OBJECTS:
+        return XH_FAIL(XH_ERROR_TOO_MANY_OBJECTS, "%s gave VK_ERROR_TOO_MANY_OBJECTS", call);
+    case VK_ERROR_DEVICE_LOST:
+        return XH_FAIL(XH_ERROR_DEVICE_LOST, "%s gave VK_ERROR_DEVICE_LOST", call);
+    case VK_ERROR_FORMAT_NOT_SUPPORTED:
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "%s gave VK_ERROR_FORMAT_NOT_SUPPORTED", call);
+    case VK_ERROR_INVALID_EXTERNAL_HANDLE:
+        return XH_FAIL(XH_ERROR_INVALID_HANDLE, "%s gave VK_ERROR_INVALID_EXTERNAL_HANDLE", call);
+    case VK_TIMEOUT:
+        return XH_FAIL(XH_ERROR_TIMEOUT, "%s gave VK_TIMEOUT", call);
+    default:
+        return XH_FAIL(XH_ERROR_DRIVER, "%s gave VkResult %d", call, (int)result);
+    }
+}
+
+enum {
+    MAX_FUNCTION_NAME = 96
+};
+
+static const char *name_in_version(const xh_vk_allocator *allocator, const char *name, uint32_t version, char *suffixed)
+{
+    if (allocator->api_version >= version)
+        return name;
+    (void)snprintf(suffixed, MAX_FUNCTION_NAME, "%sKHR", name);
+    return suffixed;
+}
+
+PFN_vkVoidFunction xh_vk_load_instance_function(const xh_vk_allocator *allocator, const char *name, uint32_t version)
+{
+    char suffixed[MAX_FUNCTION_NAME];
+    return allocator->get_instance_proc_addr(allocator->instance, name_in_version(allocator, name, version, suffixed));
+}
+
+PFN_vkVoidFunction xh_vk_load_device_function(const xh_vk_allocator *allocator, const char *name, uint32_t version)
+{
+    char suffixed[MAX_FUNCTION_NAME];
+    return allocator->vk.GetDeviceProcAddr(allocator->device, name_in_version(allocator, name, version, suffixed));
+}
+
+/* Of the entry points that every allocator loads, those of Vulkan 1.1 end in 2. */
+static uint32_t version_of(const char *name)
+{
+    return name[strlen(name) - 1] == '2' ? VK_API_VERSION_1_1 : VK_API_VERSION_1_0;
+}
+
+#define LOAD(loader, name, version)                                                                                    \
+    allocator->vk.name = (PFN_vk##name)loader(allocator, "vk" #name, version);                                         \
+    missing = allocator->vk.name == NULL ? "vk" #name : missing;
+#define LOAD_FROM_INSTANCE(name) LOAD(xh_vk_load_instance_function, name, version_of(#name))
+#define LOAD_FROM_DEVICE(name) LOAD(xh_vk_load_device_function, name, version_of(#name))
+
+static xh_result report_missing(const char *name)
+{
+    return name != NULL ? XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.get_instance_proc_addr leads to no %s", name) : XH_OK;
+}
+
+static xh_result load_instance_functions(xh_vk_allocator *allocator)
+{
+    const char *missing = NULL;
+    XH_VK_INSTANCE_FUNCTIONS(LOAD_FROM_INSTANCE)
+    return report_missing(missing);
+}
+
+static xh_result load_device_functions(xh_vk_allocator *allocator)
+{
+    const char *missing = NULL;
+    XH_VK_DEVICE_FUNCTIONS(LOAD_FROM_DEVICE)
+    if (allocator->features.buffer_device_address) {
+        LOAD(xh_vk_load_device_function, GetBufferDeviceAddress, VK_API_VERSION_1_2)
+    }
+    if (allocator->features.pageable_memory) {
+        LOAD(xh_vk_load_device_function, SetDeviceMemoryPriorityEXT, VK_API_VERSION_1_0)
+    }
+    return report_missing(missing);
+}
+
+static xh_result settle_version(xh_vk_allocator *allocator)
+{
+    VkPhysicalDeviceProperties properties;
+    allocator->vk.GetPhysicalDeviceProperties(allocator->physical_device, &properties);
+    if (properties.apiVersion < VK_API_VERSION_1_1)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.physical_device has only Vulkan 1.0, and crossheap needs 1.1");
+    allocator->api_version = (uint32_t)xh_min(allocator->api_version, properties.apiVersion);
+    return XH_OK;
+}
+
+static void read_limits(xh_vk_allocator *allocator)
+{
+    const bool has_buffer_limit = allocator->api_version >= VK_API_VERSION_1_3 || allocator->features.maintenance4;
+    VkPhysicalDeviceMaintenance4Properties buffers = {.sType =
+                                                          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+    VkPhysicalDeviceMaintenance3Properties memory = {.sType =
+                                                         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
+                                                     .pNext = has_buffer_limit ? &buffers : NULL};
+    allocator->identity =
+        (VkPhysicalDeviceIDProperties){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, .pNext = &memory};
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                              .pNext = &allocator->identity};
+    allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &properties);
+    allocator->identity.pNext = NULL;
+    allocator->limits = properties.properties.limits;
+
+    xh_device_info *info = &allocator->common.device.info;
+    (void)snprintf(info->name, sizeof info->name, "%s", properties.properties.deviceName);
+    info->max_allocation_size = memory.maxMemoryAllocationSize != 0 ? memory.maxMemoryAllocationSize : UINT64_MAX;
+    info->max_memory_objects = allocator->limits.maxMemoryAllocationCount;
+    allocator->max_buffer_size =
+        xh_min(info->max_allocation_size, buffers.maxBufferSize != 0 ? buffers.maxBufferSize : UINT64_MAX);
+}
+
+static void read_memory_types(xh_vk_allocator *allocator)
+{
+    VkPhysicalDeviceMemoryProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
+    allocator->vk.GetPhysicalDeviceMemoryProperties2(allocator->physical_device, &properties);
+    const VkPhysicalDeviceMemoryProperties *memory = &properties.memoryProperties;
+    xh_device_traits *device = &allocator->common.device;
+    const VkMemoryPropertyFlags forbidden =
+        (allocator->features.protected_memory ? 0U : VK_MEMORY_PROPERTY_PROTECTED_BIT) |
+        (allocator->features.device_coherent_memory ? 0U : VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD);
+    device->info.heap_count = memory->memoryHeapCount;
+    device->info.memory_type_count = memory->memoryTypeCount;
+    for (uint32_t i = 0; i < memory->memoryHeapCount; i++) {
+        const VkMemoryHeap *heap = &memory->memoryHeaps[i];
+        device->info.heaps[i] = (xh_heap_info){heap->size, (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0};
+    }
+    for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
+        const VkMemoryType *type = &memory->memoryTypes[i];
+        const bool is_exotic = (type->propertyFlags & ~KNOWN_PROPERTIES) != 0 ||
+                               (memory->memoryHeaps[type->heapIndex].flags & TILE_MEMORY_HEAP) != 0;
+        device->info.memory_types[i].heap = type->heapIndex;
+        device->info.memory_types[i].properties =
+            (type->propertyFlags & KNOWN_PROPERTIES) | (is_exotic ? XH_MEMORY_EXOTIC : 0U);
+        device->usable_types |= (type->propertyFlags & forbidden) == 0 ? 1U << i : 0U;
+    }
+    for (uint32_t contents = 0; contents < XH_CONTENTS_COUNT; contents++)
+        device->types_by_contents[contents] = UINT32_MAX;
+}
+
+static void describe_device(xh_vk_allocator *allocator)
+{
+    read_limits(allocator);
+    read_memory_types(allocator);
+    const xh_vk_features *features = &allocator->features;
+    const VkPhysicalDeviceLimits *limits = &allocator->limits;
+    xh_device_traits *device = &allocator->common.device;
+    device->info.api = XH_API_VULKAN;
+    device->info.has_budget = features->memory_budget;
+    device->info.has_priority = features->memory_priority;
+    device->info.has_repriority = features->pageable_memory;
+    device->info.has_addresses = features->buffer_device_address;
+    device->neighbour_granularity = xh_max(limits->bufferImageGranularity, 1);
+    device->atom_size = xh_max(limits->nonCoherentAtomSize, 1);
+    device->default_alignment = 1;
+    device->max_alignment = XH_MAX_SIZE; /* offset 0 meets any */
+    device->block_granularity = 1;
+    device->slice_usage = XH_ALL_BUFFER_USAGE & ~(features->buffer_device_address ? 0U : XH_BUFFER_ADDRESS);
+    device->uniform_alignment = xh_max(limits->minUniformBufferOffsetAlignment, 1);
+    device->storage_alignment = xh_max(limits->minStorageBufferOffsetAlignment, 1);
+    device->texel_alignment = xh_max(limits->minTexelBufferOffsetAlignment, 1);
+}
+
+/* The types of a buffer depend on its usage alone, so one small buffer answers for all that are behind slices. */
+static xh_result probe_slices(xh_vk_allocator *allocator)
+{
+    xh_request request = {.kind = XH_KIND_BUFFER,
+                          .shape.buffer = {.size = 1, .usage = allocator->common.device.slice_usage}};
+    const xh_result result = xh_vk_prepare_buffer(allocator, &request);
+    allocator->slice_memory_types = request.needs.memory_types;
+    xh_abandon(&allocator->common, &request);
+    return result;
+}
+
+static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usage usage)
+{
+    (void)usage;
+    return ((const xh_vk_allocator *)allocator)->slice_memory_types;
+}
+
+static void destroy(xh_allocator *allocator)
+{
+    (void)allocator; /* it holds no object of the driver's but its blocks */
+}
+
+static const xh_backend backend = {
+    .prepare = xh_vk_prepare,
+    .attach = xh_vk_attach,
+    .destroy_resource = xh_vk_destroy_resource,
+    .create_memory = xh_vk_create_memory,
+    .destroy_memory = xh_vk_destroy_memory,
+    .slice_memory_types = slice_memory_types,
+    .gpu_address = xh_vk_gpu_address,
+    .flush = xh_vk_flush,
+    .query_budget = xh_vk_query_budget,
+    .set_priority = xh_vk_set_priority,
+    .destroy = destroy,
+};
+
+xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,
+                                     xh_allocator **allocator)
+{
+    xh_result result = xh_new_allocator(&backend, &desc->settings, sizeof(xh_vk_allocator), allocator);
+    if (result != XH_OK)
+        return result;
+    xh_vk_allocator *created = xh_vk(*allocator);
+    created->instance = desc->instance;
+    created->physical_device = desc->physical_device;
+    created->device = desc->device;
+    created->get_instance_proc_addr = desc->get_instance_proc_addr;
+    created->api_version = desc->api_version != 0 ? desc->api_version : VK_API_VERSION_1_1;
+    created->features = *features;
+    if (desc->driver_callbacks != NULL) {
+        created->callbacks_copy = *desc->driver_callbacks;
+        created->callbacks = &created->callbacks_copy;
+    }
+    result = load_instance_functions(created);
+    if (result == XH_OK)
+        result = settle_version(created);
+    if (result == XH_OK)
+        result = load_device_functions(created);
+    if (result == XH_OK) {
+        describe_device(created);
+        xh_start_allocator(*allocator);
+        result = probe_slices(created);
+    }
+    if (result != XH_OK) {
+        xh_destroy_allocator(*allocator);
+        *allocator = NULL;
+    }
+    return result;
+}
+
+xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator)
+{
+    if (allocator == NULL)
+        return XH_FAIL_NULL("allocator");
+    *allocator = NULL;
+    if (desc == NULL)
+        return XH_FAIL_NULL("desc");
+    if (desc->instance == VK_NULL_HANDLE || desc->physical_device == VK_NULL_HANDLE)
+        return XH_FAIL_NULL(desc->instance == VK_NULL_HANDLE ? "desc.instance" : "desc.physical_device");
+    if (desc->device == VK_NULL_HANDLE || desc->get_instance_proc_addr == NULL)
+        return XH_FAIL_NULL(desc->device == VK_NULL_HANDLE ? "desc.device" : "desc.get_instance_proc_addr");
+    if (desc->api_version != 0 && desc->api_version < VK_API_VERSION_1_1)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.api_version is below Vulkan 1.1");
+    const xh_vk_features features = xh_vk_read_features(desc->device_create_info);
+    return xh_vk_create_with_features(desc, &features, allocator);
+}

@@ -1,0 +1,142 @@
+/* What buffers and images have in common: requirements, binding and destruction, also of the caller's own. */
+#include "common/describe.h"
+#include "vulkan/device.h"
+
+void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request)
+{
+    VkMemoryDedicatedRequirements dedicated = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+    VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, .pNext = &dedicated};
+    if (kind == XH_KIND_BUFFER) {
+        const VkBufferMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, NULL,
+                                                      XH_VK_HANDLE(VkBuffer, resource)};
+        allocator->vk.GetBufferMemoryRequirements2(allocator->device, &info, &answer);
+    } else {
+        const VkImageMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, NULL,
+                                                     XH_VK_HANDLE(VkImage, resource)};
+        allocator->vk.GetImageMemoryRequirements2(allocator->device, &info, &answer);
+    }
+    request->needs.size = answer.memoryRequirements.size;
+    request->needs.alignment = answer.memoryRequirements.alignment;
+    request->needs.memory_types = answer.memoryRequirements.memoryTypeBits;
+    request->dedication = dedicated.prefersDedicatedAllocation ? XH_DEDICATION_PREFERRED : XH_DEDICATION_NONE;
+    if (dedicated.requiresDedicatedAllocation)
+        request->dedication = XH_DEDICATION_REQUIRED;
+}
+
+xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
+{
+    return request->kind == XH_KIND_BUFFER ? xh_vk_prepare_buffer(xh_vk(allocator), request)
+                                           : xh_vk_prepare_image(xh_vk(allocator), request);
+}
+
+static XH_ALWAYS_INLINE xh_result bind(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                       const xh_memory *memory, uint64_t offset, const void *next)
+{
+    VkDeviceMemory handle = XH_VK_HANDLE(VkDeviceMemory, memory->handle);
+    if (kind == XH_KIND_BUFFER) {
+        const VkBindBufferMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, next,
+                                             XH_VK_HANDLE(VkBuffer, resource), handle, offset};
+        const VkResult result = allocator->vk.BindBufferMemory2(allocator->device, 1, &info);
+        return result == VK_SUCCESS ? XH_OK : xh_vk_fail(result, "vkBindBufferMemory2");
+    }
+    const VkBindImageMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, next, XH_VK_HANDLE(VkImage, resource),
+                                        handle, offset};
+    const VkResult result = allocator->vk.BindImageMemory2(allocator->device, 1, &info);
+    return result == VK_SUCCESS ? XH_OK : xh_vk_fail(result, "vkBindImageMemory2");
+}
+
+xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
+                       uint64_t offset)
+{
+    (void)memory_type;
+    return bind(xh_vk(allocator), request->kind, request->resource, memory, offset, NULL);
+}
+
+void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t resource)
+{
+    const xh_vk_allocator *self = xh_vk(allocator);
+    if (kind == XH_KIND_BUFFER)
+        self->vk.DestroyBuffer(self->device, XH_VK_HANDLE(VkBuffer, resource), self->callbacks);
+    else
+        self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->callbacks);
+}
+
+static xh_result describe_foreign(xh_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request)
+{
+    if (resource == 0)
+        return XH_FAIL_NULL(kind == XH_KIND_BUFFER ? "buffer" : "image");
+    xh_clear_request(request, XH_KIND_MEMORY);
+    xh_vk_query_needs(xh_vk(allocator), kind, resource, request);
+    /* An image's tiling cannot be asked for. */
+    request->needs.contents = kind == XH_KIND_BUFFER ? XH_CONTENTS_BUFFERS : XH_CONTENTS_ANY;
+    request->resource = resource;
+    request->foreign_kind = kind;
+    return XH_OK;
+}
+
+static xh_result allocate_for(xh_allocator *allocator, xh_kind kind, uint64_t resource, const xh_allocation_desc *desc,
+                              xh_allocation **allocation)
+{
+    xh_request request;
+    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
+    if (result == XH_OK)
+        result = describe_foreign(allocator, kind, resource, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
+xh_result xh_vk_allocate_for_buffer(xh_allocator *allocator, VkBuffer buffer, const xh_allocation_desc *desc,
+                                    xh_allocation **allocation)
+{
+    return allocate_for(allocator, XH_KIND_BUFFER, XH_VK_INTEGER(buffer), desc, allocation);
+}
+
+xh_result xh_vk_allocate_for_image(xh_allocator *allocator, VkImage image, const xh_allocation_desc *desc,
+                                   xh_allocation **allocation)
+{
+    return allocate_for(allocator, XH_KIND_TEXTURE, XH_VK_INTEGER(image), desc, allocation);
+}
+
+static xh_result bind_foreign(xh_allocation *memory, uint64_t offset, xh_kind kind, uint64_t resource, const void *next)
+{
+    xh_result result = xh_check_handle(memory, "bind to");
+    if (result != XH_OK)
+        return result;
+    if (!xh_belongs_to(memory, XH_API_VULKAN))
+        return XH_ERROR_INVALID_ARGUMENT;
+    xh_allocator *allocator = xh_allocator_of(memory);
+    xh_request request;
+    result = describe_foreign(allocator, kind, resource, &request);
+    if (result == XH_OK)
+        result = xh_check_tenant(memory, offset, &request.needs, request.dedication, resource);
+    if (result != XH_OK)
+        return result;
+    /* Moving the allocation's own resource would leave this one behind. */
+    if (memory->kind != XH_KIND_MEMORY)
+        xh_change_status(memory, XH_STATUS_PINNED, 0);
+    return bind(xh_vk(allocator), kind, resource, &xh_block_of(memory)->memory, memory->range.offset + offset, next);
+}
+
+xh_result xh_vk_bind_buffer(xh_allocation *memory, uint64_t offset, VkBuffer buffer, const void *next)
+{
+    return bind_foreign(memory, offset, XH_KIND_BUFFER, XH_VK_INTEGER(buffer), next);
+}
+
+xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImage image, const void *next)
+{
+    return bind_foreign(memory, offset, XH_KIND_TEXTURE, XH_VK_INTEGER(image), next);
+}
+
+static uint64_t resource_of(const xh_allocation *allocation, xh_kind kind)
+{
+    return xh_belongs_to(allocation, XH_API_VULKAN) && allocation->kind == kind ? allocation->resource : 0;
+}
+
+VkBuffer xh_vk_buffer(const xh_allocation *allocation)
+{
+    return XH_VK_HANDLE(VkBuffer, resource_of(allocation, XH_KIND_BUFFER));
+}
+
+VkImage xh_vk_image(const xh_allocation *allocation)
+{
+    return XH_VK_HANDLE(VkImage, resource_of(allocation, XH_KIND_TEXTURE));
+}
