@@ -38,6 +38,15 @@ XH_API xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCrea
 XH_API xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info,
                                     const xh_allocation_desc *desc, xh_allocation **allocation);
 
+/* xh_get_buffer_requirements for a native create info. It keeps nothing, and fails as xh_vk_create_buffer does for a
+ * bad one. Any thread. */
+XH_API xh_result xh_vk_get_buffer_requirements(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                               xh_requirements *requirements);
+
+/* The same for an image. */
+XH_API xh_result xh_vk_get_image_requirements(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                              xh_requirements *requirements);
+
 /* xh_allocate for a buffer that stays the caller's and is not yet bound. If the driver wants it, the memory is
  * dedicated to that buffer. Bind it with xh_vk_bind_buffer. */
 XH_API xh_result xh_vk_allocate_for_buffer(xh_allocator *allocator, VkBuffer buffer, const xh_allocation_desc *desc,

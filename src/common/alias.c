@@ -6,9 +6,8 @@
 #include "common/describe.h"
 #include "common/plan.h"
 
-/* `result` is that of starting the request. */
-static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
-                                  xh_requirements *requirements)
+xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
+                              xh_requirements *requirements)
 {
     if (allocator == NULL || requirements == NULL)
         return XH_FAIL_NULL(allocator == NULL ? "allocator" : "requirements");
@@ -26,14 +25,14 @@ xh_result xh_get_buffer_requirements(xh_allocator *allocator, const xh_buffer_de
                                      xh_requirements *requirements)
 {
     xh_request request;
-    return get_requirements(allocator, xh_describe_buffer(buffer, &request), &request, requirements);
+    return xh_get_requirements(allocator, xh_describe_buffer(buffer, &request), &request, requirements);
 }
 
 xh_result xh_get_texture_requirements(xh_allocator *allocator, const xh_texture_desc *texture,
                                       xh_requirements *requirements)
 {
     xh_request request;
-    return get_requirements(allocator, xh_describe_texture(texture, &request), &request, requirements);
+    return xh_get_requirements(allocator, xh_describe_texture(texture, &request), &request, requirements);
 }
 
 static bool may_hold(const xh_device_traits *device, xh_contents memory, xh_contents tenant)

@@ -90,8 +90,10 @@ struct xh_request {
     bool is_opaque;     /* a texture in the driver's own layout, which cannot be mapped; prepare may set it */
     /* Sharing. With `supply` the allocation is dedicated, and that call replaces the backend's create_memory. */
     xh_result (*supply)(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
-    void *supply_context; /* reach it as order->owner->supply_context: with `supply`, the owner is always set */
-    bool single_attempt;  /* ask for memory once, in the best type alone, whatever the budget */
+    void *supply_context;     /* reach it as order->owner->supply_context: with `supply`, the owner is always set */
+    uint64_t supplied_size;   /* of the memory object, if it is not needs.size */
+    uint64_t supplied_offset; /* of the allocation in it */
+    bool single_attempt;      /* ask for memory once, in the best type alone, whatever the budget */
 
     uint32_t guard_bytes; /* set by the common layer: where only resources map, prepare widens a buffer by this */
 
@@ -161,6 +163,7 @@ typedef struct xh_device_traits {
     xh_device_info info;
     uint32_t usable_types;                         /* those that may be allocated from at all */
     uint32_t types_by_contents[XH_CONTENTS_COUNT]; /* those that can hold each; 0 where the contents are refused */
+    uint32_t barred_by_access[4]; /* by xh_access: those that it gets only if a mask or a pool leaves no other */
     /* Buffers and textures must not share a page of this size. */
     uint64_t neighbour_granularity;
     bool separates_contents; /* a memory object holds one kind of contents only (heap tier 1) */
@@ -207,6 +210,10 @@ void xh_abandon(xh_allocator *allocator, xh_request *request);
  * placement is AUTO or DEDICATED, and it names no pool. */
 xh_result xh_create_shared(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                            xh_allocation **allocation);
+
+/* Finishes a call that asks for requirements. `result` is that of starting the request. */
+xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
+                              xh_requirements *requirements);
 
 /* For the bind calls: whether a resource with these needs may stand at `offset` in `memory`. `resource` is its handle,
  * or 0 if it has none yet. */

@@ -136,7 +136,8 @@ static XH_ALWAYS_INLINE xh_allocation *take_quickly(xh_allocator *allocator, con
 {
     const xh_requirements *needs = &request->needs;
     const xh_ranking *ranking = &allocator->rankings[desc->access][desc->location][request->use];
-    const uint32_t types = needs->memory_types & ranking->types & allocator->types_having[desc->required] &
+    const uint32_t types = needs->memory_types & ranking->types & ~allocator->device.barred_by_access[desc->access] &
+                           allocator->types_having[desc->required] &
                            (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
     const uint64_t alignment = xh_max(needs->alignment, desc->alignment);
     if (XH_UNLIKELY(types == 0 || request->dedication != XH_DEDICATION_NONE || request->required != 0 ||

@@ -13,7 +13,7 @@
 XH_PRINTF(1) void xh_set_error(const char *format, ...);
 
 /* As `return XH_FAIL(XH_ERROR_..., "field is %d", value);`. A macro, so that analysers see which result it gives. */
-#define XH_FAIL(result, ...) (xh_set_error(__VA_ARGS__), (result))
+#define XH_FAIL(result, ...) (xh_set_error(__VA_ARGS__), (xh_result)(result))
 
 #define XH_FAIL_NULL(field) XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is null", field)
 

@@ -177,6 +177,8 @@ static xh_result plan_types(const xh_allocator *allocator, const xh_request *req
         ranking = &unusual;
     }
     types &= ranking->types & allocator->types_having[intent->required & XH_ORDINARY_PROPERTIES];
+    const uint32_t unbarred = types & ~allocator->device.barred_by_access[intent->access];
+    types = unbarred != 0 ? unbarred : types;
     if (types == 0)
         return XH_FAIL(XH_ERROR_NO_SUITABLE_MEMORY,
                        "no memory type suits desc.access %d, desc.required 0x%" PRIx32 ", desc.memory_types 0x%" PRIx32

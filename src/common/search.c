@@ -92,8 +92,11 @@ static xh_result move_in_locked(search *state, xh_block *block)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_range *range = xh_insert_block_locked(pool, block, xh_span_size(&block->span));
     state->is_fresh = true;
-    if (block->is_dedicated)
+    if (block->is_dedicated) {
+        range->offset = state->request->supplied_offset;
+        range->size -= range->offset;
         return accept_locked(state, (xh_allocation *)range);
+    }
     if (pool->ranges.algorithm == XH_ALGORITHM_LINEAR) {
         pool->current = block;
         return accept_locked(state, xh_pool_take_locked(pool, footprint, XH_QUICK_SEARCH));
@@ -116,7 +119,7 @@ static xh_result dedicate(search *state)
     const bool has_resource = request->kind != XH_KIND_MEMORY || request->resource != 0;
     if (request->supply != NULL || (has_resource && !plan->desc->can_alias)) {
         order.owner = request;
-        order.size = request->needs.size;
+        order.size = request->supplied_size != 0 ? request->supplied_size : request->needs.size;
     }
     xh_block *block = NULL;
     xh_result result = xh_create_block(pool, &order, state->rule, &block);

@@ -18,7 +18,10 @@ enum xh_status_bit {
     XH_STATUS_ADDRESS_HELD = 0x8, /* the caller has its GPU address, or a pointer for its whole life */
     XH_STATUS_ALIASED = 0x10,     /* resources that crossheap made live in it */
     XH_STATUS_EVICTED = 0x20,
-    XH_STATUS_ONE_MAP = 0x100, /* the bits from here up count xh_map */
+    XH_STATUS_COPYING = 0x40,    /* an uploader has transfers of it that are not yet submitted, so it must not move */
+    XH_STATUS_SPOILED = 0x80,    /* an uploader reached it while it was moving, so the move must be given up */
+    XH_STATUS_ONE_STATE = 0x100, /* four bits: the xh_state in which crossheap last left a texture; see queue.h */
+    XH_STATUS_ONE_MAP = 0x1000,  /* the bits from here up count xh_map */
 };
 
 /* xh_allocation.traits, fixed before it is live. */
@@ -189,6 +192,7 @@ struct xh_allocator {
     uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
+    xh_atomic_pointer sharing;                                            /* the sharing code's state, likewise */
 
     uint8_t padding[XH_CACHE_LINE];
     xh_lock registry_lock;

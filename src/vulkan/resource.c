@@ -61,6 +61,28 @@ void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t reso
         self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->callbacks);
 }
 
+static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
+                                  xh_requirements *requirements)
+{
+    if (allocator != NULL && allocator->device.info.api != XH_API_VULKAN)
+        result = XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocator is not a Vulkan allocator");
+    return xh_get_requirements(allocator, result, request, requirements);
+}
+
+xh_result xh_vk_get_buffer_requirements(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                        xh_requirements *requirements)
+{
+    xh_request request;
+    return get_requirements(allocator, xh_vk_describe_buffer(info, &request), &request, requirements);
+}
+
+xh_result xh_vk_get_image_requirements(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                       xh_requirements *requirements)
+{
+    xh_request request;
+    return get_requirements(allocator, xh_vk_describe_image(info, &request), &request, requirements);
+}
+
 static xh_result describe_foreign(xh_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request)
 {
     if (resource == 0)
