@@ -86,7 +86,7 @@ build_cmocka_for_mingw() (
     local deps=$1 work
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
-    cd "$work"
+    cd "$work" || exit
     say "cross-building cmocka from the distribution's source package into $deps"
     fetch_cmocka_source
     quietly cmake -S . -B out -G Ninja --toolchain "$root/cmake/mingw.cmake" -DCMAKE_BUILD_TYPE=Release \

@@ -17,5 +17,7 @@ if(Stb_FOUND AND NOT TARGET Stb::Stb)
     add_library(Stb::Stb ALIAS xh_stb)
     set_target_properties(xh_stb PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     target_include_directories(xh_stb SYSTEM PUBLIC "${Stb_INCLUDE_DIR}")
-    target_compile_options(xh_stb PRIVATE $<$<BOOL:${XH_SANITIZE}>:-fno-sanitize=undefined>)
+    if(XH_SANITIZE)
+        target_compile_options(xh_stb PRIVATE -fno-sanitize=undefined) # its JPEG writer shifts signed values
+    endif()
 endif()
