@@ -1,0 +1,251 @@
+/* The sub-allocator against a plain list of what is taken, with its own checker after every step. */
+#include "common/ranges.h"
+#include "support/counting_host.h"
+#include "support/random.h"
+#include "support/test.h"
+
+enum {
+    SPANS = 3,
+    SLOTS = 60,
+};
+
+typedef struct record {
+    xh_range range;
+    uint64_t owners_word;
+} record;
+
+typedef struct world {
+    counting_host host;
+    xh_host_allocator callbacks;
+    xh_ranges ranges;
+    xh_span spans[SPANS];
+    xh_range *taken[SLOTS];
+    rng random;
+} world;
+
+static world *create_world(xh_algorithm algorithm, uint64_t seed, uint64_t span_size)
+{
+    world *w = checked_calloc(1, sizeof *w);
+    w->callbacks = counting_host_allocator(&w->host);
+    w->random.state = seed;
+    xh_ranges_init(&w->ranges, algorithm, sizeof(record), &w->callbacks);
+    for (size_t i = 0; i < SPANS; i++) {
+        assert_true(xh_ranges_prepare(&w->ranges));
+        xh_ranges_add_span(&w->ranges, &w->spans[i], span_size - i * (span_size / 7));
+    }
+    return w;
+}
+
+static void check(const world *w)
+{
+    for (size_t s = 0; s < SPANS; s++) {
+        const char *broken = xh_ranges_check(&w->ranges, &w->spans[s]);
+        if (broken)
+            fail_msg("%s", broken);
+        uint64_t expected = 0, found = 0, end = 0;
+        for (size_t i = 0; i < SLOTS; i++)
+            expected += w->taken[i] && w->taken[i]->span == &w->spans[s];
+        for (const xh_range *range = xh_next_taken(&w->spans[s].head); range; range = xh_next_taken(range), found++) {
+            assert_true(range->offset >= end && xh_range_fits(range->offset, range->size, xh_span_size(&w->spans[s])));
+            assert_ptr_equal(w->taken[((const record *)range)->owners_word], range);
+            end = range->offset + range->size;
+        }
+        assert_int_equal(found, expected);
+        assert_int_equal(w->spans[s].taken_count, expected);
+    }
+}
+
+static void hold(world *w, size_t slot, xh_range *range)
+{
+    w->taken[slot] = range;
+    if (range)
+        ((record *)range)->owners_word = slot;
+}
+
+static void give(world *w, size_t slot)
+{
+    const int64_t calls = w->host.calls;
+    if (w->taken[slot])
+        xh_ranges_give(&w->ranges, w->taken[slot]);
+    w->taken[slot] = NULL;
+    assert_int_equal(w->host.calls, calls);
+}
+
+static void destroy_world(world *w)
+{
+    for (size_t i = 0; i < SLOTS; i++)
+        give(w, i);
+    check(w);
+    for (size_t i = 0; i < SPANS; i++) {
+        if (w->ranges.algorithm == XH_ALGORITHM_GENERAL)
+            assert_int_equal(w->spans[i].head.after->size, xh_span_size(&w->spans[i]));
+        xh_ranges_remove_span(&w->ranges, &w->spans[i]);
+    }
+    assert_int_equal(w->ranges.filled_words, 0);
+    assert_int_equal(w->ranges.spare_count, w->ranges.record_count);
+    xh_ranges_clear(&w->ranges);
+    assert_int_equal(w->host.live, 0);
+    free(w);
+}
+
+static bool some_gap_fits(const world *w, uint64_t size, uint64_t alignment)
+{
+    for (size_t s = 0; s < SPANS; s++) {
+        uint64_t start = 0;
+        for (const xh_range *range = &w->spans[s].head; range;) {
+            range = xh_next_taken(range);
+            if (xh_range_fits(xh_align_up(start, alignment), size, range ? range->offset : xh_span_size(&w->spans[s])))
+                return true;
+            start = range ? range->offset + range->size : 0;
+        }
+    }
+    return false;
+}
+
+static void take_anywhere(world *w, size_t slot)
+{
+    const uint64_t span_size = xh_span_size(&w->spans[0]), size = rng_size(&w->random, 1, span_size);
+    const uint64_t alignment = UINT64_C(1) << rng_below(&w->random, xh_highest_bit(span_size) + 1);
+    const bool thorough = rng_below(&w->random, 2), fits = some_gap_fits(w, size, alignment);
+    xh_range *range = xh_ranges_take(&w->ranges, size, alignment, thorough ? SIZE_MAX : XH_QUICK_SEARCH);
+    if (range)
+        assert_true(range->size == size && range->offset % alignment == 0);
+    else if (thorough)
+        assert_false(fits);
+    else if (size < XH_MAX_SIZE / 4 && alignment < XH_MAX_SIZE / 4)
+        assert_false(some_gap_fits(w, 2 * (size + alignment), 1));
+    hold(w, slot, range);
+}
+
+static void take_in_a_gap(world *w, size_t slot)
+{
+    xh_range *gap = w->spans[rng_below(&w->random, SPANS)].head.after;
+    while (gap && (!xh_range_is_free(gap) || rng_below(&w->random, 3) == 0))
+        gap = gap->after;
+    if (!gap)
+        return;
+    const uint64_t size = rng_size(&w->random, 1, gap->size);
+    const uint64_t offset = gap->offset + rng_below(&w->random, gap->size - size + 1);
+    hold(w, slot, xh_ranges_take_at(&w->ranges, gap, offset, size));
+    assert_true(w->taken[slot]->offset == offset && w->taken[slot]->size == size);
+}
+
+static void shuffle_records(world *w, size_t slot)
+{
+    xh_range *range = w->taken[slot], *other = w->taken[rng_below(&w->random, SLOTS)];
+    const xh_range was = *range;
+    if (other && other != range) {
+        xh_range_swap(range, other);
+    } else {
+        other = xh_ranges_take_record(&w->ranges);
+        xh_range_replace(range, other);
+        xh_ranges_give_record(&w->ranges, range);
+        hold(w, slot, other);
+    }
+    assert_true(other->span == was.span && other->offset == was.offset && other->size == was.size);
+}
+
+static void general_ranges_never_overlap_and_miss_no_gap(void **state)
+{
+    (void)state;
+    static const uint64_t span_sizes[] = {7, 100, 4097, 50331648, UINT64_C(1) << 40, XH_MAX_SIZE};
+    for (uint64_t seed = 0; seed < 4 * COUNT_OF(span_sizes); seed++) {
+        world *w = create_world(XH_ALGORITHM_GENERAL, seed, span_sizes[seed % COUNT_OF(span_sizes)]);
+        for (int step = 0; step < 1500; step++) {
+            const size_t slot = rng_below(&w->random, SLOTS);
+            const bool unusual = rng_below(&w->random, 4) == 0;
+            assert_true(xh_ranges_prepare(&w->ranges));
+            if (w->taken[slot])
+                (unusual ? shuffle_records : give)(w, slot);
+            else
+                (unusual ? take_in_a_gap : take_anywhere)(w, slot);
+            check(w);
+        }
+        destroy_world(w);
+    }
+}
+
+static void take_linear(world *w, size_t slot, bool two_ended)
+{
+    xh_span *span = &w->spans[rng_below(&w->random, SPANS)];
+    const uint64_t size = rng_size(&w->random, 1, xh_span_size(span));
+    const uint64_t alignment = UINT64_C(1) << rng_below(&w->random, 1 + xh_highest_bit(xh_span_size(span)));
+    const bool was_empty = span->taken_count == 0;
+    xh_range *range = xh_ranges_take_linear(&w->ranges, span, size, alignment, two_ended && rng_below(&w->random, 2));
+    assert_true(range ? range->size == size && range->offset % alignment == 0 && range->span == span : !was_empty);
+    hold(w, slot, range);
+}
+
+static void linear_ranges_never_overlap_in_any_order_of_freeing(void **state)
+{
+    (void)state;
+    static const uint64_t span_sizes[] = {9, 1000, UINT64_C(1) << 33, XH_MAX_SIZE};
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        world *w = create_world(XH_ALGORITHM_LINEAR, seed, span_sizes[seed % COUNT_OF(span_sizes)]);
+        for (size_t step = 0; step < 1500; step++) {
+            /* In turn, slots make a ring. */
+            const size_t slot = seed % 3 ? rng_below(&w->random, seed % 3 == 1 ? 8 : SLOTS) : step % 20;
+            assert_true(xh_ranges_prepare(&w->ranges));
+            give(w, slot);
+            check(w);
+            if (rng_below(&w->random, 4))
+                take_linear(w, slot, seed >= 12);
+            check(w);
+        }
+        destroy_world(w);
+    }
+}
+
+static void a_taken_span_never_reaches_the_bins(void **state)
+{
+    (void)state;
+    world *w = create_world(XH_ALGORITHM_GENERAL, 0, 100);
+    xh_span own;
+    assert_true(xh_ranges_prepare(&w->ranges));
+    xh_range *whole = xh_ranges_add_taken_span(&w->ranges, &own, 1000);
+    assert_true(whole->offset == 0 && whole->size == 1000);
+    assert_null(xh_ranges_check(&w->ranges, &own));
+    assert_true(xh_ranges_prepare(&w->ranges));
+    assert_null(xh_ranges_take(&w->ranges, 500, 1, SIZE_MAX));
+    xh_ranges_give(&w->ranges, whole);
+    xh_ranges_remove_span(&w->ranges, &own);
+    destroy_world(w);
+}
+
+static void the_checker_notices_damage(void **state)
+{
+    (void)state;
+    world *w = create_world(XH_ALGORITHM_GENERAL, 0, 1000);
+    assert_true(xh_ranges_prepare(&w->ranges));
+    hold(w, 0, xh_ranges_take(&w->ranges, 10, 1, SIZE_MAX));
+    w->taken[0]->size++;
+    assert_non_null(xh_ranges_check(&w->ranges, w->taken[0]->span));
+    w->taken[0]->size--;
+    destroy_world(w);
+}
+
+static void size_steps_rise_and_stay_within_the_bins(void **state)
+{
+    (void)state;
+    uint32_t previous = 0;
+    for (uint32_t power = 2; power < 64; power++) {
+        for (uint64_t size = (UINT64_C(1) << power) - 1; size <= (UINT64_C(1) << power) + 1; size++) {
+            const uint32_t step = xh_size_step(size, XH_BIN_STEP_BITS);
+            assert_in_range(step, previous, XH_BIN_COUNT - 2);
+            assert_in_range(size, xh_step_size(step, XH_BIN_STEP_BITS), xh_step_size(step + 1, XH_BIN_STEP_BITS) - 1);
+            previous = step;
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(general_ranges_never_overlap_and_miss_no_gap),
+        cmocka_unit_test(linear_ranges_never_overlap_in_any_order_of_freeing),
+        cmocka_unit_test(a_taken_span_never_reaches_the_bins),
+        cmocka_unit_test(the_checker_notices_damage),
+        cmocka_unit_test(size_steps_rise_and_stay_within_the_bins),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
