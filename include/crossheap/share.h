@@ -104,8 +104,8 @@ XH_API void xh_close_record(xh_share_record *record);
 XH_API xh_result xh_share(xh_allocation *allocation, xh_allocator *importer, xh_allocation **view);
 
 /* Creates a texture that both allocators see, on the side that the platform demands: D3D12 if one of them is, else the
- * first. Either may write it first, with no xh_acquire before. `desc` may be null, and is taken as shared. The caller
- * frees both results. Fails as xh_create_texture and xh_share do, and then leaves neither. Any thread. */
+ * first that can. Either may write it first, with no xh_acquire before. `desc` may be null, and is taken as shared. The
+ * caller frees both results. Fails as xh_create_texture and xh_share do, and then leaves neither. Any thread. */
 XH_API xh_result xh_create_texture_pair(xh_allocator *first, xh_allocator *second, const xh_texture_desc *texture,
                                         const xh_allocation_desc *desc, xh_allocation **in_first,
                                         xh_allocation **in_second);

@@ -77,6 +77,7 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
         xh_unlist_pool(pool);
         xh_delete_pool(pool);
     }
+    xh_destroy_sharing(allocator);
     allocator->backend->destroy(allocator);
     xh_mutex_destroy(&allocator->paging_mutex);
     const xh_host_allocator host = allocator->settings.host;

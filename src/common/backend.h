@@ -215,6 +215,9 @@ xh_result xh_create_shared(xh_allocator *allocator, xh_request *request, const x
 xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
                               xh_requirements *requirements);
 
+/* Frees what the sharing code keeps for an allocator, once its allocations are gone. */
+void xh_destroy_sharing(xh_allocator *allocator);
+
 /* For the bind calls: whether a resource with these needs may stand at `offset` in `memory`. `resource` is its handle,
  * or 0 if it has none yet. */
 xh_result xh_check_tenant(const xh_allocation *memory, uint64_t offset, const xh_requirements *needs,

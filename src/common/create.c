@@ -105,7 +105,7 @@ static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, xh_requ
     if (result != XH_OK)
         return result;
     if (desc->shared)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.shared is not supported"); /* SHARE-HOOK */
+        return xh_create_shared(allocator, request, desc, allocation);
     result = xh_prepare_for(allocator, request, desc);
     return result == XH_OK ? xh_place(allocator, request, desc, allocation) : result;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/describe.h"
+#include "vulkan/share.h"
 
 /* VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM, which older headers lack. Its contents do not outlast a submission. */
 #define TILE_MEMORY_HEAP 0x8U
@@ -221,6 +222,7 @@ static const xh_backend backend = {
     .query_budget = xh_vk_query_budget,
     .set_priority = xh_vk_set_priority,
     .destroy = destroy,
+    .sharing = &xh_vk_sharing,
 };
 
 xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,

@@ -1,0 +1,139 @@
+/* Releasing shared resources to another side, and acquiring them from it. */
+#include "common/error.h"
+#include "common/fence.h"
+
+static bool can_name(const xh_queue *queue, xh_state state)
+{
+    return (queue->states >> state & 1) != 0;
+}
+
+xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
+{
+    const xh_allocation *allocation = item->allocation;
+    if (item->state != XH_STATE_AUTO)
+        return item->state;
+    if (direction == XH_HANDOVER_ACQUIRE)
+        return can_name(queue, xh_usual_state(allocation)) ? xh_usual_state(allocation) : XH_STATE_COMMON;
+    if (allocation->kind == XH_KIND_BUFFER)
+        return XH_STATE_COMMON;
+    /* A Vulkan texture starts out undefined, and to assume that of one that has been written would lose it. */
+    const xh_state noted = xh_noted_state(allocation);
+    const bool starts_common = queue->allocator->device.info.api == XH_API_D3D12;
+    return noted == XH_STATE_AUTO && starts_common ? XH_STATE_COMMON : noted;
+}
+
+static xh_result check_item(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
+{
+    xh_result result = xh_check_shared(item->allocation, "hand over");
+    if (result != XH_OK)
+        return result;
+    if (xh_allocator_of(item->allocation) != queue->allocator)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation is not of the queue's allocator");
+    if (item->allocation->kind == XH_KIND_MEMORY)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation is bare memory: record the barriers of what it holds");
+    result = xh_check_state(item->allocation, item->state, "state");
+    if (result != XH_OK)
+        return result;
+    if (direction == XH_HANDOVER_ACQUIRE && item->state == XH_STATE_UNDEFINED)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is XH_STATE_UNDEFINED, in which nothing can be left");
+    const xh_state state = xh_handover_state(queue, item, direction);
+    if (state == XH_STATE_AUTO)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is needed, as crossheap has never touched this texture");
+    if (item->allocation->kind == XH_KIND_TEXTURE && !can_name(queue, state))
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "state is %d, which this type of queue cannot handle", (int)state);
+    return XH_OK;
+}
+
+static xh_result check_handover(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)
+{
+    if (queue == NULL || handover == NULL)
+        return XH_FAIL_NULL(queue == NULL ? "queue" : "handover");
+    if (handover->fence == NULL)
+        return XH_FAIL_NULL("handover.fence");
+    if (handover->items == NULL && handover->item_count > 0)
+        return XH_FAIL_NULL("handover.items");
+    if (handover->fence->allocator != queue->allocator)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.fence is not of the queue's allocator");
+    for (uint32_t i = 0; i < handover->item_count; i++) {
+        const xh_result result = check_item(queue, &handover->items[i], direction);
+        if (result != XH_OK)
+            return XH_FAIL(result, "handover.items[%" PRIu32 "]: %s", i, xh_last_error());
+    }
+    return XH_OK;
+}
+
+xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
+                             xh_record_item *record, bool uses_fence, xh_ticket *ticket)
+{
+    xh_commands *commands = NULL;
+    if (record != NULL && handover->item_count > 0) {
+        const xh_result result = xh_begin_commands(queue, &commands);
+        if (result != XH_OK)
+            return result;
+        for (uint32_t i = 0; i < handover->item_count; i++)
+            record(commands, &handover->items[i], direction);
+    }
+    /* Every fence has reached 0, and to the queue that value would mean a binary semaphore. */
+    const bool on_gpu = uses_fence && xh_is_gpu_fence(handover->fence) && handover->value != 0;
+    const xh_sync_point point = {handover->fence->native, handover->value};
+    const xh_submit submit = {
+        .wait_count = on_gpu && direction == XH_HANDOVER_ACQUIRE,
+        .signal_count = on_gpu && direction == XH_HANDOVER_RELEASE,
+        .waits = {point},
+        .signals = {point},
+    };
+    return xh_submit_commands(queue, commands, &submit, ticket);
+}
+
+static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
+{
+    const xh_result result = xh_sharing_of(queue->allocator)->fences->hand_over(queue, handover, direction, ticket);
+    for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++) {
+        const xh_handover_item *item = &handover->items[i];
+        const xh_state state =
+            direction == XH_HANDOVER_ACQUIRE ? xh_handover_state(queue, item, direction) : XH_STATE_COMMON;
+        if (item->allocation->kind == XH_KIND_TEXTURE)
+            xh_note_state(item->allocation, state);
+    }
+    return result;
+}
+
+xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
+{
+    xh_result result = check_handover(queue, handover, XH_HANDOVER_RELEASE);
+    if (result != XH_OK)
+        return result;
+    xh_fence *fence = handover->fence;
+    const uint64_t released = xh_load_u64(&fence->last_released);
+    if (handover->value <= released)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is %" PRIu64 ", and must rise above %" PRIu64,
+                       handover->value, released);
+    xh_ticket ticket = {0};
+    result = xh_check_rising(fence, handover->value, "handover.value");
+    if (result == XH_OK)
+        result = hand_over(queue, handover, XH_HANDOVER_RELEASE, &ticket);
+    if (result != XH_OK)
+        return result;
+    if (xh_is_gpu_fence(fence)) {
+        xh_raise_u64(&fence->last_released, handover->value);
+        return XH_OK;
+    }
+    result = xh_await(ticket, xh_timeout_or_default(handover->timeout_ns));
+    if (result == XH_OK)
+        xh_raise_counter(fence->counter, handover->value);
+    return result;
+}
+
+xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover)
+{
+    xh_result result = check_handover(queue, handover, XH_HANDOVER_ACQUIRE);
+    if (result != XH_OK)
+        return result;
+    if (!xh_is_gpu_fence(handover->fence)) {
+        result = xh_wait_fence(handover->fence, handover->value, xh_timeout_or_default(handover->timeout_ns));
+        if (result != XH_OK || handover->item_count == 0)
+            return result;
+    }
+    xh_ticket ticket = {0};
+    return hand_over(queue, handover, XH_HANDOVER_ACQUIRE, &ticket);
+}

@@ -1,0 +1,239 @@
+/* Shared timeline semaphores, and the barriers that move a resource to and from another side. */
+#include "vulkan/external.h"
+
+#include "common/error.h"
+
+bool xh_vk_shares_timeline(const xh_vk_external *external, xh_handle_type type,
+                           VkExternalSemaphoreFeatureFlagBits feature)
+{
+    return type != XH_HANDLE_CPU_FENCE && (external->timeline_features[type - XH_HANDLE_TIMELINE_FD] & feature) != 0;
+}
+
+static xh_result find_provider(xh_allocator *allocator, xh_allocator **provider)
+{
+    const xh_vk_external *external = NULL;
+    *provider = allocator;
+    return xh_vk_get_external(allocator, &external);
+}
+
+static xh_handle_type exported_type(xh_allocator *provider)
+{
+    const xh_vk_external *external = xh_vk_external_of(provider);
+    for (xh_handle_type type = XH_HANDLE_TIMELINE_FD; type <= XH_HANDLE_TIMELINE_WIN32; type++) {
+        if (xh_vk_shares_timeline(external, type, VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT))
+            return type;
+    }
+    return XH_HANDLE_NONE;
+}
+
+static const xh_vk_external *functions_of(const xh_fence *fence)
+{
+    return xh_vk_external_of(fence->provider);
+}
+
+static VkDevice device_of(const xh_fence *fence)
+{
+    return xh_vk(fence->provider)->device;
+}
+
+static VkSemaphore semaphore_of(const xh_fence *fence)
+{
+    return XH_VK_HANDLE(VkSemaphore, fence->native);
+}
+
+static xh_result check(VkResult result, const char *call)
+{
+    return result == VK_SUCCESS ? XH_OK : xh_vk_fail(result, call);
+}
+
+static xh_result create_timeline(xh_fence *fence, const void *chain, uint64_t initial_value)
+{
+    const VkSemaphoreTypeCreateInfo timeline = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, chain,
+                                                VK_SEMAPHORE_TYPE_TIMELINE, initial_value};
+    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &timeline};
+    VkSemaphore semaphore = VK_NULL_HANDLE;
+    const VkResult result =
+        functions_of(fence)->CreateSemaphore(device_of(fence), &info, xh_vk(fence->provider)->callbacks, &semaphore);
+    if (result == VK_SUCCESS)
+        fence->native = XH_VK_INTEGER(semaphore);
+    return check(result, "vkCreateSemaphore");
+}
+
+static xh_result create(xh_fence *fence, uint64_t initial_value)
+{
+    const VkExternalSemaphoreHandleTypeFlagBits type = xh_vk_semaphore_handle_type(fence->type);
+    const bool is_fd = fence->type == XH_HANDLE_TIMELINE_FD;
+    const VkExportSemaphoreWin32HandleInfoKHR win32 = {
+        .sType = VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_WIN32_HANDLE_INFO_KHR, .dwAccess = GENERIC_ALL};
+    const VkExportSemaphoreCreateInfo exported = {VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, is_fd ? NULL : &win32,
+                                                  type};
+    xh_result result = create_timeline(fence, &exported, initial_value);
+    if (result != XH_OK)
+        return result;
+    if (is_fd) {
+        const VkSemaphoreGetFdInfoKHR info = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, NULL, semaphore_of(fence),
+                                              type};
+        int fd = -1;
+        result = check(functions_of(fence)->GetSemaphoreFdKHR(device_of(fence), &info, &fd), "vkGetSemaphoreFdKHR");
+        fence->handle = fd;
+    } else {
+        const VkSemaphoreGetWin32HandleInfoKHR info = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_WIN32_HANDLE_INFO_KHR, NULL,
+                                                       semaphore_of(fence), type};
+        HANDLE handle = NULL;
+        result = check(functions_of(fence)->GetSemaphoreWin32HandleKHR(device_of(fence), &info, &handle),
+                       "vkGetSemaphoreWin32HandleKHR");
+        fence->handle = (xh_os_handle)handle;
+    }
+    fence->has_handle = result == XH_OK;
+    return result;
+}
+
+static xh_result import(xh_fence *fence, xh_os_handle borrowed)
+{
+    xh_result result = xh_duplicate_handle(borrowed, &fence->handle);
+    fence->has_handle = result == XH_OK;
+    if (result == XH_OK)
+        result = create_timeline(fence, NULL, 0);
+    if (result != XH_OK)
+        return result;
+    const VkExternalSemaphoreHandleTypeFlagBits type = xh_vk_semaphore_handle_type(fence->type);
+    if (fence->type == XH_HANDLE_TIMELINE_FD) {
+        const VkImportSemaphoreFdInfoKHR info = {.sType = VK_STRUCTURE_TYPE_IMPORT_SEMAPHORE_FD_INFO_KHR,
+                                                 .semaphore = semaphore_of(fence),
+                                                 .handleType = type,
+                                                 .fd = (int)fence->handle};
+        result = check(functions_of(fence)->ImportSemaphoreFdKHR(device_of(fence), &info), "vkImportSemaphoreFdKHR");
+        fence->has_handle = result != XH_OK;
+        return result;
+    }
+    const VkImportSemaphoreWin32HandleInfoKHR info = {.sType = VK_STRUCTURE_TYPE_IMPORT_SEMAPHORE_WIN32_HANDLE_INFO_KHR,
+                                                      .semaphore = semaphore_of(fence),
+                                                      .handleType = type,
+                                                      .handle = (HANDLE)fence->handle};
+    return check(functions_of(fence)->ImportSemaphoreWin32HandleKHR(device_of(fence), &info),
+                 "vkImportSemaphoreWin32HandleKHR");
+}
+
+static void destroy(xh_fence *fence)
+{
+    functions_of(fence)->DestroySemaphore(device_of(fence), semaphore_of(fence), xh_vk(fence->provider)->callbacks);
+}
+
+static xh_result get_value(xh_fence *fence, uint64_t *value)
+{
+    return check(functions_of(fence)->GetSemaphoreCounterValue(device_of(fence), semaphore_of(fence), value),
+                 "vkGetSemaphoreCounterValue");
+}
+
+static xh_result wait_for_value(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
+{
+    VkSemaphore semaphore = semaphore_of(fence);
+    const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                      .semaphoreCount = 1,
+                                      .pSemaphores = &semaphore,
+                                      .pValues = &value};
+    const VkResult result = functions_of(fence)->WaitSemaphores(device_of(fence), &info, timeout_ns);
+    return result == VK_TIMEOUT ? XH_ERROR_TIMEOUT : check(result, "vkWaitSemaphores");
+}
+
+static xh_result signal_value(xh_fence *fence, uint64_t value)
+{
+    const VkSemaphoreSignalInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, semaphore_of(fence), value};
+    return check(functions_of(fence)->SignalSemaphore(device_of(fence), &info), "vkSignalSemaphore");
+}
+
+VkSemaphore xh_vk_semaphore(const xh_fence *fence)
+{
+    const bool has_one = xh_is_gpu_fence(fence) && fence->allocator->device.info.api == XH_API_VULKAN;
+    return has_one ? semaphore_of(fence) : VK_NULL_HANDLE;
+}
+
+static VkImageAspectFlags aspects_of(VkFormat format)
+{
+    if (format < VK_FORMAT_D16_UNORM || format > VK_FORMAT_D32_SFLOAT_S8_UINT)
+        return VK_IMAGE_ASPECT_COLOR_BIT;
+    return (format != VK_FORMAT_S8_UINT ? VK_IMAGE_ASPECT_DEPTH_BIT : 0U) |
+           (format >= VK_FORMAT_S8_UINT ? VK_IMAGE_ASPECT_STENCIL_BIT : 0U);
+}
+
+/* The other side is not known, and the caller's own work neither, so it orders all against all. */
+void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
+                           VkImageLayout layout, xh_handover direction)
+{
+    const bool is_release = direction == XH_HANDOVER_RELEASE;
+    const bool is_concurrent = xh_shared_memory_of(allocation)->facts.vulkan.queue_families != 0;
+    const uint32_t own = is_concurrent ? VK_QUEUE_FAMILY_IGNORED : family;
+    const VkBufferMemoryBarrier buffer = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+        .srcAccessMask = is_release ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .dstAccessMask = is_release ? 0 : VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+        .srcQueueFamilyIndex = is_release ? own : VK_QUEUE_FAMILY_EXTERNAL,
+        .dstQueueFamilyIndex = is_release ? VK_QUEUE_FAMILY_EXTERNAL : own,
+        .buffer = XH_VK_HANDLE(VkBuffer, allocation->resource),
+        .size = VK_WHOLE_SIZE,
+    };
+    const bool is_image = allocation->kind == XH_KIND_TEXTURE;
+    const VkImageMemoryBarrier image = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .srcAccessMask = buffer.srcAccessMask,
+        .dstAccessMask = buffer.dstAccessMask,
+        .oldLayout = is_release ? layout : VK_IMAGE_LAYOUT_GENERAL,
+        .newLayout = is_release ? VK_IMAGE_LAYOUT_GENERAL : layout,
+        .srcQueueFamilyIndex = buffer.srcQueueFamilyIndex,
+        .dstQueueFamilyIndex = buffer.dstQueueFamilyIndex,
+        .image = XH_VK_HANDLE(VkImage, allocation->resource),
+        .subresourceRange = {is_image ? aspects_of((VkFormat)allocation->shape.texture.native_format) : 0, 0,
+                             VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS},
+    };
+    xh_vk_external_of(xh_allocator_of(allocation))
+        ->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0,
+                             NULL, !is_image, &buffer, is_image, &image);
+}
+
+static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
+                                VkImageLayout layout, xh_handover direction)
+{
+    const xh_result result = xh_check_shared(allocation, "hand over");
+    if (result != XH_OK)
+        return result;
+    if (!xh_belongs_to(allocation, XH_API_VULKAN))
+        return XH_ERROR_INVALID_ARGUMENT;
+    if (commands == VK_NULL_HANDLE)
+        return XH_FAIL_NULL("commands");
+    if (allocation->kind == XH_KIND_MEMORY)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation is bare memory: record the barriers of what it holds");
+    if (family >= xh_vk_external_of(xh_allocator_of(allocation))->family_count)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "queue_family is %" PRIu32 ", which the device lacks", family);
+    if (allocation->kind == XH_KIND_TEXTURE && direction == XH_HANDOVER_ACQUIRE &&
+        (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_PREINITIALIZED))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "layout is one in which no barrier can leave an image");
+    xh_vk_record_handover(commands, family, allocation, layout, direction);
+    return XH_OK;
+}
+
+xh_result xh_vk_record_release(VkCommandBuffer commands, uint32_t queue_family, const xh_allocation *allocation,
+                               VkImageLayout layout)
+{
+    return record_checked(commands, queue_family, allocation, layout, XH_HANDOVER_RELEASE);
+}
+
+xh_result xh_vk_record_acquire(VkCommandBuffer commands, uint32_t queue_family, const xh_allocation *allocation,
+                               VkImageLayout layout)
+{
+    return record_checked(commands, queue_family, allocation, layout, XH_HANDOVER_ACQUIRE);
+}
+
+static void record_item(xh_commands *commands, const xh_handover_item *item, xh_handover direction)
+{
+    xh_vk_record_handover(commands->native, commands->queue->family, item->allocation,
+                          xh_vk_layout(xh_handover_state(commands->queue, item, direction)), direction);
+}
+
+static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
+{
+    return xh_submit_handover(queue, handover, direction, record_item, true, ticket);
+}
+
+const xh_fence_backend xh_vk_fences = {
+    find_provider, exported_type, create, import, destroy, get_value, wait_for_value, signal_value, hand_over,
+};

@@ -1,0 +1,209 @@
+/* What a Vulkan device brings to sharing: extensions, entry points and its identity. */
+#include "vulkan/external.h"
+
+#include <string.h>
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "common/host.h"
+
+/* More than any loader lists. */
+#define MAX_PHYSICAL_DEVICES 64
+
+xh_extension_list xh_vk_sharing_extensions(void)
+{
+    static const char *const names[] = {
+#ifdef _WIN32
+        VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME, VK_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME,
+#else
+        VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,      VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME,
+#endif
+        VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME,    VK_KHR_IMAGE_FORMAT_LIST_EXTENSION_NAME,
+        VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
+    };
+    return (xh_extension_list){names, (uint32_t)XH_COUNT_OF(names)};
+}
+
+VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type)
+{
+    static const VkExternalMemoryHandleTypeFlagBits twins[] = {
+        [XH_HANDLE_OPAQUE_FD] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+        [XH_HANDLE_DMA_BUF] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT,
+        [XH_HANDLE_OPAQUE_WIN32] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT,
+        [XH_HANDLE_D3D12_RESOURCE] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE_BIT,
+        [XH_HANDLE_D3D12_HEAP] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP_BIT,
+        [XH_HANDLE_D3D11_TEXTURE] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT,
+    };
+    return twins[(uint32_t)type < XH_COUNT_OF(twins) ? type : XH_HANDLE_NONE];
+}
+
+xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalMemoryHandleTypeFlags types)
+{
+    const xh_vk_features *on = &allocator->features;
+    const char *missing = NULL;
+    if ((types & ~(uint32_t)(XH_VK_FD_TYPES | XH_VK_NT_TYPES | XH_VK_KMT_TYPES | XH_VK_HOST_TYPES)) != 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "handle types 0x%" PRIx32 " hold one that crossheap does not know", types);
+    if ((types & XH_VK_FD_TYPES) != 0 && !on->external_memory_fd)
+        missing = VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME;
+    else if ((types & VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT) != 0 && !on->external_memory_dma_buf)
+        missing = VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME;
+    else if ((types & (XH_VK_NT_TYPES | XH_VK_KMT_TYPES)) != 0 && !on->external_memory_win32)
+        missing = VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME;
+    else if ((types & XH_VK_HOST_TYPES) != 0 && !on->external_memory_host)
+        missing = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+    if (missing != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing needs %s, which device_create_info does not enable", missing);
+    return XH_OK;
+}
+
+/* The loading of one table, which remembers an entry point that should be there and is not. */
+typedef struct loader {
+    const xh_vk_allocator *allocator;
+    const char *missing;
+} loader;
+
+static PFN_vkVoidFunction require(loader *state, const char *name, PFN_vkVoidFunction function)
+{
+    if (function == NULL)
+        state->missing = name;
+    return function;
+}
+
+#define LOAD(level, name, version)                                                                                     \
+    ((PFN_vk##name)require(state, "vk" #name, xh_vk_load_##level##_function(state->allocator, "vk" #name, version)))
+
+/* An extension's own entry point has one name, like those of Vulkan 1.0. */
+#define LOAD_DEVICE(name) (external->name = LOAD(device, name, VK_API_VERSION_1_0))
+
+static void load_memory(loader *state, xh_vk_external *external)
+{
+    const xh_vk_allocator *allocator = state->allocator;
+    external->GetPhysicalDeviceExternalBufferProperties =
+        LOAD(instance, GetPhysicalDeviceExternalBufferProperties, VK_API_VERSION_1_1);
+    LOAD_DEVICE(CmdPipelineBarrier);
+    const PFN_vkGetPhysicalDeviceQueueFamilyProperties get_families =
+        LOAD(instance, GetPhysicalDeviceQueueFamilyProperties, VK_API_VERSION_1_0);
+    if (get_families != NULL)
+        get_families(allocator->physical_device, &external->family_count, NULL);
+    if (allocator->features.external_memory_fd) {
+        LOAD_DEVICE(GetMemoryFdKHR);
+        LOAD_DEVICE(GetMemoryFdPropertiesKHR);
+    }
+    if (allocator->features.external_memory_win32) {
+        LOAD_DEVICE(GetMemoryWin32HandleKHR);
+        LOAD_DEVICE(GetMemoryWin32HandlePropertiesKHR);
+    }
+    if (allocator->features.external_memory_host) {
+        LOAD_DEVICE(GetMemoryHostPointerPropertiesEXT);
+        VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
+        VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &host};
+        allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &all);
+        external->host_pointer_alignment = xh_max(host.minImportedHostPointerAlignment, 1);
+    }
+}
+
+static void query_timeline(loader *state, xh_vk_external *external, xh_handle_type type)
+{
+    const VkSemaphoreTypeCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                                .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkPhysicalDeviceExternalSemaphoreInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO,
+        .pNext = &timeline,
+        .handleType = xh_vk_semaphore_handle_type(type),
+    };
+    VkExternalSemaphoreProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
+    const PFN_vkGetPhysicalDeviceExternalSemaphoreProperties query =
+        LOAD(instance, GetPhysicalDeviceExternalSemaphoreProperties, VK_API_VERSION_1_1);
+    if (query != NULL)
+        query(state->allocator->physical_device, &info, &properties);
+    external->timeline_features[type - XH_HANDLE_TIMELINE_FD] = properties.externalSemaphoreFeatures;
+}
+
+static void load_semaphores(loader *state, xh_vk_external *external)
+{
+    const xh_vk_features *features = &state->allocator->features;
+    if (!features->timeline_semaphore || !(features->external_semaphore_fd || features->external_semaphore_win32))
+        return;
+    LOAD_DEVICE(CreateSemaphore);
+    LOAD_DEVICE(DestroySemaphore);
+    external->GetSemaphoreCounterValue = LOAD(device, GetSemaphoreCounterValue, VK_API_VERSION_1_2);
+    external->WaitSemaphores = LOAD(device, WaitSemaphores, VK_API_VERSION_1_2);
+    external->SignalSemaphore = LOAD(device, SignalSemaphore, VK_API_VERSION_1_2);
+    if (features->external_semaphore_fd) {
+        LOAD_DEVICE(GetSemaphoreFdKHR);
+        LOAD_DEVICE(ImportSemaphoreFdKHR);
+        query_timeline(state, external, XH_HANDLE_TIMELINE_FD);
+    }
+    if (features->external_semaphore_win32) {
+        LOAD_DEVICE(GetSemaphoreWin32HandleKHR);
+        LOAD_DEVICE(ImportSemaphoreWin32HandleKHR);
+        query_timeline(state, external, XH_HANDLE_TIMELINE_WIN32);
+        query_timeline(state, external, XH_HANDLE_D3D12_FENCE);
+    }
+}
+
+xh_result xh_vk_get_external(xh_allocator *allocator, const xh_vk_external **external)
+{
+    *external = xh_vk_external_of(allocator);
+    if (*external != NULL)
+        return XH_OK;
+    xh_vk_external loaded = {0};
+    loader state = {.allocator = xh_vk(allocator)};
+    load_memory(&state, &loaded);
+    load_semaphores(&state, &loaded);
+    if (state.missing != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "the device has no %s: is device_create_info its own?", state.missing);
+    xh_vk_external *kept = xh_host_allocate(&allocator->settings.host, sizeof *kept);
+    if (kept == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    *kept = loaded;
+    *external = xh_publish_sharing(allocator, kept);
+    return XH_OK;
+}
+
+xh_device_id xh_vk_device_id(const VkPhysicalDeviceIDProperties *identity)
+{
+    xh_device_id id = {{0}, {0}, {0}};
+    memcpy(id.device_uuid, identity->deviceUUID, sizeof id.device_uuid);
+    memcpy(id.driver_uuid, identity->driverUUID, sizeof id.driver_uuid);
+    if (identity->deviceLUIDValid)
+        memcpy(id.luid, identity->deviceLUID, sizeof id.luid);
+    return id;
+}
+
+xh_result xh_vk_find_device(VkInstance instance, PFN_vkGetInstanceProcAddr get_instance_proc_addr,
+                            const xh_device_id *id, VkPhysicalDevice *physical_device)
+{
+    if (physical_device == NULL)
+        return XH_FAIL_NULL("physical_device");
+    *physical_device = VK_NULL_HANDLE;
+    if (instance == VK_NULL_HANDLE || id == NULL)
+        return XH_FAIL_NULL(id == NULL ? "id" : "instance");
+    if (get_instance_proc_addr == NULL)
+        return XH_FAIL_NULL("get_instance_proc_addr");
+    const PFN_vkEnumeratePhysicalDevices enumerate =
+        (PFN_vkEnumeratePhysicalDevices)get_instance_proc_addr(instance, "vkEnumeratePhysicalDevices");
+    const PFN_vkGetPhysicalDeviceProperties2 get_properties =
+        (PFN_vkGetPhysicalDeviceProperties2)get_instance_proc_addr(instance, "vkGetPhysicalDeviceProperties2");
+    if (enumerate == NULL || get_properties == NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "instance is older than Vulkan 1.1");
+
+    VkPhysicalDevice devices[MAX_PHYSICAL_DEVICES];
+    uint32_t count = MAX_PHYSICAL_DEVICES;
+    const VkResult result = enumerate(instance, &count, devices);
+    if (result < VK_SUCCESS)
+        return xh_vk_fail(result, "vkEnumeratePhysicalDevices");
+    for (uint32_t i = 0; i < count; i++) {
+        VkPhysicalDeviceIDProperties identity = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
+        VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &identity};
+        get_properties(devices[i], &all);
+        const xh_device_id candidate = xh_vk_device_id(&identity);
+        if (xh_is_same_device(id, &candidate)) {
+            *physical_device = devices[i];
+            return XH_OK;
+        }
+    }
+    return XH_FAIL(XH_ERROR_DEVICE_MISMATCH, "none of the instance's %" PRIu32 " devices has this id", count);
+}
