@@ -14,6 +14,7 @@ static inline uint64_t xh_timeout_or_default(uint64_t timeout_ns)
 /* The start of what xh_memory.sharing points to. */
 typedef struct xh_shared_memory {
     xh_share_record facts; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
+    xh_atomic_u32 was_acquired;
 } xh_shared_memory;
 
 static inline xh_shared_memory *xh_shared_memory_of(const xh_allocation *allocation)

@@ -156,19 +156,17 @@ static VkImageAspectFlags aspects_of(VkFormat format)
            (format >= VK_FORMAT_S8_UINT ? VK_IMAGE_ASPECT_STENCIL_BIT : 0U);
 }
 
-/* The other side is not known, and the caller's own work neither, so it orders all against all. */
-void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
-                           VkImageLayout layout, xh_handover direction)
+/* One barrier over a whole resource. Neither side's work is known, so it orders all against all. */
+static void record_step(VkCommandBuffer commands, const xh_allocation *allocation, uint32_t from_family,
+                        uint32_t to_family, VkImageLayout from, VkImageLayout to)
 {
-    const bool is_release = direction == XH_HANDOVER_RELEASE;
-    const bool is_concurrent = xh_shared_memory_of(allocation)->facts.vulkan.queue_families != 0;
-    const uint32_t own = is_concurrent ? VK_QUEUE_FAMILY_IGNORED : family;
     const VkBufferMemoryBarrier buffer = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-        .srcAccessMask = is_release ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
-        .dstAccessMask = is_release ? 0 : VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-        .srcQueueFamilyIndex = is_release ? own : VK_QUEUE_FAMILY_EXTERNAL,
-        .dstQueueFamilyIndex = is_release ? VK_QUEUE_FAMILY_EXTERNAL : own,
+        .srcAccessMask = from_family != VK_QUEUE_FAMILY_EXTERNAL ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .dstAccessMask =
+            to_family != VK_QUEUE_FAMILY_EXTERNAL ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .srcQueueFamilyIndex = from_family,
+        .dstQueueFamilyIndex = to_family,
         .buffer = XH_VK_HANDLE(VkBuffer, allocation->resource),
         .size = VK_WHOLE_SIZE,
     };
@@ -177,10 +175,10 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = buffer.srcAccessMask,
         .dstAccessMask = buffer.dstAccessMask,
-        .oldLayout = is_release ? layout : VK_IMAGE_LAYOUT_GENERAL,
-        .newLayout = is_release ? VK_IMAGE_LAYOUT_GENERAL : layout,
-        .srcQueueFamilyIndex = buffer.srcQueueFamilyIndex,
-        .dstQueueFamilyIndex = buffer.dstQueueFamilyIndex,
+        .oldLayout = from,
+        .newLayout = to,
+        .srcQueueFamilyIndex = from_family,
+        .dstQueueFamilyIndex = to_family,
         .image = XH_VK_HANDLE(VkImage, allocation->resource),
         .subresourceRange = {is_image ? aspects_of((VkFormat)allocation->shape.texture.native_format) : 0, 0,
                              VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS},
@@ -188,6 +186,37 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
     xh_vk_external_of(xh_allocator_of(allocation))
         ->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0,
                              NULL, !is_image, &buffer, is_image, &image);
+}
+
+/* With synchronization2 the validation layer skips a barrier that keeps the layout, and would go on taking the image
+ * for undefined. So its first acquire goes by way of another layout. */
+static bool needs_detour(const xh_allocation *image)
+{
+    xh_shared_memory *shared = xh_shared_memory_of(image);
+    return xh_vk(xh_allocator_of(image))->features.synchronization2 &&
+           (image->shape.texture.native_usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) != 0 &&
+           xh_exchange_u32(&shared->was_acquired, 1) == 0;
+}
+
+void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
+                           VkImageLayout layout, xh_handover direction)
+{
+    const VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+    const uint32_t none = VK_QUEUE_FAMILY_IGNORED;
+    const uint32_t own = xh_shared_memory_of(allocation)->facts.vulkan.queue_families != 0 ? none : family;
+    const bool is_image = allocation->kind == XH_KIND_TEXTURE;
+    if (direction == XH_HANDOVER_RELEASE) {
+        /* A transition within a release may be left to the acquire, and the other side does not know of it. */
+        if (is_image && layout != general)
+            record_step(commands, allocation, none, none, layout, general);
+        record_step(commands, allocation, own, VK_QUEUE_FAMILY_EXTERNAL, general, general);
+        return;
+    }
+    const bool has_detour = is_image && layout == general && needs_detour(allocation);
+    const VkImageLayout first = has_detour ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : layout;
+    record_step(commands, allocation, VK_QUEUE_FAMILY_EXTERNAL, own, general, first);
+    if (has_detour)
+        record_step(commands, allocation, none, none, first, general);
 }
 
 static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
