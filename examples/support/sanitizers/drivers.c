@@ -1,0 +1,26 @@
+/* Linked into every program of a sanitizer build, to keep the drivers' own doings out of the reports. */
+#include <dlfcn.h>
+
+#define VISIBLE __attribute__((visibility("default")))
+
+/* Once a driver or a layer is unloaded, its global tables look like leaks, and its frames have no names. */
+VISIBLE int dlclose(void *handle)
+{
+    (void)handle;
+    return 0;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizers look for these names. */
+
+VISIBLE const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+
+/* Synchronisation validation leaks a little with each device. A Vulkan object that we leak, the layer reports. */
+VISIBLE const char *__lsan_default_suppressions(void)
+{
+    return "leak:libVkLayer_khronos_validation.so\n";
+}
+
+/* NOLINTEND(bugprone-reserved-identifier) */
