@@ -8,15 +8,26 @@
 #define XH_D3D12_MAX_MEMORY_TYPES 6
 #define XH_D3D12_HEAP_TYPE_COUNT 6 /* with 0, which stands for any */
 
-/* What the runtime answered about one description of a texture. */
-#define XH_D3D12_ANSWER_WORDS 6
-typedef struct xh_d3d12_answer {
-    xh_atomic_u32 version; /* odd while it is being written */
-    xh_atomic_u64 words[XH_D3D12_ANSWER_WORDS];
-} xh_d3d12_answer;
-
 #define XH_D3D12_ANSWER_COUNT 2048
 #define XH_D3D12_FORMAT_COUNT 192
+
+/* What the runtime answered about one description of a texture; see requirements.c. */
+typedef struct xh_d3d12_answer {
+    xh_atomic_u32 version; /* 0 while it is empty, and odd while it is being written */
+    xh_atomic_u64 key[3];
+    xh_atomic_u64 value;
+} xh_d3d12_answer;
+
+/* xh_request.backend_notes */
+enum xh_d3d12_note {
+    XH_D3D12_NOTE_TIGHT = 0x1,
+    XH_D3D12_NOTE_SMALL = 0x2, /* 4 KiB, or 64 KiB with multisampling */
+};
+
+#define XH_D3D12_TARGET_FLAGS (D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
+#define XH_D3D12_CLASS_FLAGS (D3D12_HEAP_FLAG_DENY_BUFFERS | D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS)
+/* The most that any use of a tightly aligned buffer asks for, and that any device may. */
+#define XH_D3D12_TIGHT_ALIGNMENT 256
 
 typedef struct xh_d3d12_allocator {
     xh_allocator common;
@@ -33,9 +44,8 @@ typedef struct xh_d3d12_allocator {
     xh_d3d12_capabilities capabilities;
     D3D12_HEAP_PROPERTIES heap_properties[XH_D3D12_MAX_MEMORY_TYPES]; /* by memory type */
     uint32_t types_by_heap_type[XH_D3D12_HEAP_TYPE_COUNT];
-    uint32_t texture_types;
-    uint32_t host_visible_types;
-    xh_atomic_u64 format_support[XH_D3D12_FORMAT_COUNT]; /* 0 until asked */
+    bool unaligned_block_textures;
+    xh_atomic_u32 format_support[XH_D3D12_FORMAT_COUNT]; /* 0 until asked */
     xh_d3d12_answer answers[XH_D3D12_ANSWER_COUNT];
 } xh_d3d12_allocator;
 
@@ -59,6 +69,39 @@ static inline D3D12_RESOURCE_STATES xh_d3d12_fixed_state(const xh_d3d12_allocato
  * device's memory. */
 xh_result xh_d3d12_fail(HRESULT result, const char *call);
 
+/* Fills `data` from CheckFeatureSupport, or with zeros if the runtime does not know the feature. */
+HRESULT xh_d3d12_check_feature(const xh_d3d12_allocator *allocator, D3D12_FEATURE feature, void *data, size_t size);
+
+/* The memory types of a heap type that the caller named in `field`, or all for 0. Fails if there are none. */
+xh_result xh_d3d12_types_of(const xh_d3d12_allocator *allocator, D3D12_HEAP_TYPE heap_type, const char *field,
+                            uint32_t *types);
+
+/* heap_types.c */
+
+/* Fills in the heaps and memory types, from the capabilities and the adapter's description (all zero if unknown). */
+void xh_d3d12_list_memory(xh_d3d12_allocator *allocator, const xh_dxgi_adapter_desc *adapter);
+uint32_t xh_d3d12_buffer_types(const xh_allocator *allocator, xh_buffer_usage usage);
+
+/* adapter_windows.c and adapter_posix.c */
+
+/* Sets allocator->adapter from its LUID, if the system has such an adapter. */
+void xh_d3d12_find_adapter(xh_d3d12_allocator *allocator);
+void xh_d3d12_release_adapter(xh_d3d12_allocator *allocator);
+void xh_d3d12_name_device(const xh_dxgi_adapter_desc *adapter, xh_device_info *info);
+
+/* format.c */
+
+/* The typeless format through which a depth format is sampled, else the format itself; and the way back. */
+DXGI_FORMAT xh_d3d12_typeless_depth(DXGI_FORMAT format);
+DXGI_FORMAT xh_d3d12_typed_depth(DXGI_FORMAT format);
+
+/* Whether the top mip is small enough for the small alignment, by the runtime's own estimate. */
+bool xh_d3d12_is_small(const D3D12_RESOURCE_DESC *desc);
+
+/* Checks a texture's size, format, usage and samples against the device. */
+xh_result xh_d3d12_check_texture(xh_d3d12_allocator *allocator, const xh_request *request,
+                                 const D3D12_RESOURCE_DESC *desc);
+
 /* describe.c. For D3D12, xh_request.native is an xh_d3d12_resource_desc. */
 
 /* Starts a request from a native description, which must outlive it. A typeless format that may be a depth target gets
@@ -68,10 +111,17 @@ xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *requ
 /* The description of a buffer or texture shape, with an Alignment of 0. Fills in the native words if those are 0. */
 D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape);
 
-/* resource.c */
+/* What the runtime is given for a request: its native description or its shape, with its notes and guard bytes. */
+D3D12_RESOURCE_DESC xh_d3d12_request_desc(xh_request *request);
+D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native);
+
+/* requirements.c */
 
 /* With request->supply set, it asks for neither tight nor small alignment. */
 xh_result xh_d3d12_prepare(xh_allocator *allocator, xh_request *request);
+
+/* resource.c */
+
 xh_result xh_d3d12_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
                           uint64_t offset);
 void xh_d3d12_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t resource);
@@ -82,10 +132,20 @@ void xh_d3d12_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t r
 xh_result xh_d3d12_create_committed(xh_allocator *allocator, const xh_memory_order *order, D3D12_HEAP_FLAGS flags,
                                     xh_memory *memory);
 
+uint64_t xh_d3d12_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage);
+xh_result xh_d3d12_map_buffer(xh_allocator *allocator, uint64_t buffer, uint32_t memory_type, void **data);
+void xh_d3d12_unmap_buffer(xh_allocator *allocator, uint64_t buffer, uint32_t memory_type);
+
 /* memory.c */
 
 xh_result xh_d3d12_create_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
 /* Releases memory->handle and memory->pageable, where they are set. */
 void xh_d3d12_destroy_memory(xh_allocator *allocator, const xh_memory *memory);
+bool xh_d3d12_query_budget(xh_allocator *allocator, xh_driver_budget *heaps);
+xh_result xh_d3d12_set_priority(xh_allocator *allocator, const xh_memory *memory, xh_priority priority);
+xh_result xh_d3d12_set_resident(xh_allocator *allocator, const xh_memory *memory, bool resident);
+
+/* Gives new memory the order's priority. On failure the memory is destroyed. */
+xh_result xh_d3d12_finish_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
 
 #endif

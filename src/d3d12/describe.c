@@ -1,0 +1,269 @@
+/* From D3D12_RESOURCE_DESC to a shape, and back. */
+#include "d3d12/device.h"
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+
+#define HAS_FLAG(flags, name) (((flags)&D3D12_RESOURCE_FLAG_##name) != 0)
+
+/* Shape to description. */
+
+static D3D12_RESOURCE_DESC buffer_desc(xh_buffer_shape *shape)
+{
+    if ((shape->usage & XH_BUFFER_STORAGE) != 0)
+        shape->native_usage |= D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
+    /* A constant buffer view covers a multiple of 256 bytes, all of which must lie in the resource. */
+    const uint64_t step = (shape->usage & XH_BUFFER_UNIFORM) != 0 ? D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT : 1;
+    return (D3D12_RESOURCE_DESC){
+        .Dimension = D3D12_RESOURCE_DIMENSION_BUFFER,
+        .Width = xh_align_up(shape->size, step),
+        .Height = 1,
+        .DepthOrArraySize = 1,
+        .MipLevels = 1,
+        .SampleDesc = {.Count = 1},
+        .Layout = D3D12_TEXTURE_LAYOUT_ROW_MAJOR,
+        .Flags = (D3D12_RESOURCE_FLAGS)shape->native_usage,
+    };
+}
+
+static void fill_native_words(xh_texture_shape *shape)
+{
+    const xh_format_info *info = xh_get_format_info((xh_format)shape->format);
+    const bool is_sampled = (shape->usage & XH_TEXTURE_SAMPLED) != 0;
+    const DXGI_FORMAT format = xh_d3d12_format((xh_format)shape->format);
+    shape->native_format = (uint32_t)(is_sampled && info->has_depth ? xh_d3d12_typeless_depth(format) : format);
+
+    /* D3D12 has multisampled textures only as targets, and vkd3d stencil formats only as targets. */
+    const bool must_be_target = shape->samples > 1 || info->has_stencil;
+    uint32_t flags = (shape->usage & XH_TEXTURE_STORAGE) != 0 ? D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS : 0;
+    if ((shape->usage & XH_TEXTURE_RENDER_TARGET) != 0 || (must_be_target && !info->has_depth))
+        flags |= D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
+    if ((shape->usage & XH_TEXTURE_DEPTH_STENCIL) != 0 || (must_be_target && info->has_depth))
+        flags |= D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL | (is_sampled ? 0 : D3D12_RESOURCE_FLAG_DENY_SHADER_RESOURCE);
+    shape->native_usage = flags;
+}
+
+static D3D12_RESOURCE_DESC texture_desc(xh_texture_shape *shape)
+{
+    static const D3D12_RESOURCE_DIMENSION dimensions[] = {
+        [XH_DIMENSION_1D] = D3D12_RESOURCE_DIMENSION_TEXTURE1D,
+        [XH_DIMENSION_2D] = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+        [XH_DIMENSION_3D] = D3D12_RESOURCE_DIMENSION_TEXTURE3D,
+        [XH_DIMENSION_CUBE] = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+    };
+    if (shape->native_format == DXGI_FORMAT_UNKNOWN)
+        fill_native_words(shape);
+    return (D3D12_RESOURCE_DESC){
+        .Dimension = dimensions[shape->dimension],
+        .Width = shape->width,
+        .Height = shape->height,
+        .DepthOrArraySize = shape->depth_or_layers,
+        .MipLevels = shape->mips,
+        .Format = (DXGI_FORMAT)shape->native_format,
+        .SampleDesc = {.Count = shape->samples},
+        .Flags = (D3D12_RESOURCE_FLAGS)shape->native_usage,
+    };
+}
+
+D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape)
+{
+    return kind == XH_KIND_BUFFER ? buffer_desc(&shape->buffer) : texture_desc(&shape->texture);
+}
+
+/* With the tight flag an Alignment is a mere floor, as in what GetDesc returns, and any place given here meets it. */
+static uint64_t demanded_alignment(const D3D12_RESOURCE_DESC *desc)
+{
+    const bool is_floor = (desc->Flags & XH_D3D12_RESOURCE_FLAG_TIGHT) != 0;
+    const uint64_t met = desc->Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? XH_D3D12_TIGHT_ALIGNMENT
+                                                                            : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
+    return is_floor && desc->Alignment <= met ? 0 : desc->Alignment;
+}
+
+D3D12_RESOURCE_DESC xh_d3d12_request_desc(xh_request *request)
+{
+    const xh_d3d12_resource_desc *native = request->native;
+    D3D12_RESOURCE_DESC desc = xh_d3d12_shape_desc(request->kind, &request->shape);
+    if (native != NULL) {
+        desc.Alignment = demanded_alignment(&native->resource);
+        desc.SampleDesc.Quality = native->resource.SampleDesc.Quality;
+        desc.Layout = native->resource.Layout;
+    }
+    if (request->kind == XH_KIND_BUFFER)
+        desc.Width = xh_max(desc.Width, request->shape.buffer.size + request->guard_bytes);
+    if ((request->backend_notes & XH_D3D12_NOTE_TIGHT) != 0)
+        desc.Flags |= XH_D3D12_RESOURCE_FLAG_TIGHT;
+    if ((request->backend_notes & XH_D3D12_NOTE_SMALL) != 0)
+        desc.Alignment = desc.SampleDesc.Count > 1 ? D3D12_SMALL_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
+                                                   : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
+    return desc;
+}
+
+D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native)
+{
+    return (D3D12_RESOURCE_DESC1){
+        .Dimension = desc->Dimension,
+        .Alignment = desc->Alignment,
+        .Width = desc->Width,
+        .Height = desc->Height,
+        .DepthOrArraySize = desc->DepthOrArraySize,
+        .MipLevels = desc->MipLevels,
+        .Format = desc->Format,
+        .SampleDesc = desc->SampleDesc,
+        .Layout = desc->Layout,
+        .Flags = desc->Flags,
+        .SamplerFeedbackMipRegion = {native->mip_region[0], native->mip_region[1], native->mip_region[2]},
+    };
+}
+
+/* Description to shape. */
+
+static xh_result invalid(const char *field, const char *rule)
+{
+    return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s must be %s", field, rule);
+}
+
+static xh_result describe_buffer(const xh_d3d12_resource_desc *native, xh_request *request)
+{
+    const D3D12_RESOURCE_DESC *desc = &native->resource;
+    const uint64_t alignment = demanded_alignment(desc);
+    if (desc->Width > XH_MAX_SIZE)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "resource.Width is %" PRIu64 ", above 2^63", (uint64_t)desc->Width);
+    if (desc->Height != 1 || desc->DepthOrArraySize != 1 || desc->MipLevels != 1)
+        return invalid("resource.Height, DepthOrArraySize and MipLevels", "1 for a buffer");
+    if (desc->SampleDesc.Count != 1 || desc->SampleDesc.Quality != 0)
+        return invalid("resource.SampleDesc", "{1, 0} for a buffer");
+    if (desc->Format != DXGI_FORMAT_UNKNOWN)
+        return invalid("resource.Format", "UNKNOWN for a buffer");
+    if (desc->Layout != D3D12_TEXTURE_LAYOUT_ROW_MAJOR)
+        return invalid("resource.Layout", "ROW_MAJOR for a buffer");
+    if (alignment != 0 && alignment != D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT)
+        return invalid("resource.Alignment", "0 or 64 KiB for a buffer");
+    if ((desc->Flags & (D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL | D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS)) != 0)
+        return invalid("resource.Flags", "without ALLOW_DEPTH_STENCIL and ALLOW_SIMULTANEOUS_ACCESS for a buffer");
+    if (native->initial_layout != 0 && native->initial_layout != (uint32_t)D3D12_BARRIER_LAYOUT_UNDEFINED)
+        return invalid("initial_layout", "0 or UNDEFINED for a buffer");
+    if (native->clear_value != NULL || native->castable_format_count != 0 || native->mip_region[0] != 0)
+        return invalid("clear_value, castable_formats and mip_region", "left out for a buffer");
+
+    request->kind = XH_KIND_BUFFER;
+    request->shape.buffer = (xh_buffer_shape){
+        .size = desc->Width,
+        .usage = HAS_FLAG(desc->Flags, ALLOW_UNORDERED_ACCESS) ? XH_BUFFER_STORAGE : 0,
+        .native_usage = (uint32_t)desc->Flags & ~(uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT,
+    };
+    /* An acceleration structure can be neither copied as bytes nor made again in another state. */
+    request->is_irregular |= (native->initial_state & D3D12_RESOURCE_STATE_RAYTRACING_ACCELERATION_STRUCTURE) != 0 ||
+                             HAS_FLAG(desc->Flags, RAYTRACING_ACCELERATION_STRUCTURE);
+    return XH_OK;
+}
+
+static uint32_t full_mips(const D3D12_RESOURCE_DESC *desc)
+{
+    const uint64_t depth = desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D ? desc->DepthOrArraySize : 1;
+    return xh_highest_bit(desc->Width | desc->Height | depth) + 1;
+}
+
+static xh_result check_texture_shape(const D3D12_RESOURCE_DESC *desc)
+{
+    const uint32_t samples = desc->SampleDesc.Count;
+    const uint64_t alignment = demanded_alignment(desc);
+    if (desc->Width > UINT32_MAX)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "resource.Width is %" PRIu64 ", too much for a texture",
+                       (uint64_t)desc->Width);
+    if (desc->Height == 0 || desc->DepthOrArraySize == 0)
+        return invalid("resource.Height and DepthOrArraySize", "at least 1");
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D && desc->Height != 1)
+        return invalid("resource.Height", "1 for a 1D texture");
+    if (desc->MipLevels > full_mips(desc))
+        return invalid("resource.MipLevels", "at most those of a full chain");
+    if (desc->Format == DXGI_FORMAT_UNKNOWN)
+        return invalid("resource.Format", "set for a texture");
+    if (samples == 0 || samples > D3D12_MAX_MULTISAMPLE_SAMPLE_COUNT || !xh_is_power_of_two_or_zero(samples))
+        return invalid("resource.SampleDesc.Count", "a power of two up to 32");
+    if (samples > 1 && (desc->Dimension != D3D12_RESOURCE_DIMENSION_TEXTURE2D || desc->MipLevels > 1 ||
+                        (desc->Flags & XH_D3D12_TARGET_FLAGS) == 0))
+        return invalid("resource.SampleDesc.Count", "1, but for a 2D target with one mip");
+    if ((uint32_t)desc->Layout > D3D12_TEXTURE_LAYOUT_64KB_STANDARD_SWIZZLE)
+        return invalid("resource.Layout", "a D3D12_TEXTURE_LAYOUT");
+    if (alignment != 0 && alignment != D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT &&
+        alignment !=
+            (samples > 1 ? D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT))
+        return invalid("resource.Alignment", samples > 1 ? "0, 64 KiB or 4 MiB" : "0, 4 KiB or 64 KiB");
+    return XH_OK;
+}
+
+static xh_result check_texture_extras(const xh_d3d12_resource_desc *native)
+{
+    if (native->clear_value != NULL && (native->resource.Flags & XH_D3D12_TARGET_FLAGS) == 0)
+        return invalid("clear_value", "null for a texture that is no target");
+    if (native->castable_format_count != 0 && native->castable_formats == NULL)
+        return XH_FAIL_NULL("castable_formats");
+    if (native->initial_state != D3D12_RESOURCE_STATE_COMMON &&
+        (native->initial_layout != 0 || native->castable_format_count != 0))
+        return XH_FAIL(XH_ERROR_CONFLICT, "initial_state cannot go with initial_layout or castable_formats");
+    return XH_OK;
+}
+
+static uint16_t texture_usage(D3D12_RESOURCE_FLAGS flags)
+{
+    return (uint16_t)((HAS_FLAG(flags, DENY_SHADER_RESOURCE) ? 0 : XH_TEXTURE_SAMPLED) |
+                      (HAS_FLAG(flags, ALLOW_UNORDERED_ACCESS) ? XH_TEXTURE_STORAGE : 0) |
+                      (HAS_FLAG(flags, ALLOW_RENDER_TARGET) ? XH_TEXTURE_RENDER_TARGET : 0) |
+                      (HAS_FLAG(flags, ALLOW_DEPTH_STENCIL) ? XH_TEXTURE_DEPTH_STENCIL : 0));
+}
+
+static xh_result describe_texture(const xh_d3d12_resource_desc *native, xh_dimension dimension, xh_request *request)
+{
+    const D3D12_RESOURCE_DESC *desc = &native->resource;
+    xh_result result = check_texture_shape(desc);
+    if (result == XH_OK)
+        result = check_texture_extras(native);
+    if (result != XH_OK)
+        return result;
+
+    const bool is_depth = HAS_FLAG(desc->Flags, ALLOW_DEPTH_STENCIL);
+    const uint32_t default_mips = desc->SampleDesc.Count > 1 ? 1 : full_mips(desc);
+    request->kind = XH_KIND_TEXTURE;
+    request->shape.texture = (xh_texture_shape){
+        .width = (uint32_t)desc->Width,
+        .height = desc->Height,
+        .depth_or_layers = desc->DepthOrArraySize,
+        .mips = (uint8_t)(desc->MipLevels != 0 ? desc->MipLevels : default_mips),
+        .samples = (uint8_t)desc->SampleDesc.Count,
+        .dimension = (uint8_t)dimension,
+        .format = (uint8_t)xh_d3d12_portable_format(is_depth ? xh_d3d12_typed_depth(desc->Format) : desc->Format),
+        .usage = texture_usage(desc->Flags),
+        .native_format = (uint32_t)desc->Format,
+        .native_usage = (uint32_t)desc->Flags & ~(uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT,
+    };
+    request->is_opaque = true;
+    request->is_irregular |= desc->Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN || desc->SampleDesc.Quality != 0 ||
+                             native->clear_value != NULL || native->castable_format_count != 0 ||
+                             native->mip_region[0] != 0;
+    return XH_OK;
+}
+
+xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *request)
+{
+    if (desc == NULL)
+        return XH_FAIL_NULL("resource");
+    if (desc->resource.Width == 0)
+        return invalid("resource.Width", "at least 1");
+    *request = (xh_request){
+        .native = desc,
+        .is_irregular = demanded_alignment(&desc->resource) != 0 ||
+                        (desc->heap_flags & ~(XH_D3D12_CLASS_FLAGS | D3D12_HEAP_FLAG_SHARED)) != 0,
+    };
+    switch (desc->resource.Dimension) {
+    case D3D12_RESOURCE_DIMENSION_BUFFER:
+        return describe_buffer(desc, request);
+    case D3D12_RESOURCE_DIMENSION_TEXTURE1D:
+        return describe_texture(desc, XH_DIMENSION_1D, request);
+    case D3D12_RESOURCE_DIMENSION_TEXTURE2D:
+        return describe_texture(desc, XH_DIMENSION_2D, request);
+    case D3D12_RESOURCE_DIMENSION_TEXTURE3D:
+        return describe_texture(desc, XH_DIMENSION_3D, request);
+    default:
+        return invalid("resource.Dimension", "BUFFER, TEXTURE1D, TEXTURE2D or TEXTURE3D");
+    }
+}

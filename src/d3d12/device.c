@@ -1,0 +1,216 @@
+/* Creating the allocator: what the device can do, as data for the common layer. */
+#include "d3d12/device.h"
+
+#include <string.h>
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+
+xh_result xh_d3d12_fail(HRESULT result, const char *call)
+{
+    const uint32_t code = (uint32_t)result;
+    switch (result) {
+    case E_OUTOFMEMORY:
+        return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY, "%s failed with E_OUTOFMEMORY", call);
+    case E_INVALIDARG:
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s failed with E_INVALIDARG; the debug layer says why", call);
+    case DXGI_ERROR_DEVICE_REMOVED:
+    case DXGI_ERROR_DEVICE_HUNG:
+    case DXGI_ERROR_DEVICE_RESET:
+    case DXGI_ERROR_DRIVER_INTERNAL_ERROR:
+        return XH_FAIL(XH_ERROR_DEVICE_LOST, "%s failed with 0x%08" PRIX32 ": the device was removed", call, code);
+    default:
+        return XH_FAIL(XH_ERROR_DRIVER, "%s failed with 0x%08" PRIX32, call, code);
+    }
+}
+
+HRESULT xh_d3d12_check_feature(const xh_d3d12_allocator *allocator, D3D12_FEATURE feature, void *data, size_t size)
+{
+    const HRESULT result = ID3D12Device_CheckFeatureSupport(allocator->device, feature, data, (UINT)size);
+    if (FAILED(result))
+        memset(data, 0, size);
+    return result;
+}
+
+/* Buffers are sized without asking, which is right only if the driver does not pad them. */
+static bool packs_buffers(const xh_d3d12_allocator *allocator)
+{
+    static const uint64_t widths[] = {1, XH_D3D12_TIGHT_ALIGNMENT, 64 * XH_KIB + XH_D3D12_TIGHT_ALIGNMENT};
+    for (size_t i = 0; i < XH_COUNT_OF(widths); i++) {
+        xh_shape shape = {.buffer = {.size = widths[i], .native_usage = D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS}};
+        D3D12_RESOURCE_DESC desc = xh_d3d12_shape_desc(XH_KIND_BUFFER, &shape);
+        desc.Flags |= XH_D3D12_RESOURCE_FLAG_TIGHT;
+        D3D12_RESOURCE_ALLOCATION_INFO info = {0};
+        ID3D12Device_GetResourceAllocationInfo(allocator->device, &info, 0, 1, &desc);
+        if (info.Alignment > XH_D3D12_TIGHT_ALIGNMENT ||
+            info.SizeInBytes > xh_align_up(widths[i], XH_D3D12_TIGHT_ALIGNMENT))
+            return false;
+    }
+    return true;
+}
+
+/* A runtime fails the query of a feature that is newer than itself. */
+static void read_newer_features(xh_d3d12_allocator *allocator, const xh_d3d12_allocator_desc *desc)
+{
+    D3D12_FEATURE_DATA_D3D12_OPTIONS4 options4 = {0};
+    D3D12_FEATURE_DATA_D3D12_OPTIONS7 options7 = {0};
+    D3D12_FEATURE_DATA_D3D12_OPTIONS8 options8 = {0};
+    D3D12_FEATURE_DATA_D3D12_OPTIONS12 options12 = {0};
+    xh_d3d12_options16 options16 = {0};
+    UINT tight_tier = 0;
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS4, &options4, sizeof options4);
+    const HRESULT knows_options7 =
+        xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS7, &options7, sizeof options7);
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS8, &options8, sizeof options8);
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS12, &options12, sizeof options12);
+    xh_d3d12_check_feature(allocator, XH_D3D12_FEATURE_OPTIONS16, &options16, sizeof options16);
+    xh_d3d12_check_feature(allocator, XH_D3D12_FEATURE_TIGHT_ALIGNMENT, &tight_tier, sizeof tight_tier);
+
+    xh_d3d12_capabilities *capabilities = &allocator->capabilities;
+    capabilities->small_msaa_alignment = options4.MSAA64KBAlignedTextureSupported != 0;
+    capabilities->unzeroed_heaps = SUCCEEDED(knows_options7) && !desc->zero_new_heaps;
+    capabilities->enhanced_barriers = allocator->device10 != NULL && options12.EnhancedBarriersSupported;
+    capabilities->castable_formats = allocator->device10 != NULL && options12.RelaxedFormatCastingSupported;
+    capabilities->gpu_upload_heap = options16.GPUUploadHeapSupported != 0;
+    capabilities->tight_alignment = tight_tier != 0 && !desc->no_tight_alignment && packs_buffers(allocator);
+    allocator->unaligned_block_textures = options8.UnalignedBlockTexturesSupported != 0;
+}
+
+static xh_result read_features(xh_d3d12_allocator *allocator, const xh_d3d12_allocator_desc *desc)
+{
+    D3D12_FEATURE_DATA_D3D12_OPTIONS options = {0};
+    D3D12_FEATURE_DATA_ARCHITECTURE architecture = {0};
+    HRESULT result = xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS, &options, sizeof options);
+    if (SUCCEEDED(result))
+        result = xh_d3d12_check_feature(allocator, D3D12_FEATURE_ARCHITECTURE, &architecture, sizeof architecture);
+    if (FAILED(result))
+        return xh_d3d12_fail(result, "CheckFeatureSupport");
+
+    allocator->capabilities.heap_tier = (uint32_t)options.ResourceHeapTier;
+    allocator->capabilities.uma = architecture.UMA != 0;
+    allocator->capabilities.cache_coherent_uma = architecture.CacheCoherentUMA != 0;
+    /* D3D12 states no other limit. Every device has at least 31 bits. */
+    const uint64_t address_bits = xh_min(xh_max(options.MaxGPUVirtualAddressBitsPerResource, 31), 48);
+    allocator->common.device.info.max_allocation_size = UINT64_C(1) << address_bits;
+    read_newer_features(allocator, desc);
+    return XH_OK;
+}
+
+static void take_interfaces(xh_d3d12_allocator *allocator, const xh_d3d12_allocator_desc *desc)
+{
+    ID3D12Device_AddRef(desc->device);
+    allocator->device = desc->device;
+    allocator->device1 = xh_com_query(desc->device, XH_IID(Device1));
+    allocator->device4 = xh_com_query(desc->device, XH_IID(Device4));
+    allocator->device8 = xh_com_query(desc->device, XH_IID(Device8));
+    allocator->device10 = xh_com_query(desc->device, XH_IID(Device10));
+    allocator->device12 = xh_com_query(desc->device, XH_IID(Device12));
+    ID3D12Device_GetAdapterLuid(desc->device, &allocator->luid);
+    if (desc->adapter != NULL)
+        allocator->adapter = xh_com_query(desc->adapter, XH_IID(DXGIAdapter3));
+    else
+        xh_d3d12_find_adapter(allocator);
+}
+
+static xh_result read_adapter(const xh_d3d12_allocator *allocator, xh_dxgi_adapter_desc *desc)
+{
+    if (allocator->adapter == NULL)
+        return XH_OK;
+    const HRESULT result = allocator->adapter->lpVtbl->GetDesc(allocator->adapter, desc);
+    if (FAILED(result))
+        return xh_d3d12_fail(result, "IDXGIAdapter::GetDesc");
+    if (memcmp(&desc->AdapterLuid, &allocator->luid, sizeof(LUID)) != 0)
+        return XH_FAIL(XH_ERROR_DEVICE_MISMATCH, "desc.adapter is not the adapter of desc.device");
+    return XH_OK;
+}
+
+static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter_desc *adapter)
+{
+    xh_device_traits *device = &allocator->common.device;
+    device->info.api = XH_API_D3D12;
+    strcpy(device->info.name, "Direct3D 12 device"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+    if (allocator->adapter != NULL)
+        xh_d3d12_name_device(adapter, &device->info);
+    device->info.max_memory_objects = UINT32_MAX;
+    device->info.has_budget = allocator->adapter != NULL;
+    device->info.has_priority = allocator->device1 != NULL;
+    device->info.has_repriority = allocator->device1 != NULL;
+    device->info.has_residency = true;
+    device->info.has_addresses = true;
+
+    /* Without tight alignment a buffer fills whole pages anyway. */
+    device->neighbour_granularity =
+        allocator->capabilities.tight_alignment ? D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT : 1;
+    device->separates_contents = allocator->capabilities.heap_tier < D3D12_RESOURCE_HEAP_TIER_2;
+    device->maps_resources = true;
+    device->atom_size = 1;
+    device->default_alignment = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
+    device->max_alignment = D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
+    device->block_granularity = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
+
+    device->slice_usage = XH_BUFFER_COPY_SOURCE | XH_BUFFER_COPY_DESTINATION | XH_BUFFER_VERTEX | XH_BUFFER_INDEX |
+                          XH_BUFFER_UNIFORM | XH_BUFFER_STORAGE | XH_BUFFER_INDIRECT | XH_BUFFER_TEXEL |
+                          XH_BUFFER_ADDRESS;
+    device->separates_storage = true;
+    device->uniform_alignment = D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT;
+    device->storage_alignment = D3D12_RAW_UAV_SRV_BYTE_ALIGNMENT;
+    device->texel_alignment = 16; /* a view starts at a whole element */
+    xh_d3d12_list_memory(allocator, adapter);
+}
+
+static void destroy(xh_allocator *common)
+{
+    xh_d3d12_allocator *allocator = xh_d3d12(common);
+    xh_d3d12_release_adapter(allocator);
+    xh_com_release(allocator->device12);
+    xh_com_release(allocator->device10);
+    xh_com_release(allocator->device8);
+    xh_com_release(allocator->device4);
+    xh_com_release(allocator->device1);
+    xh_com_release(allocator->device);
+}
+
+static const xh_backend backend = {
+    .prepare = xh_d3d12_prepare,
+    .attach = xh_d3d12_attach,
+    .destroy_resource = xh_d3d12_destroy_resource,
+    .create_memory = xh_d3d12_create_memory,
+    .destroy_memory = xh_d3d12_destroy_memory,
+    .slice_memory_types = xh_d3d12_buffer_types,
+    .gpu_address = xh_d3d12_gpu_address,
+    .map_buffer = xh_d3d12_map_buffer,
+    .unmap_buffer = xh_d3d12_unmap_buffer,
+    .query_budget = xh_d3d12_query_budget,
+    .set_priority = xh_d3d12_set_priority,
+    .set_resident = xh_d3d12_set_resident,
+    .destroy = destroy,
+};
+
+xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator)
+{
+    if (allocator == NULL)
+        return XH_FAIL_NULL("allocator");
+    *allocator = NULL;
+    if (desc == NULL)
+        return XH_FAIL_NULL("desc");
+    if (desc->device == NULL)
+        return XH_FAIL_NULL("desc.device");
+
+    xh_allocator *created = NULL;
+    xh_result result = xh_new_allocator(&backend, &desc->settings, sizeof(xh_d3d12_allocator), &created);
+    if (result != XH_OK)
+        return result;
+    take_interfaces(xh_d3d12(created), desc);
+    xh_dxgi_adapter_desc adapter = {0};
+    result = read_features(xh_d3d12(created), desc);
+    if (result == XH_OK)
+        result = read_adapter(xh_d3d12(created), &adapter);
+    if (result != XH_OK) {
+        xh_destroy_allocator(created);
+        return result;
+    }
+    describe_device(xh_d3d12(created), &adapter);
+    xh_start_allocator(created);
+    *allocator = created;
+    return XH_OK;
+}

@@ -1,0 +1,225 @@
+/* Formats: their twins, their sizes, and what the device can do with them. */
+#include "d3d12/device.h"
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "common/format_table.h"
+
+#define NATIVE_OF(portable, vulkan, dxgi, ...) [XH_FORMAT_##portable] = DXGI_FORMAT_##dxgi,
+static const uint8_t native_formats[XH_FORMAT_COUNT] = {XH_FORMAT_TABLE(NATIVE_OF)};
+
+#define PORTABLE_OF(portable, vulkan, dxgi, ...) [DXGI_FORMAT_##dxgi] = XH_FORMAT_##portable,
+static const uint8_t portable_formats[XH_D3D12_FORMAT_COUNT] = {XH_FORMAT_TABLE(PORTABLE_OF)};
+
+static const struct {
+    DXGI_FORMAT typed;
+    DXGI_FORMAT typeless;
+} depth_families[] = {
+    {DXGI_FORMAT_D16_UNORM, DXGI_FORMAT_R16_TYPELESS},
+    {DXGI_FORMAT_D32_FLOAT, DXGI_FORMAT_R32_TYPELESS},
+    {DXGI_FORMAT_D24_UNORM_S8_UINT, DXGI_FORMAT_R24G8_TYPELESS},
+    {DXGI_FORMAT_D32_FLOAT_S8X24_UINT, DXGI_FORMAT_R32G8X24_TYPELESS},
+};
+
+DXGI_FORMAT xh_d3d12_format(xh_format format)
+{
+    return (uint32_t)format < XH_FORMAT_COUNT ? (DXGI_FORMAT)native_formats[format] : DXGI_FORMAT_UNKNOWN;
+}
+
+xh_format xh_d3d12_portable_format(DXGI_FORMAT format)
+{
+    return (uint32_t)format < XH_D3D12_FORMAT_COUNT ? (xh_format)portable_formats[format] : XH_FORMAT_UNKNOWN;
+}
+
+DXGI_FORMAT xh_d3d12_typeless_depth(DXGI_FORMAT format)
+{
+    for (size_t i = 0; i < XH_COUNT_OF(depth_families); i++) {
+        if (depth_families[i].typed == format)
+            return depth_families[i].typeless;
+    }
+    return format;
+}
+
+DXGI_FORMAT xh_d3d12_typed_depth(DXGI_FORMAT format)
+{
+    for (size_t i = 0; i < XH_COUNT_OF(depth_families); i++) {
+        if (depth_families[i].typeless == format)
+            return depth_families[i].typed;
+    }
+    return format;
+}
+
+/* DXGI numbers the formats of one size in runs. Each run ends at `last`. 0 bytes: packed, planar or 96 bits. */
+typedef struct format_run {
+    DXGI_FORMAT last;
+    uint8_t block_bytes;
+    uint8_t block_side;
+} format_run;
+
+static format_run run_of(DXGI_FORMAT format)
+{
+    static const format_run runs[] = {
+        {DXGI_FORMAT_UNKNOWN, 0, 1},
+        {DXGI_FORMAT_R32G32B32A32_SINT, 16, 1},
+        {DXGI_FORMAT_R32G32B32_SINT, 0, 1},
+        {DXGI_FORMAT_X32_TYPELESS_G8X24_UINT, 8, 1},
+        {DXGI_FORMAT_X24_TYPELESS_G8_UINT, 4, 1},
+        {DXGI_FORMAT_R16_SINT, 2, 1},
+        {DXGI_FORMAT_A8_UNORM, 1, 1},
+        {DXGI_FORMAT_R1_UNORM, 0, 1},
+        {DXGI_FORMAT_R9G9B9E5_SHAREDEXP, 4, 1},
+        {DXGI_FORMAT_G8R8_G8B8_UNORM, 0, 1},
+        {DXGI_FORMAT_BC1_UNORM_SRGB, 8, 4},
+        {DXGI_FORMAT_BC3_UNORM_SRGB, 16, 4},
+        {DXGI_FORMAT_BC4_SNORM, 8, 4},
+        {DXGI_FORMAT_BC5_SNORM, 16, 4},
+        {DXGI_FORMAT_B5G5R5A1_UNORM, 2, 1},
+        {DXGI_FORMAT_B8G8R8X8_UNORM_SRGB, 4, 1},
+        {DXGI_FORMAT_BC7_UNORM_SRGB, 16, 4},
+    };
+    for (size_t i = 0; i < XH_COUNT_OF(runs); i++) {
+        if ((uint32_t)format <= (uint32_t)runs[i].last)
+            return runs[i];
+    }
+    return runs[0];
+}
+
+static uint64_t tiles_along(uint64_t length, uint32_t tile_bits)
+{
+    return (length + (UINT64_C(1) << tile_bits) - 1) >> tile_bits;
+}
+
+/* The runtime counts standard tiles of the small alignment, which are as square or cubic as powers of two allow, the
+ * width taking any odd bit. A probe for a texture that is too large would be an error to the debug layer. */
+bool xh_d3d12_is_small(const D3D12_RESOURCE_DESC *desc)
+{
+    const format_run run = run_of(desc->Format);
+    if (run.block_bytes == 0)
+        return false;
+    const bool multisampled = desc->SampleDesc.Count > 1;
+    const uint32_t bits = (multisampled ? 16 : 12) - xh_highest_bit(run.block_bytes);
+    const uint64_t width = tiles_along(desc->Width, xh_highest_bit(run.block_side));
+    const uint64_t height = tiles_along(desc->Height, xh_highest_bit(run.block_side));
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D)
+        return tiles_along(width, bits) <= 16;
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D) {
+        /* The tile of 64 KiB, with half its height and depth and a quarter of its width. */
+        const uint32_t large = bits + 4;
+        return tiles_along(width, (large + 2) / 3 - 2) * tiles_along(height, (large + 1) / 3 - 1) *
+                   tiles_along(desc->DepthOrArraySize, large / 3 - 1) <=
+               16;
+    }
+    const uint32_t sample_bits = xh_highest_bit(desc->SampleDesc.Count);
+    return tiles_along(width, (bits + 1) / 2 - (sample_bits + 1) / 2) *
+               tiles_along(height, bits / 2 - sample_bits / 2) <=
+           (multisampled ? 64U : 16U);
+}
+
+static xh_result check_extent(const char *field, uint64_t value, uint32_t limit)
+{
+    if (value > limit)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "the texture's %s is %" PRIu64 ", above D3D12's limit of %" PRIu32, field,
+                       value, limit);
+    return XH_OK;
+}
+
+static xh_result check_size(const D3D12_RESOURCE_DESC *desc)
+{
+    const bool is_3d = desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D;
+    const uint32_t limit = is_3d ? D3D12_REQ_TEXTURE3D_U_V_OR_W_DIMENSION : D3D12_REQ_TEXTURE2D_U_OR_V_DIMENSION;
+    xh_result result = check_extent("width", desc->Width, limit);
+    if (result == XH_OK)
+        result = check_extent("height", desc->Height, limit);
+    if (result == XH_OK)
+        result = check_extent(is_3d ? "depth" : "number of layers", desc->DepthOrArraySize,
+                              is_3d ? limit : D3D12_REQ_TEXTURE2D_ARRAY_AXIS_DIMENSION);
+    return result;
+}
+
+static xh_result refuse(DXGI_FORMAT format, const char *what)
+{
+    const xh_format_info *info = xh_get_format_info(xh_d3d12_portable_format(format));
+    if (info != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "on this device format %s does not allow %s", info->name, what);
+    return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "on this device DXGI format %d does not allow %s", (int)format, what);
+}
+
+/* D3D12_FORMAT_SUPPORT1. The query fails for a format that the device lacks. */
+static uint32_t support_of(xh_d3d12_allocator *allocator, DXGI_FORMAT format)
+{
+    const bool has_slot = (uint32_t)format < XH_D3D12_FORMAT_COUNT;
+    const uint32_t known = has_slot ? xh_load_u32(&allocator->format_support[format]) : 0;
+    if (known != 0)
+        return known;
+    D3D12_FEATURE_DATA_FORMAT_SUPPORT data = {.Format = format};
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_FORMAT_SUPPORT, &data, sizeof data);
+    if (has_slot)
+        xh_store_u32(&allocator->format_support[format], (uint32_t)data.Support1);
+    return (uint32_t)data.Support1;
+}
+
+static xh_result check_dimension(const xh_d3d12_allocator *allocator, const D3D12_RESOURCE_DESC *desc,
+                                 DXGI_FORMAT format, uint32_t support)
+{
+    const uint32_t block_side = run_of(format).block_side;
+    /* vkd3d claims every dimension for every format. */
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D &&
+        ((support & D3D12_FORMAT_SUPPORT1_TEXTURE1D) == 0 || block_side > 1))
+        return refuse(format, "dimension 1D");
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE2D && (support & D3D12_FORMAT_SUPPORT1_TEXTURE2D) == 0)
+        return refuse(format, "dimension 2D");
+    if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D &&
+        ((support & D3D12_FORMAT_SUPPORT1_TEXTURE3D) == 0 || xh_d3d12_typeless_depth(format) != format))
+        return refuse(format, "dimension 3D");
+    if (!allocator->unaligned_block_textures && (desc->Width % block_side != 0 || desc->Height % block_side != 0))
+        return refuse(format, "a width or height that is no multiple of 4");
+    return XH_OK;
+}
+
+static xh_result check_usage(const D3D12_RESOURCE_DESC *desc, DXGI_FORMAT format, uint32_t support)
+{
+    static const struct {
+        uint32_t flag;
+        uint32_t support;
+        const char *what;
+    } uses[] = {
+        {D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET, D3D12_FORMAT_SUPPORT1_RENDER_TARGET, "usage as a render target"},
+        {D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL, D3D12_FORMAT_SUPPORT1_DEPTH_STENCIL, "usage as a depth target"},
+        {D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS, D3D12_FORMAT_SUPPORT1_TYPED_UNORDERED_ACCESS_VIEW,
+         "usage as storage"},
+    };
+    for (size_t i = 0; i < XH_COUNT_OF(uses); i++) {
+        if (((uint32_t)desc->Flags & uses[i].flag) != 0 && (support & uses[i].support) == 0)
+            return refuse(format, uses[i].what);
+    }
+    return XH_OK;
+}
+
+static xh_result check_samples(const xh_d3d12_allocator *allocator, const D3D12_RESOURCE_DESC *desc, DXGI_FORMAT format)
+{
+    D3D12_FEATURE_DATA_MULTISAMPLE_QUALITY_LEVELS data = {.Format = format, .SampleCount = desc->SampleDesc.Count};
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_MULTISAMPLE_QUALITY_LEVELS, &data, sizeof data);
+    return data.NumQualityLevels != 0 ? XH_OK : refuse(format, "this number of samples");
+}
+
+xh_result xh_d3d12_check_texture(xh_d3d12_allocator *allocator, const xh_request *request,
+                                 const D3D12_RESOURCE_DESC *desc)
+{
+    const xh_d3d12_resource_desc *native = request->native;
+    const DXGI_FORMAT typed = xh_d3d12_format((xh_format)request->shape.texture.format);
+    const DXGI_FORMAT format = typed != DXGI_FORMAT_UNKNOWN ? typed : desc->Format;
+    xh_result result = check_size(desc);
+    if (result != XH_OK || (native != NULL && native->mip_region[0] != 0))
+        return result;
+    const uint32_t support = support_of(allocator, format);
+    result = check_dimension(allocator, desc, format, support);
+    /* What a typeless or castable resource allows depends on its views, so the runtime judges those. */
+    if (result != XH_OK || typed == DXGI_FORMAT_UNKNOWN || (native != NULL && native->castable_format_count != 0))
+        return result;
+    result = check_usage(desc, format, support);
+    if (result != XH_OK || desc->SampleDesc.Count == 1)
+        return result;
+    if (native == NULL && (desc->Flags & D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS) != 0)
+        return refuse(format, "usage as storage with several samples");
+    return check_samples(allocator, desc, format);
+}
