@@ -103,11 +103,8 @@ bool xh_d3d12_is_small(const D3D12_RESOURCE_DESC *desc)
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D)
         return tiles_along(width, bits) <= 16;
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D) {
-        /* The tile of 64 KiB, with half its height and depth and a quarter of its width. */
-        const uint32_t large = bits + 4;
-        return tiles_along(width, (large + 2) / 3 - 2) * tiles_along(height, (large + 1) / 3 - 1) *
-                   tiles_along(desc->DepthOrArraySize, large / 3 - 1) <=
-               16;
+        const uint64_t in_a_layer = tiles_along(width, (bits + 2) / 3) * tiles_along(height, (bits + 1) / 3);
+        return in_a_layer * tiles_along(desc->DepthOrArraySize, bits / 3) <= 16;
     }
     const uint32_t sample_bits = xh_highest_bit(desc->SampleDesc.Count);
     return tiles_along(width, (bits + 1) / 2 - (sample_bits + 1) / 2) *

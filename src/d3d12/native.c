@@ -161,7 +161,7 @@ xh_result xh_d3d12_create_pool(xh_allocator *allocator, const xh_pool_desc *desc
         return result;
     const xh_native_options options = {
         .pointer = native->protected_session,
-        .flags = (uint32_t)native->heap_flags & ~(uint32_t)XH_D3D12_CLASS_FLAGS,
+        .flags = (uint32_t)native->heap_flags & ~XH_D3D12_CLASS_FLAGS,
     };
     return xh_create_native_pool(allocator, &completed, options, pool);
 }

@@ -91,8 +91,8 @@ xh_result xh_d3d12_create_committed(xh_allocator *allocator, const xh_memory_ord
 {
     xh_request *owner = order->owner;
     const bool is_target = owner->needs.contents == XH_CONTENTS_TARGETS;
-    uint32_t all_flags = ((uint32_t)flags | (uint32_t)extras_of(owner)->heap_flags | order->options.flags) &
-                         ~(uint32_t)XH_D3D12_CLASS_FLAGS;
+    uint32_t all_flags =
+        ((uint32_t)flags | (uint32_t)extras_of(owner)->heap_flags | order->options.flags) & ~XH_D3D12_CLASS_FLAGS;
     /* Zeroing spares a target its first clear. */
     if (xh_d3d12(allocator)->capabilities.unzeroed_heaps && !is_target && (all_flags & D3D12_HEAP_FLAG_SHARED) == 0)
         all_flags |= D3D12_HEAP_FLAG_CREATE_NOT_ZEROED;
