@@ -2,7 +2,7 @@
 #include "d3d12/device.h"
 
 #include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/describe.h"
 
 #define HAS_FLAG(flags, name) (((flags)&D3D12_RESOURCE_FLAG_##name) != 0)
 
@@ -126,8 +126,6 @@ static xh_result describe_buffer(const xh_d3d12_resource_desc *native, xh_reques
 {
     const D3D12_RESOURCE_DESC *desc = &native->resource;
     const uint64_t alignment = demanded_alignment(desc);
-    if (desc->Width > XH_MAX_SIZE)
-        return XH_FAIL(XH_ERROR_TOO_LARGE, "resource.Width is %" PRIu64 ", above 2^63", (uint64_t)desc->Width);
     if (desc->Height != 1 || desc->DepthOrArraySize != 1 || desc->MipLevels != 1)
         return invalid("resource.Height, DepthOrArraySize and MipLevels", "1 for a buffer");
     if (desc->SampleDesc.Count != 1 || desc->SampleDesc.Quality != 0)
@@ -145,7 +143,6 @@ static xh_result describe_buffer(const xh_d3d12_resource_desc *native, xh_reques
     if (native->clear_value != NULL || native->castable_format_count != 0 || native->mip_region[0] != 0)
         return invalid("clear_value, castable_formats and mip_region", "left out for a buffer");
 
-    request->kind = XH_KIND_BUFFER;
     request->shape.buffer = (xh_buffer_shape){
         .size = desc->Width,
         .usage = HAS_FLAG(desc->Flags, ALLOW_UNORDERED_ACCESS) ? XH_BUFFER_STORAGE : 0,
@@ -223,7 +220,6 @@ static xh_result describe_texture(const xh_d3d12_resource_desc *native, xh_dimen
 
     const bool is_depth = HAS_FLAG(desc->Flags, ALLOW_DEPTH_STENCIL);
     const uint32_t default_mips = desc->SampleDesc.Count > 1 ? 1 : full_mips(desc);
-    request->kind = XH_KIND_TEXTURE;
     request->shape.texture = (xh_texture_shape){
         .width = (uint32_t)desc->Width,
         .height = desc->Height,
@@ -247,13 +243,14 @@ xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *requ
 {
     if (desc == NULL)
         return XH_FAIL_NULL("resource");
-    if (desc->resource.Width == 0)
-        return invalid("resource.Width", "at least 1");
-    *request = (xh_request){
-        .native = desc,
-        .is_irregular = demanded_alignment(&desc->resource) != 0 ||
-                        (desc->heap_flags & ~(XH_D3D12_CLASS_FLAGS | D3D12_HEAP_FLAG_SHARED)) != 0,
-    };
+    const xh_result result = xh_check_size("resource.Width", desc->resource.Width);
+    if (result != XH_OK)
+        return result;
+    xh_clear_request(request,
+                     desc->resource.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? XH_KIND_BUFFER : XH_KIND_TEXTURE);
+    request->native = desc;
+    request->is_irregular = demanded_alignment(&desc->resource) != 0 ||
+                            (desc->heap_flags & ~(XH_D3D12_CLASS_FLAGS | D3D12_HEAP_FLAG_SHARED)) != 0;
     switch (desc->resource.Dimension) {
     case D3D12_RESOURCE_DIMENSION_BUFFER:
         return describe_buffer(desc, request);

@@ -3,7 +3,7 @@
 #include "d3d12/device.h"
 
 #include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/describe.h"
 
 /* The cache. Each slot is a sequence lock: a reader takes no lock, and discards what it read if the version moved. */
 
@@ -175,8 +175,7 @@ static void prepare_buffer(const xh_d3d12_allocator *allocator, xh_request *requ
         .memory_types = xh_d3d12_buffer_types(&allocator->common, usage),
         .contents = XH_CONTENTS_BUFFERS,
     };
-    const bool only_copies = (usage & ~(xh_buffer_usage)(XH_BUFFER_COPY_SOURCE | XH_BUFFER_COPY_DESTINATION)) == 0;
-    request->use = only_copies ? XH_GPU_USE_COPIES : XH_GPU_USE_DIRECT;
+    request->use = xh_buffer_use(usage);
 }
 
 /* What a native description adds. */
