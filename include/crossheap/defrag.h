@@ -1,6 +1,100 @@
+/* Defragmentation: moves allocations until fewer blocks hold them and their free space lies together, and returns the
+ * emptied blocks to the driver. A handle stays valid, with its name and user data; its place and resource change.
+ *
+ *     xh_begin_defrag; then xh_begin_defrag_pass and xh_end_defrag_pass in turn, until finished; then xh_end_defrag.
+ *
+ * One thread at a time uses a run. Other threads may allocate and free throughout, even what is being moved; but while
+ * a pass ends they must do nothing else with the allocations that it lists. Shared, dedicated, aliased and evicted
+ * allocations never move, nor do those of linear pools. */
 #ifndef CROSSHEAP_DEFRAG_H
 #define CROSSHEAP_DEFRAG_H
 
-#include "base.h"
+#include "allocation.h"
+#include "queue.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct xh_defrag xh_defrag;
+
+/* A null pointer means all defaults. */
+typedef struct xh_defrag_desc {
+    xh_pool *pool; /* Default: all that exist now, but for those with a native chain or a protected session */
+    /* crossheap remakes and copies buffers and textures on this queue, which must be the one that uses them and must
+     * outlive the run. Default: you copy, and bare memory and resources with native extras move too. */
+    xh_queue *queue;
+    uint64_t max_bytes;     /* in one pass; a larger allocation stays. Default: no cap */
+    uint32_t max_moves;     /* in one pass. Default: no cap */
+    bool only_empty_blocks; /* move nothing merely to join free space */
+    bool move_pinned;
+    bool move_addressed; /* also what is mapped, or has given out its GPU address: fetch pointers and addresses anew */
+    /* Asked between steps of planning; true ends the planning of this pass, and the next one goes on from there. It
+     * must not call crossheap. */
+    bool (*should_stop)(void *context);
+    void *context;
+} xh_defrag_desc;
+
+typedef struct xh_move {
+    /* Once another thread has freed it, its getters give null and the move is cancelled; a native resource that you got
+     * from it before lasts until the pass ends. Null after such a pass. */
+    xh_allocation *allocation;
+    /* The new place, which the pass owns. It is a slice for a slice, and otherwise bare memory: bind or place your own
+     * resource there, or call xh_remake_resource. Null after the pass. */
+    xh_allocation *destination;
+    uint64_t size;   /* xh_allocation_info.size */
+    void *user_data; /* the allocation's */
+    /* Yours to set, with a queue: the state that a texture is in, and is left in. UNDEFINED moves it without its
+     * contents; with AUTO it stays. It starts as AUTO, but for a texture that is only sampled and whose state crossheap
+     * knows from an upload or an earlier move. */
+    xh_state state;
+    bool refuse; /* yours to set: it stays, and this run does not list it again */
+    bool moved;  /* set when the pass ends */
+} xh_move;
+
+typedef struct xh_defrag_pass {
+    xh_move *moves; /* the run owns them, until its next pass begins */
+    uint32_t move_count;
+    bool finished; /* nothing is left to do, and there is no pass to end */
+} xh_defrag_pass;
+
+typedef struct xh_defrag_totals {
+    uint64_t moves;
+    uint64_t bytes_moved;
+    uint64_t blocks_freed;
+    uint64_t bytes_freed;
+} xh_defrag_totals;
+
+/* Starts a run, which the caller ends with xh_end_defrag before destroying the allocator. XH_ERROR_IN_USE if one of its
+ * pools is in another run; XH_ERROR_CONFLICT if desc.pool is linear. Any thread. */
+XH_API xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag **defrag);
+
+/* Lists the next moves and reserves their destinations. It creates no block. With a queue, it first waits for the last
+ * pass's ticket, within the queue's timeout, and destroys that pass's old resources. After a failure there is no pass
+ * to end, and the run can go on. XH_ERROR_IN_USE if the last pass has not ended. */
+XH_API xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass);
+
+/* When you copy: gives the destination of a buffer or texture a new resource like the old one, as xh_create_buffer or
+ * xh_create_texture would. The allocation takes it over when the pass ends; without one, it stays. Does nothing for a
+ * slice or bare memory. XH_ERROR_UNSUPPORTED if it was created with native extras: use xh_vk_remake_buffer,
+ * xh_vk_remake_image or xh_d3d12_remake_resource. Any thread, one at a time for each move. */
+XH_API xh_result xh_remake_resource(xh_move *move);
+
+/* Carries out the moves that were not refused, and sets xh_move.moved. One is given up if its allocation has meanwhile
+ * been uploaded to, or has become pinned or mapped.
+ *   When you copy, the copies must be complete and the old places out of use: they are released at once.
+ *   With a queue, submit all work that names the old resources first. This call submits the copies, and later work on
+ * the queue may use the new resources at once. The old ones last until the next call on the run, which waits for
+ * `ticket`. If the pass moves anything mappable, this call waits too, within the queue's timeout.
+ * `ticket` may be null. After a failure the pass has ended with nothing moved, and the run can go on. */
+XH_API xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket);
+
+/* Ends a run at any point: gives up a pass that has not ended, waits for the last ticket, and destroys the run. Null is
+ * ignored. Never fails. */
+XH_API xh_defrag_totals xh_end_defrag(xh_defrag *defrag);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
