@@ -11,6 +11,15 @@ xh_configure_target(bench)
 # Neither side may be inlined into a timed loop.
 set_target_properties(bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
+# With vkd3d's archives ahead of its shared library, the program runs on a machine that has only a Vulkan driver.
+# The archive defines the same interface IDs as the examples' support does.
+find_library(XH_VKD3D_ARCHIVE libvkd3d.a)
+find_library(XH_VKD3D_SHADER_ARCHIVE libvkd3d-shader.a)
+if(XH_D3D12 AND XH_VKD3D_ARCHIVE AND XH_VKD3D_SHADER_ARCHIVE AND NOT XH_SANITIZE)
+    target_link_options(bench PRIVATE LINKER:--as-needed LINKER:--allow-multiple-definition
+        "LINKER:--whole-archive,${XH_VKD3D_ARCHIVE},--no-whole-archive,${XH_VKD3D_SHADER_ARCHIVE}")
+endif()
+
 find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma DOC "The folder of vk_mem_alloc.h; OFF to do without it")
 target_compile_definitions(bench PRIVATE BENCH_VMA=$<BOOL:${XH_VMA_DIR}>)
 if(XH_VMA_DIR)

@@ -62,6 +62,13 @@ double median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+void set_medians(row *result, double samples[ROLES][MAX_TURNS], uint32_t turns)
+{
+    result->ours = median(samples[OURS], turns);
+    result->theirs = median(samples[THEIRS], turns);
+    result->driver = median(samples[DRIVER], turns);
+}
+
 bool is_real_gpu(const bench *run)
 {
     return run->device->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;

@@ -24,6 +24,14 @@ enum {
     MAX_TURNS = 9
 };
 
+/* The order in which sides take their turns, and their index in any array of them. */
+typedef enum role {
+    THEIRS,
+    OURS,
+    DRIVER,
+    ROLES,
+} role;
+
 typedef struct tally {
     uint32_t met;
     uint32_t missed;
@@ -79,6 +87,7 @@ void *allocate_array(size_t count, size_t size);
 double seconds_now(void);
 /* Sorts the values. ABSENT if there are none. */
 double median(double *values, size_t count);
+void set_medians(row *result, double samples[ROLES][MAX_TURNS], uint32_t turns);
 bool is_real_gpu(const bench *run);
 /* The first type among `types` that has all the properties. */
 uint32_t find_memory_type(const bench *run, uint32_t types, VkMemoryPropertyFlags properties);
@@ -92,5 +101,12 @@ void bench_slice(const bench *run);
 void bench_threads(const bench *run);
 void bench_waste(const bench *run);
 void bench_hitch(const bench *run);
+void bench_d3d12(const bench *run);
+void bench_d3d12_slices(const bench *run);
+void bench_calls(const bench *run);
+void bench_million(const bench *run);
+void bench_upload(const bench *run);
+void bench_frame(const bench *run);
+void bench_share(const bench *run);
 
 #endif

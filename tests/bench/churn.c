@@ -77,6 +77,9 @@ void bench_texture(const bench *run)
 void bench_slice(const bench *run)
 {
     run_series(run, &(series){"", STYLE_SLICE, 8}, small_buffers, COUNT(small_buffers));
+#if XH_D3D12
+    bench_d3d12_slices(run);
+#endif
 }
 
 void bench_virtual(const bench *run)

@@ -17,8 +17,13 @@ typedef struct workload {
 } workload;
 
 static const workload workloads[] = {
-    {"alloc", bench_alloc},     {"buffer", bench_buffer},   {"texture", bench_texture}, {"slice", bench_slice},
+    {"alloc", bench_alloc},     {"buffer", bench_buffer},   {"texture", bench_texture},
+#if XH_D3D12
+    {"d3d12", bench_d3d12},
+#endif
     {"virtual", bench_virtual}, {"threads", bench_threads}, {"waste", bench_waste},     {"hitch", bench_hitch},
+    {"slice", bench_slice},     {"upload", bench_upload},   {"frame", bench_frame},     {"share", bench_share},
+    {"calls", bench_calls},     {"million", bench_million},
 };
 
 static _Noreturn void exit_with_usage(int status)
@@ -90,6 +95,13 @@ static uint32_t count_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
+static void warn_if_busy(const bench *run)
+{
+    double load = 0;
+    if (getloadavg(&load, 1) == 1 && load > run->cores * 0.5)
+        fprintf(stderr, "bench: the load average is %.1f; other programs will distort the figures\n", load);
+}
+
 static void run_workload(bench *run, const workload *work, bool first)
 {
     run->workload = work->name;
@@ -126,6 +138,8 @@ int main(int argc, char **argv)
     run.tally = mmap(NULL, sizeof *run.tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (run.tally == MAP_FAILED)
         fail("out of host memory");
+
+    warn_if_busy(&run);
 
     const double start = seconds_now();
     const size_t count = optind < argc ? (size_t)(argc - optind) : COUNT(workloads);

@@ -51,6 +51,15 @@ size_t play_until(player *self, size_t most, double deadline)
     return done;
 }
 
+void play_gauged(player *self, size_t end, gauge *live)
+{
+    while (self->cursor < end) {
+        const step *next = &self->trace->steps[self->cursor];
+        gauge_add(live, next->kind == STEP_FREE ? -(int64_t)self->slots[next->slot].size : next->size);
+        play(self, 1);
+    }
+}
+
 static int compare_places(const void *left, const void *right)
 {
     const place *a = left, *b = right;
@@ -59,20 +68,27 @@ static int compare_places(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static bool suits(const side *contestant, const slot *held, place found)
+{
+    if (held->kind == STEP_TEXTURE && contestant->own_texture_sizes)
+        return found.size > 0;
+    /* A buffer's alignment is the driver's choice, not the step's. */
+    const bool must_align =
+        held->kind == STEP_TEXTURE || contestant->desc.style == STYLE_MEMORY || contestant->desc.space;
+    return found.size >= held->size && (!must_align || found.offset % (UINT64_C(1) << held->alignment_log2) == 0);
+}
+
 void verify_slots(side *contestant, const slot *slots, size_t count)
 {
     if (!contestant->locate)
         return;
-    /* A buffer's alignment is the driver's choice, not the step's. */
-    const bool aligned_as_asked = contestant->desc.style == STYLE_MEMORY || contestant->desc.space;
     place *places = allocate_array(count, sizeof *places);
     size_t held = 0;
     for (const slot *next = slots; next < slots + count; next++) {
         if (next->kind == STEP_FREE)
             continue;
         const place found = contestant->locate(contestant, next);
-        const bool must_align = aligned_as_asked || next->kind == STEP_TEXTURE;
-        if (found.size < next->size || (must_align && found.offset % (UINT64_C(1) << next->alignment_log2) != 0))
+        if (!suits(contestant, next, found))
             fail("%s made an allocation that is too small or misaligned", contestant->name);
         places[held++] = found;
     }
@@ -169,9 +185,7 @@ void race(const bench *run, side *const sides[ROLES], const trace *steps, row *r
     for (size_t who = 0; who < ROLES; who++)
         retire_player(&players[who]);
     result->unit = "ns";
-    result->ours = median(samples[OURS], run->turns);
-    result->theirs = median(samples[THEIRS], run->turns);
-    result->driver = median(samples[DRIVER], run->turns);
+    set_medians(result, samples, run->turns);
 }
 
 row race_recipe(const bench *run, const recipe *work, uint32_t live, side_desc desc)

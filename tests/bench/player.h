@@ -31,6 +31,9 @@ void play(player *self, size_t steps);
 /* Plays until `most` steps are taken or the clock passes the deadline, and gives the even number of steps taken. */
 size_t play_until(player *self, size_t most, double deadline);
 
+/* Plays up to step `end`, and keeps count of the bytes that were asked for and are live. */
+void play_gauged(player *self, size_t end, gauge *live);
+
 /* Ends the workload if what the slots hold is too small, misaligned or overlapping. */
 void verify_slots(side *contestant, const slot *slots, size_t count);
 

@@ -6,14 +6,6 @@
 
 #include <stdatomic.h>
 
-/* The order in which sides take their turns, and their index in any array of them. */
-typedef enum role {
-    THEIRS,
-    OURS,
-    DRIVER,
-    ROLES,
-} role;
-
 /* What a step allocates. */
 typedef enum style {
     STYLE_MEMORY,         /* bare memory, from requirements */
@@ -70,7 +62,8 @@ struct side {
     uint32_t memory_types;
     bool holds_nothing; /* frees at once, and may be far slower than the others: it needs no fill and sets its own pace
                          */
-    gauge reserved;     /* device memory */
+    bool own_texture_sizes; /* on D3D12, where the sizes in a trace do not hold */
+    gauge reserved;         /* device memory */
     gauge host;
     VkAllocationCallbacks host_callbacks;
 };

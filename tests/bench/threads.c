@@ -158,11 +158,9 @@ static row measure(const bench *run, uint32_t threads, uint32_t live, bool swaps
             disband_team(teams[who]);
     for (uint32_t i = 0; i < threads; i++)
         free_trace(&traces[i]);
-    return (row){.unit = "M/s",
-                 .is_rate = true,
-                 .ours = median(rates[OURS], run->turns),
-                 .theirs = median(rates[THEIRS], run->turns),
-                 .driver = median(rates[DRIVER], run->turns)};
+    row result = {.unit = "M/s", .is_rate = true};
+    set_medians(&result, rates, run->turns);
+    return result;
 }
 
 /* Gives our rate, or ABSENT if the case is not wanted. */

@@ -113,13 +113,15 @@ static step invent_texture(const bench *run, author *writer)
     return texture;
 }
 
+/* Sizes are multiples of the alignment, as drivers report them. Others leave slivers that slow VMA's search down. */
 static step invent_buffer(author *writer)
 {
     const recipe *wanted = &writer->desc->recipe;
     const double size = roll_size(&writer->random, 256, wanted->mix == MIX_TINY ? KIB : 64 * KIB);
+    const uint32_t alignment = wanted->alignment ? wanted->alignment : 256;
     return (step){.kind = STEP_BUFFER,
-                  .size = (uint32_t)size / 4 * 4,
-                  .alignment_log2 = (uint8_t)log2(wanted->alignment ? wanted->alignment : 256),
+                  .size = (uint32_t)ceil(size / alignment) * alignment,
+                  .alignment_log2 = (uint8_t)log2(alignment),
                   .variant = (uint8_t)roll_below(&writer->random, VARIANTS)};
 }
 

@@ -21,12 +21,7 @@ typedef struct footprint {
 static void play_round(void *context, uint32_t member)
 {
     survey *all = context;
-    player *self = &all->players[member];
-    while (self->cursor < all->round_end) {
-        const step *next = &self->trace->steps[self->cursor];
-        gauge_add(&all->live, next->kind == STEP_FREE ? -(int64_t)self->slots[next->slot].size : next->size);
-        play(self, 1);
-    }
+    play_gauged(&all->players[member], all->round_end, &all->live);
 }
 
 /* Threads meet after each round, so that they advance together however few cores there are. */

@@ -1,0 +1,26 @@
+#include "duel.h"
+
+static double repeat(timed_call *call, void *context, size_t count)
+{
+    const double start = seconds_now();
+    for (size_t i = 0; i < count; i++)
+        call(context);
+    return seconds_now() - start;
+}
+
+void duel(const bench *run, timed_call *const calls[ROLES], void *context, row *result)
+{
+    /* Finding how many calls fill a turn also warms each side up. */
+    size_t counts[ROLES] = {1, 1, 1};
+    for (role who = 0; who < ROLES; who++)
+        while (calls[who] && repeat(calls[who], context, counts[who]) < run->turn_seconds / 4)
+            counts[who] *= 2;
+
+    double samples[ROLES][MAX_TURNS];
+    for (uint32_t turn = 0; turn < run->turns; turn++)
+        for (role who = 0; who < ROLES; who++)
+            samples[who][turn] =
+                calls[who] ? repeat(calls[who], context, counts[who]) * 1e9 / (double)counts[who] : ABSENT;
+    set_medians(result, samples, run->turns);
+    result->unit = "ns";
+}

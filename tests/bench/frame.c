@@ -1,0 +1,147 @@
+/* 256-byte uniforms that live for one frame, with three frames in flight. */
+#include "commands.h"
+#include "duel.h"
+#include "side.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UNIFORM_BYTES = 256,
+    IN_FLIGHT = 3,
+};
+
+typedef struct scene {
+    const vulkan_device *device;
+    uint32_t uniforms; /* in each frame */
+    bool writes;
+    uint8_t contents[UNIFORM_BYTES];
+    xh_frame_ring *ring;
+    VkFence fences[IN_FLIGHT];
+    uint64_t driver_frames;
+#if BENCH_VMA
+    VmaAllocator theirs;
+    VmaAllocationCreateInfo from_pool;
+    VmaAllocation *in_flight;
+    uint64_t their_frames;
+#endif
+} scene;
+
+static inline void fill_uniform(const scene *on, void *data)
+{
+    if (!data)
+        fail("a uniform has no memory");
+    if (on->writes)
+        memcpy(data, on->contents, UNIFORM_BYTES);
+}
+
+static void our_frame(void *context)
+{
+    const scene *on = context;
+    for (uint32_t i = 0; i < on->uniforms; i++) {
+        xh_frame_data uniform;
+        const xh_result result = xh_frame_allocate(on->ring, UNIFORM_BYTES, XH_BUFFER_UNIFORM, &uniform);
+        if (result != XH_OK)
+            check_xh(result);
+        fill_uniform(on, uniform.data);
+    }
+    check_xh(xh_flush_frame(on->ring));
+    check_xh(xh_end_frame(on->ring, NULL));
+}
+
+/* What it costs to learn when a frame has finished. */
+static void driver_frame(void *context)
+{
+    scene *on = context;
+    VkFence fence = on->fences[on->driver_frames % IN_FLIGHT];
+    if (on->driver_frames++ >= IN_FLIGHT)
+        wait_for_fence(on->device, fence);
+    check_vk(on->device->vk.vkQueueSubmit(on->device->graphics.queue, 0, NULL, fence));
+}
+
+#if BENCH_VMA
+/* VMA gets the cheapest way: bare memory, with no buffer for each uniform, no flush, and no fence. */
+static void their_frame(void *context)
+{
+    scene *on = context;
+    const VkMemoryRequirements requirements = {
+        UNIFORM_BYTES, on->device->properties.limits.minUniformBufferOffsetAlignment, UINT32_MAX};
+    VmaAllocation *oldest = on->in_flight + on->their_frames++ % IN_FLIGHT * on->uniforms;
+    for (uint32_t i = 0; i < on->uniforms; i++)
+        vmaFreeMemory(on->theirs, oldest[i]);
+    for (uint32_t i = 0; i < on->uniforms; i++) {
+        VmaAllocationInfo info;
+        const VkResult result = vmaAllocateMemory(on->theirs, &requirements, &on->from_pool, &oldest[i], &info);
+        if (result != VK_SUCCESS)
+            check_vk(result);
+        fill_uniform(on, info.pMappedData);
+    }
+}
+
+/* In the same memory as our ring, so that writes cost the same. */
+static void open_pool(scene *on, side *theirs, uint64_t size)
+{
+    xh_frame_data probe;
+    check_xh(xh_frame_allocate(on->ring, UNIFORM_BYTES, XH_BUFFER_UNIFORM, &probe));
+    const VmaPoolCreateInfo pool = {.memoryTypeIndex = xh_get_info(probe.buffer).memory_type,
+                                    .flags = VMA_POOL_CREATE_LINEAR_ALGORITHM_BIT |
+                                             VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT,
+                                    .blockSize = size,
+                                    .minBlockCount = 1,
+                                    .maxBlockCount = 1};
+    on->theirs = their_allocator(theirs);
+    on->from_pool.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
+    check_vk(vmaCreatePool(on->theirs, &pool, &on->from_pool.pool));
+    on->in_flight = allocate_array((size_t)IN_FLIGHT * on->uniforms, sizeof *on->in_flight);
+}
+
+static void close_pool(scene *on)
+{
+    for (uint32_t frame = 0; frame < IN_FLIGHT; frame++)
+        for (uint32_t i = 0; i < on->uniforms; i++)
+            vmaFreeMemory(on->theirs, on->in_flight[(on->their_frames + frame) % IN_FLIGHT * on->uniforms + i]);
+    vmaDestroyPool(on->theirs, on->from_pool.pool);
+    free(on->in_flight);
+}
+#endif
+
+static void run_case(const bench *run, uint32_t uniforms, bool writes)
+{
+    row result = {.least_ratio = writes ? 0 : 10};
+    if (!begin_case(run, &result.name, "%s/%u", writes ? "allocate and write" : "allocate", uniforms))
+        return;
+    scene on = {.device = run->device, .uniforms = uniforms, .writes = writes};
+    our_queue ours = open_our_queue(run->device);
+    side *theirs = open_theirs(run, NULL);
+    const uint64_t needed = (uint64_t)(IN_FLIGHT + 1) * uniforms * UNIFORM_BYTES;
+    const uint64_t size = needed > 16 * MIB ? needed : 16 * MIB;
+    check_xh(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = ours.queue, .size = size}, &on.ring));
+    for (size_t i = 0; i < IN_FLIGHT; i++)
+        on.fences[i] = create_fence(run->device);
+#if BENCH_VMA
+    open_pool(&on, theirs, size);
+#endif
+
+    duel(run, (timed_call *const[ROLES]){IF_VMA(their_frame), our_frame, driver_frame}, &on, &result);
+    result.ours /= uniforms;
+    result.theirs /= uniforms;
+    result.driver /= uniforms;
+    print_row(run, &result);
+
+#if BENCH_VMA
+    close_pool(&on);
+#endif
+    check_vk(run->device->vk.vkQueueWaitIdle(run->device->graphics.queue));
+    for (size_t i = 0; i < IN_FLIGHT; i++)
+        run->device->vk.vkDestroyFence(run->device->device, on.fences[i], NULL);
+    xh_destroy_frame_ring(on.ring);
+    close_side(theirs);
+    close_our_queue(&ours);
+}
+
+void bench_frame(const bench *run)
+{
+    for (size_t i = 0; i < live_count_choices(run); i++)
+        run_case(run, live_counts[i], false);
+    run_case(run, 10000, true);
+}

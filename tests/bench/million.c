@@ -1,0 +1,113 @@
+/* A million live allocations: how each cost grows on the way there, and the host memory that they take. */
+#include "player.h"
+#include "reports.h"
+
+#include <stdlib.h>
+
+enum {
+    GROWTH = 4,
+    TURNS = 3,
+};
+
+typedef enum cost {
+    COST_FILL,
+    COST_CHURN,
+    COST_STATISTICS,
+    COST_DUMP,
+    COST_FREE,
+    COST_HOST_BYTES,
+    COSTS,
+} cost;
+
+static const char *const cost_names[COSTS] = {"fill", "churn", "statistics", "dump", "free all", "host memory"};
+
+/* Gives the nanoseconds for each item since `*start`, and starts again. */
+static double lap(double *start, size_t items)
+{
+    const double before = *start;
+    *start = seconds_now();
+    return (*start - before) * 1e9 / (double)items;
+}
+
+static void live_once(const bench *run, role who, const trace *steps, double costs[COSTS])
+{
+    crowd scene = {.allocations = steps->live};
+    side *contestant = scene.sides[who] = open_side(run, who, &(side_desc){.count_host = true});
+    if (!contestant)
+        return;
+    player self = new_player(contestant, steps);
+    double start = seconds_now();
+    play(&self, steps->live);
+    costs[COST_FILL] = lap(&start, steps->live);
+    const size_t churned = play_until(&self, steps->count - steps->live, start + 10 * run->turn_seconds);
+    costs[COST_CHURN] = lap(&start, churned / 2);
+    costs[COST_HOST_BYTES] = (double)contestant->host.peak / steps->live;
+    statistics_calls[who](&scene);
+    costs[COST_STATISTICS] = lap(&start, steps->live);
+    dump_calls[who](&scene);
+    costs[COST_DUMP] = lap(&start, steps->live);
+
+    verify_slots(contestant, self.slots, steps->live);
+    start = seconds_now();
+    release_slots(contestant, self.slots, steps->live);
+    close_side(contestant);
+    costs[COST_FREE] = lap(&start, steps->live);
+    free(self.slots);
+}
+
+static void measure(const bench *run, uint32_t live, row rows[COSTS])
+{
+    trace steps = make_trace(run, &(trace_desc){{.mix = MIX_TINY, .alignment = 1024}, live, live});
+    const uint32_t turns = run->quick ? 1 : TURNS;
+    double samples[COSTS][ROLES][MAX_TURNS];
+    for (uint32_t turn = 0; turn < turns; turn++) {
+        for (role who = 0; who < ROLES; who++) {
+            double costs[COSTS] = {ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT};
+            if (who != DRIVER)
+                live_once(run, who, &steps, costs);
+            for (cost which = 0; which < COSTS; which++)
+                samples[which][who][turn] = costs[which];
+        }
+    }
+    for (cost which = 0; which < COSTS; which++)
+        set_medians(&rows[which], samples[which], turns);
+    free_trace(&steps);
+}
+
+/* With four times as many live, the cost of each stays the same if the whole grows linearly, and is four times as high
+ * if it grows with the square. Caches raise it a little in any case, so the line is drawn halfway, at twice. */
+static void print_growth(const bench *run, case_name name, const row *many, const row *few)
+{
+    row result = {.name = name,
+                  .peer = "ourselves",
+                  .unit = many->unit,
+                  .aside = true,
+                  .ours = many->ours,
+                  .theirs = few->ours,
+                  .driver = ABSENT,
+                  .least_ratio = 0.5};
+    if (BENCH_VMA)
+        add_note(&result, "VMA against itself %.2f", few->theirs / many->theirs);
+    print_row(run, &result);
+}
+
+void bench_million(const bench *run)
+{
+    const uint32_t live = run->quick ? 100000 : 1000000;
+    row many[COSTS] = {0}, few[COSTS] = {0};
+    bool measured = false;
+    for (cost which = 0; which < COSTS; which++) {
+        row *result = &many[which];
+        if (!begin_case(run, &result->name, "%s/%u", cost_names[which], live))
+            continue;
+        if (!measured) {
+            measure(run, live / GROWTH, few);
+            measure(run, live, many);
+            measured = true;
+        }
+        result->unit = which == COST_HOST_BYTES ? "B each" : "ns each";
+        result->least_ratio = 1;
+        print_row(run, result);
+        print_growth(run, name_case("%s against %u", result->name.text, live / GROWTH), result, &few[which]);
+    }
+}
