@@ -1,0 +1,152 @@
+/* The frame ring on real devices. simulated_vulkan.c holds frames back to see what it does then. */
+#include "upload/support/dock.h"
+
+#define THREADS 4
+#define PER_THREAD 500
+
+static xh_frame_ring *ring_of(const dock *d, uint64_t size)
+{
+    xh_frame_ring *ring = NULL;
+    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = d->queue, .size = size}, &ring));
+    return ring;
+}
+
+static void the_gpu_reads_what_each_frame_wrote(rig *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *ring = ring_of(&d, 64 * KIB);
+    rng random = {1};
+    for (uint64_t frame = 0; frame < 40; frame++) {
+        uint8_t actual[9000];
+        const size_t size = (size_t)rng_size(&random, 1000, sizeof(actual));
+        uint8_t *expected = random_bytes(frame, size);
+        xh_frame_data data;
+        assert_ok(xh_frame_allocate(ring, size, XH_BUFFER_VERTEX, &data));
+        memcpy(data.data, expected, size);
+        assert_ok(xh_flush_frame(ring));
+        rig_read_buffer(r, data.buffer, data.offset, actual, size);
+        assert_same_bytes(actual, expected, size);
+        const bool has_addresses = xh_get_device_info(r->allocator)->has_addresses;
+        assert_int_equal(data.address, has_addresses ? xh_gpu_address(data.buffer) + data.offset : 0);
+        assert_ok(xh_end_frame(ring, NULL));
+        free(expected);
+    }
+    xh_destroy_frame_ring(ring);
+    dock_close(&d);
+}
+
+static void data_is_aligned_for_its_use(rig *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *ring = ring_of(&d, 0);
+    const VkPhysicalDeviceLimits *limits = r->vulkan != NULL ? &r->vulkan->properties.limits : NULL;
+    const struct {
+        xh_buffer_usage usage;
+        uint64_t alignment;
+    } uses[] = {{0, limits != NULL ? limits->minUniformBufferOffsetAlignment : 256},
+                {XH_BUFFER_UNIFORM | XH_BUFFER_INDEX, limits != NULL ? limits->minUniformBufferOffsetAlignment : 256},
+                {XH_BUFFER_STORAGE, limits != NULL ? limits->minStorageBufferOffsetAlignment : 16},
+                {XH_BUFFER_TEXEL, limits != NULL ? limits->minTexelBufferOffsetAlignment : 16},
+                {XH_BUFFER_COPY_SOURCE, 512},
+                {XH_BUFFER_VERTEX, 16}};
+    uint64_t end = 0;
+    for (uint64_t i = 0; i < 600; i++) {
+        xh_frame_data data;
+        assert_ok(xh_frame_allocate(ring, 1 + i, uses[i % COUNT_OF(uses)].usage, &data));
+        assert_int_equal(data.offset % uses[i % COUNT_OF(uses)].alignment, 0);
+        assert_in_range(data.offset, end, end + 511);
+        end = data.offset + 1 + i;
+    }
+    xh_destroy_frame_ring(ring);
+    dock_close(&d);
+}
+
+static void one_frame_can_take_the_whole_ring_and_no_more(rig *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *ring = ring_of(&d, MIB);
+    xh_frame_data data;
+    assert_ok(xh_frame_allocate(ring, 1000, 0, &data));
+    assert_ok(xh_end_frame(ring, NULL));
+    assert_ok(xh_frame_allocate(ring, MIB, 0, &data));
+    assert_ok(xh_end_frame(ring, NULL));
+    for (uint64_t i = 0; i < MIB / 256; i++)
+        assert_ok(xh_frame_allocate(ring, 256, 0, &data));
+    assert_fails(xh_frame_allocate(ring, 1, 0, &data), XH_ERROR_NO_SPACE, "size");
+    assert_null(data.data);
+    assert_fails(xh_frame_allocate(ring, UINT64_MAX, 0, &data), XH_ERROR_TOO_LARGE, "size");
+    assert_fails(xh_frame_allocate(ring, 0, 0, &data), XH_ERROR_INVALID_ARGUMENT, "size");
+    assert_fails(xh_frame_allocate(ring, 1, 0x8000, &data), XH_ERROR_INVALID_ARGUMENT, "usage");
+    assert_fails(xh_frame_allocate(NULL, 1, 0, &data), XH_ERROR_INVALID_ARGUMENT, "ring");
+    xh_destroy_frame_ring(ring);
+    assert_fails(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = d.queue, .size = UINT64_MAX}, &ring),
+                 XH_ERROR_TOO_LARGE, "size");
+    dock_close(&d);
+}
+
+typedef struct crowd {
+    xh_frame_ring *rings[2];
+    uint32_t *given[THREADS][PER_THREAD];
+} crowd;
+
+static size_t words_of(uint32_t i)
+{
+    return 1 + i % 61;
+}
+
+/* Now and then it turns to the second ring, which must not disturb the first. */
+static void take_and_mark(void *context, uint32_t thread)
+{
+    crowd *c = context;
+    for (uint32_t i = 0; i < PER_THREAD; i++) {
+        xh_frame_data data;
+        (void)xh_frame_allocate(c->rings[i % 50 > 45], words_of(i) * 4, i % 2 == 0 ? XH_BUFFER_VERTEX : 0, &data);
+        c->given[thread][i] = data.data;
+        for (size_t word = 0; data.data != NULL && word < words_of(i); word++)
+            c->given[thread][i][word] = thread * PER_THREAD + i;
+    }
+}
+
+static void threads_never_get_the_same_bytes(rig *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    crowd *c = checked_calloc(1, sizeof(*c));
+    for (int i = 0; i < 2; i++)
+        assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d.queue, MIB, XH_LOCATION_HOST, "test"}, &c->rings[i]));
+    for (int frame = 0; frame < 8; frame++) {
+        run_on_threads(THREADS, take_and_mark, c);
+        for (uint32_t n = 0; n < THREADS * PER_THREAD; n++) {
+            const uint32_t *words = c->given[n / PER_THREAD][n % PER_THREAD];
+            assert_non_null(words);
+            assert_true(words[0] == n && words[words_of(n % PER_THREAD) - 1] == n);
+        }
+        for (int i = 0; i < 2; i++)
+            assert_ok(xh_end_frame(c->rings[i], NULL));
+    }
+    for (int i = 0; i < 2; i++)
+        xh_destroy_frame_ring(c->rings[i]);
+    free(c);
+    dock_close(&d);
+}
+
+static void a_free_waits_for_its_frame(rig *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *ring = ring_of(&d, 0);
+    xh_ticket ticket;
+    assert_ok(xh_free_after_frame(ring, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_signal_queue(d.queue, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 2);
+    assert_ok(xh_end_frame(ring, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 1);
+    assert_ok(xh_free_after_frame(ring, rig_buffer(r, 100, 0, NULL)));
+    xh_destroy_frame_ring(ring);
+    assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 0);
+    dock_close(&d);
+}
+
+RIG_MAIN(RIG_TEST(the_gpu_reads_what_each_frame_wrote), RIG_TEST(data_is_aligned_for_its_use),
+         RIG_TEST(one_frame_can_take_the_whole_ring_and_no_more), RIG_TEST(threads_never_get_the_same_bytes),
+         RIG_TEST(a_free_waits_for_its_frame))

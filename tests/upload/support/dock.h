@@ -1,0 +1,33 @@
+/* Queues and an uploader on a rig's device. */
+#ifndef UPLOAD_SUPPORT_DOCK_H
+#define UPLOAD_SUPPORT_DOCK_H
+
+#include "support/rig.h"
+
+typedef struct dock_options {
+    uint64_t staging_size;
+    bool with_copy_queue; /* transfer-only where the device has one; else any other queue, or the same one again */
+    bool manual;
+} dock_options;
+
+typedef struct dock {
+    xh_queue *queue;
+    xh_queue *copy_queue;
+    xh_uploader *uploader;
+    ID3D12CommandQueue *native_copy_queue;
+    test_mutex *queue_lock;
+} dock;
+
+dock dock_open(rig *r, dock_options options);
+void dock_close(dock *d);
+
+/* Submits and waits. */
+void finish_uploads(xh_uploader *uploader);
+
+/* Tells the rig's own copies which state textures rest in. */
+void expect_state(rig *r, xh_state state);
+
+/* Begins the rig's own list; end it with rig_submit. */
+xh_command_list begin_own_list(rig *r);
+
+#endif
