@@ -14,8 +14,8 @@ typedef struct xh_queue xh_queue;
 /* As a timeout. */
 #define XH_WAIT_FOREVER UINT64_MAX
 
-/* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. On a D3D12 copy queue
- * every resource rests in COMMON, and so does every buffer between two ExecuteCommandLists. */
+/* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. A D3D12 queue leaves a
+ * texture in COMMON if it cannot name the state asked for, and so every buffer between two ExecuteCommandLists. */
 typedef enum xh_state {
     XH_STATE_AUTO = 0,         /* the default of the call that takes it */
     XH_STATE_UNDEFINED,        /* new, with no contents to keep: UNDEFINED; COMMON */

@@ -53,9 +53,10 @@ typedef struct xh_texture_transfer {
     bool stencil;                  /* of a depth-stencil format, the stencil plane instead of the depth plane */
     uint64_t row_pitch;            /* bytes from row to row in your data. Default: tightly packed */
     uint64_t slice_pitch;          /* from slice to slice, or from layer to layer. Default: its rows, at row_pitch */
-    /* The state of the whole texture, read at its first transfer after a submit. Default: as crossheap last left it, or
-     * else new. Give it if your own commands have changed it. It is demanded where a guess could lose contents: when
-     * crossheap first meets a texture in a readback, or in a partial upload to a target, storage or shared texture. */
+    /* The state of the whole texture. Default: as crossheap last left it, or else new. If your own commands have
+     * changed it, give it in the first of your transfers; it is ignored while the texture has others that are not
+     * submitted. It is demanded where a guess could lose contents: when crossheap first meets a texture in a readback,
+     * or in a partial upload to a target, storage or shared texture. */
     xh_state before;
     xh_state after; /* Default: as before; a new texture gets XH_STATE_READ, or the state of its usage if not sampled */
 } xh_texture_transfer;

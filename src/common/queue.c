@@ -100,9 +100,7 @@ xh_result xh_await(xh_ticket ticket, uint64_t timeout_ns)
         return XH_OK;
     xh_mutex_lock(&queue->mutex);
     xh_result result = XH_OK;
-    if (xh_load_u32(&queue->is_lost) != 0) {
-        result = XH_FAIL(XH_ERROR_DEVICE_LOST, "the queue's device is lost");
-    } else if (ticket.value > xh_load_u64(&queue->completed)) {
+    if (ticket.value > xh_load_u64(&queue->completed)) {
         xh_commands *commands = xh_submit_of_locked(ticket);
         commands->waiters++;
         xh_mutex_unlock(&queue->mutex);
@@ -112,6 +110,8 @@ xh_result xh_await(xh_ticket ticket, uint64_t timeout_ns)
         retire_locked(queue, result == XH_OK ? ticket.value : 0);
     }
     xh_mutex_unlock(&queue->mutex);
+    if (xh_load_u32(&queue->is_lost) != 0)
+        return XH_FAIL(XH_ERROR_DEVICE_LOST, "the queue's device is lost");
     if (result == XH_ERROR_TIMEOUT && timeout_ns != 0)
         xh_set_error("ticket %" PRIu64 " was not complete after %" PRIu64 " ns", ticket.value, timeout_ns);
     return result;

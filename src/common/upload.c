@@ -157,9 +157,12 @@ static xh_result find_memory(xh_reservation *reservation, void **data)
     if (piece->size > uploader->limits.staging_size)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "a staging of %" PRIu64 " bytes is more than staging_size, %" PRIu64,
                        piece->size, uploader->limits.staging_size);
-    const xh_result result = xh_take_room(uploader, piece, &reservation->room);
-    if (result == XH_OK)
-        *data = reservation->room.page->data + reservation->room.offset;
+    xh_room room;
+    const xh_result result = xh_take_room(uploader, piece, &room);
+    if (result == XH_OK) {
+        reservation->room = room;
+        *data = room.page->data + room.offset;
+    }
     return result;
 }
 
