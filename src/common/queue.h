@@ -10,10 +10,6 @@
 #include "common/state.h"
 #include "crossheap/queue.h"
 
-#define XH_STATUS_COPYING 0x40U
-#define XH_STATUS_SPOILED 0x80U
-#define XH_STATUS_ONE_STATE (UINT32_C(1) << 28)
-
 /* As a queue family: another API, device or process. */
 #define XH_FAMILY_EXTERNAL (UINT32_MAX - 1)
 #define XH_MAX_SYNC_POINTS 4
