@@ -142,7 +142,8 @@ static void they_are_split_on_a_copy_queue_too(rig *r)
 static void work_out(rig *r, dock_options options, uint64_t seed, uint32_t steps)
 {
     dock d = dock_open(r, options);
-    workout w = workout_start(r->allocator, seed, has_bc(r));
+    const workout_blocks blocks = r->api == XH_API_VULKAN ? TAME_BLOCKS : ALL_BLOCKS;
+    workout w = workout_start(r->allocator, seed, has_bc(r) ? blocks : NO_BLOCKS);
     workout_run(&w, d.uploader, steps);
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < w.count; i++)

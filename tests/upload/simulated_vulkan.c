@@ -87,7 +87,7 @@ static model picture_of(const scene *s, uint32_t width, uint32_t height, uint64_
 
 static void work_out(scene *s, uint64_t seed, uint32_t steps)
 {
-    workout w = workout_start(s->allocator, seed, true);
+    workout w = workout_start(s->allocator, seed, ALL_BLOCKS);
     workout_run(&w, s->uploader, steps);
     workout_end(&w);
 }

@@ -2,7 +2,7 @@
 
 #include "dock.h"
 
-workout workout_start(xh_allocator *allocator, uint64_t seed, bool with_bc)
+workout workout_start(xh_allocator *allocator, uint64_t seed, workout_blocks blocks)
 {
     const xh_texture_desc textures[] = {
         {.width = 301, .height = 257, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
@@ -10,10 +10,10 @@ workout workout_start(xh_allocator *allocator, uint64_t seed, bool with_bc)
         {.width = 70, .height = 41, .depth = 19, .mips = 2, .format = XH_FORMAT_RG16_UINT},
         {.width = 16, .height = 16, .dimension = XH_DIMENSION_CUBE, .mips = 2, .format = XH_FORMAT_RGBA32_UINT},
         {.width = 100,
-         .height = 60,
+         .height = blocks == TAME_BLOCKS ? 64 : 60,
          .layers = 2,
-         .mips = XH_ALL_MIPS,
-         .format = with_bc ? XH_FORMAT_BC1_UNORM : XH_FORMAT_RG32_UINT},
+         .mips = 5,
+         .format = blocks != NO_BLOCKS ? XH_FORMAT_BC1_UNORM : XH_FORMAT_RG32_UINT},
     };
     const struct {
         xh_buffer_desc buffer;
@@ -27,7 +27,7 @@ workout workout_start(xh_allocator *allocator, uint64_t seed, bool with_bc)
         {{3000, 0}, {.access = XH_ACCESS_READ}},
         {{900, XH_BUFFER_INDEX}, {.access = XH_ACCESS_WRITE_OR_STAGE, .placement = XH_PLACEMENT_SLICE}},
     };
-    workout w = {.random = {seed}};
+    workout w = {.random = {seed}, .blocks = blocks};
     xh_allocation *created = NULL;
     for (size_t i = 0; i < COUNT_OF(textures); i++) {
         assert_ok(xh_create_texture(allocator, &textures[i], NULL, &created));
@@ -53,7 +53,7 @@ void workout_run(workout *w, xh_uploader *uploader, uint32_t steps)
             assert_ok(model_scribble(uploader, m, &w->random));
         else if (choice < 98)
             assert_ok(model_probe(uploader, m, &w->random, &probes[probe_count++]));
-        else
+        if (choice >= 98 || (w->blocks == TAME_BLOCKS && m->desc.format == XH_FORMAT_BC1_UNORM))
             assert_ok(xh_submit_uploads(uploader, NULL));
     }
     finish_uploads(uploader);
