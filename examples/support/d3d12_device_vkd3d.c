@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
@@ -106,6 +107,7 @@ static HRESULT create_device(struct vkd3d_instance *instance, d3d12_device *devi
 bool d3d12_create_device(d3d12_device *device, const d3d12_options *options)
 {
     (void)options;
+    setenv("VKD3D_DEBUG", "err", 0); /* by default it prints a line for each newer feature that it is asked about */
     if (!vulkan_load())
         return false;
     struct vkd3d_instance *instance;

@@ -17,10 +17,10 @@ VISIBLE const char *__lsan_default_options(void)
     return "print_suppressions=0";
 }
 
-/* Synchronisation validation leaks a little with each device. A Vulkan object that we leak, the layer reports. */
+/* The layer and lavapipe's compiler leak a little with each device. A Vulkan object that we leak, the layer reports. */
 VISIBLE const char *__lsan_default_suppressions(void)
 {
-    return "leak:libVkLayer_khronos_validation.so\n";
+    return "leak:libVkLayer_khronos_validation.so\nleak:libLLVM\n";
 }
 
 /* NOLINTEND(bugprone-reserved-identifier) */
