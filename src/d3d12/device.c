@@ -5,6 +5,7 @@
 
 #include "common/arithmetic.h"
 #include "common/error.h"
+#include "d3d12/share.h"
 
 xh_result xh_d3d12_fail(HRESULT result, const char *call)
 {
@@ -184,6 +185,7 @@ static const xh_backend backend = {
     .set_priority = xh_d3d12_set_priority,
     .set_resident = xh_d3d12_set_resident,
     .destroy = destroy,
+    .sharing = &xh_d3d12_sharing,
 };
 
 xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator)

@@ -1,0 +1,149 @@
+/* A Vulkan allocator and queues on vkd3d's own device. */
+#include "d3d12/bridge.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "common/host.h"
+
+xh_extension_list xh_vkd3d_instance_extensions(void)
+{
+    static const char *const names[] = {
+        VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_MEMORY_CAPABILITIES_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_SEMAPHORE_CAPABILITIES_EXTENSION_NAME,
+    };
+    return (xh_extension_list){names, (uint32_t)XH_COUNT_OF(names)};
+}
+
+xh_extension_list xh_vkd3d_device_extensions(void)
+{
+    static const char *const names[] = {
+        VK_KHR_GET_MEMORY_REQUIREMENTS_2_EXTENSION_NAME,
+        VK_KHR_DEDICATED_ALLOCATION_EXTENSION_NAME,
+        VK_KHR_BIND_MEMORY_2_EXTENSION_NAME,
+        VK_KHR_IMAGE_FORMAT_LIST_EXTENSION_NAME,
+        VK_KHR_MAINTENANCE_3_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_MEMORY_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_SEMAPHORE_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+    };
+    return (xh_extension_list){names, (uint32_t)XH_COUNT_OF(names)};
+}
+
+/* A symbol of a library that is loaded, and stays so for another's sake. Null if either is missing. */
+static void *find_symbol(const char *library_name, const char *name)
+{
+    void *library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library == NULL)
+        return NULL;
+    void *symbol = dlsym(library, name);
+    dlclose(library);
+    return symbol;
+}
+
+/* vkd3d's calls crash on a device that is not its own, such as a wrapper. Its own has its methods inside the library.
+ */
+bool xh_is_vkd3d_device(ID3D12Device *device)
+{
+    Dl_info methods;
+    Dl_info library;
+    if (dladdr(device->lpVtbl, &methods) == 0)
+        return false;
+    const void *symbol = find_symbol(methods.dli_fname, "vkd3d_get_vk_device");
+    return symbol != NULL && dladdr(symbol, &library) != 0 && library.dli_fbase == methods.dli_fbase;
+}
+
+static xh_result create_allocator(ID3D12Device *device, xh_bridge *bridge)
+{
+    xh_vk_allocator_desc desc = {
+        .instance = vkd3d_instance_get_vk_instance(vkd3d_instance_from_device(device)),
+        .physical_device = vkd3d_get_vk_physical_device(device),
+        .device = vkd3d_get_vk_device(device),
+        .api_version = VK_API_VERSION_1_0,
+        .settings = {.host = bridge->host},
+    };
+    const void *entry = find_symbol("libvulkan.so.1", "vkGetInstanceProcAddr");
+    if (entry == NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing on vkd3d needs it to run on libvulkan.so.1");
+    memcpy(&desc.get_instance_proc_addr, &entry, sizeof entry);
+
+    /* vkd3d does not tell what it enabled, but only those extensions have entry points. */
+    const PFN_vkGetDeviceProcAddr find =
+        (PFN_vkGetDeviceProcAddr)desc.get_instance_proc_addr(desc.instance, "vkGetDeviceProcAddr");
+    if (find(desc.device, "vkGetMemoryFdKHR") == NULL || find(desc.device, "vkBindImageMemory2KHR") == NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing on vkd3d needs VK_KHR_external_memory_fd and the rest of "
+                                             "xh_vkd3d_device_extensions, which this device was created without");
+    const bool has_fences =
+        find(desc.device, "vkGetSemaphoreFdKHR") != NULL && find(desc.device, "vkWaitSemaphoresKHR") != NULL;
+    const xh_vk_features features = {
+        .external_memory_fd = true, .external_semaphore_fd = has_fences, .timeline_semaphore = has_fences};
+    return xh_vk_create_with_features(&desc, &features, &bridge->vulkan);
+}
+
+static void lock_queue(void *queue)
+{
+    vkd3d_acquire_vk_queue(queue);
+}
+
+static void unlock_queue(void *queue)
+{
+    vkd3d_release_vk_queue(queue);
+}
+
+static xh_result create_queue(ID3D12Device *device, xh_bridge *bridge, D3D12_COMMAND_LIST_TYPE type)
+{
+    ID3D12CommandQueue *native = NULL;
+    const HRESULT created = ID3D12Device_CreateCommandQueue(device, &(D3D12_COMMAND_QUEUE_DESC){.Type = type},
+                                                            XH_IID(CommandQueue), (void **)&native);
+    if (FAILED(created))
+        return xh_d3d12_fail(created, "CreateCommandQueue");
+    bridge->native_queues[type] = native;
+    const xh_vk_queue_desc desc = {
+        .queue = vkd3d_acquire_vk_queue(native),
+        .family = vkd3d_get_vk_queue_family_index(native),
+        .settings = {.lock = lock_queue, .unlock = unlock_queue, .context = native},
+    };
+    vkd3d_release_vk_queue(native);
+    return xh_vk_create_queue(bridge->vulkan, &desc, &bridge->queues[type]);
+}
+
+xh_result xh_get_bridge(xh_allocator *allocator, xh_bridge **bridge)
+{
+    *bridge = xh_load_pointer(&allocator->sharing);
+    if (*bridge != NULL)
+        return XH_OK;
+    xh_bridge *made = xh_host_allocate(&allocator->settings.host, sizeof *made);
+    if (made == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    made->host = allocator->settings.host;
+    xh_store_u32(&made->references, 1);
+    ID3D12Device *device = xh_d3d12(allocator)->device;
+    xh_result result = create_allocator(device, made);
+    for (int type = 0; type < XH_BRIDGE_QUEUE_COUNT && result == XH_OK; type++) {
+        if (type != D3D12_COMMAND_LIST_TYPE_BUNDLE)
+            result = create_queue(device, made, (D3D12_COMMAND_LIST_TYPE)type);
+    }
+    if (result == XH_OK)
+        *bridge = xh_publish_sharing(allocator, made);
+    else
+        xh_release_bridge(made);
+    return result;
+}
+
+void xh_release_bridge(xh_bridge *bridge)
+{
+    if (xh_add_u32(&bridge->references, UINT32_MAX) != 1)
+        return;
+    for (int type = 0; type < XH_BRIDGE_QUEUE_COUNT; type++)
+        xh_destroy_queue(bridge->queues[type]);
+    xh_destroy_allocator(bridge->vulkan);
+    /* Last, as these keep the device alive. */
+    for (int type = 0; type < XH_BRIDGE_QUEUE_COUNT; type++)
+        xh_com_release(bridge->native_queues[type]);
+    const xh_host_allocator host = bridge->host;
+    xh_host_free(&host, bridge);
+}

@@ -1,0 +1,173 @@
+/* Shared ID3D12Fences, and the transitions of a hand-over. */
+#include "d3d12/share.h"
+
+#include "common/arithmetic.h"
+#include "common/error.h"
+#include "d3d12/queue.h"
+
+#ifndef GENERIC_ALL
+#define GENERIC_ALL 0x10000000
+#endif
+
+/* Waiters share one event, so one may miss it when another resets it. */
+#define LONGEST_SLEEP_NS UINT64_C(100000000)
+
+xh_result xh_d3d12_create_handle(xh_allocator *allocator, uint64_t object, xh_os_handle *handle)
+{
+    HANDLE native = NULL;
+    const HRESULT result = ID3D12Device_CreateSharedHandle(
+        xh_d3d12(allocator)->device, XH_D3D12_HANDLE(ID3D12DeviceChild, object), NULL, GENERIC_ALL, NULL, &native);
+    *handle = (xh_os_handle)native;
+    if (result == E_NOTIMPL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this D3D12 runtime has no shared handles");
+    return SUCCEEDED(result) ? XH_OK : xh_d3d12_fail(result, "CreateSharedHandle");
+}
+
+xh_result xh_d3d12_fail_to_open(HRESULT result)
+{
+    if (result == E_INVALIDARG || result == E_NOINTERFACE || result == E_HANDLE)
+        return XH_FAIL(XH_ERROR_INVALID_HANDLE, "OpenSharedHandle refused record.handle with 0x%08" PRIX32,
+                       (uint32_t)result);
+    return xh_d3d12_fail(result, "OpenSharedHandle");
+}
+
+static ID3D12Fence *native_of(const xh_fence *fence)
+{
+    return XH_D3D12_HANDLE(ID3D12Fence, fence->native);
+}
+
+static xh_result create_exported(xh_fence *fence, uint64_t initial_value)
+{
+    void *native = NULL;
+    const HRESULT created = ID3D12Device_CreateFence(xh_d3d12(fence->provider)->device, initial_value,
+                                                     D3D12_FENCE_FLAG_SHARED, XH_IID(Fence), &native);
+    if (FAILED(created))
+        return xh_d3d12_fail(created, "CreateFence");
+    fence->native = XH_D3D12_INTEGER(native);
+    const xh_result result = xh_d3d12_create_handle(fence->provider, fence->native, &fence->handle);
+    fence->has_handle = result == XH_OK;
+    return result;
+}
+
+bool xh_d3d12_has_shared_handles(xh_allocator *allocator)
+{
+    xh_fence probe = {.provider = allocator};
+    const xh_result result = create_exported(&probe, 0);
+    if (probe.has_handle)
+        xh_close_handle(probe.handle);
+    xh_com_release(native_of(&probe));
+    return result != XH_ERROR_UNSUPPORTED;
+}
+
+static xh_result find_provider(xh_allocator *allocator, xh_allocator **provider)
+{
+    *provider = allocator;
+    return XH_OK;
+}
+
+static xh_handle_type exported_type(xh_allocator *provider)
+{
+    return xh_d3d12_has_shared_handles(provider) ? XH_HANDLE_D3D12_FENCE : XH_HANDLE_NONE;
+}
+
+static xh_result create(xh_fence *fence, uint64_t initial_value)
+{
+    const xh_result result = create_exported(fence, initial_value);
+    return result == XH_OK ? xh_d3d12_create_event(&fence->event) : result;
+}
+
+static xh_result import(xh_fence *fence, xh_os_handle borrowed)
+{
+    xh_handle_identity identity;
+    if (!xh_identify_handle(borrowed, &identity))
+        return XH_FAIL(XH_ERROR_INVALID_HANDLE, "record.handle is not open");
+    void *native = NULL;
+    const HRESULT opened =
+        ID3D12Device_OpenSharedHandle(xh_d3d12(fence->provider)->device, (HANDLE)borrowed, XH_IID(Fence), &native);
+    if (FAILED(opened))
+        return xh_d3d12_fail_to_open(opened);
+    fence->native = XH_D3D12_INTEGER(native);
+    return xh_d3d12_create_event(&fence->event);
+}
+
+static void destroy(xh_fence *fence)
+{
+    xh_com_release(native_of(fence));
+    xh_d3d12_destroy_event(fence->event);
+}
+
+static xh_result get_value(xh_fence *fence, uint64_t *value)
+{
+    *value = ID3D12Fence_GetCompletedValue(native_of(fence));
+    if (*value == UINT64_MAX)
+        return XH_FAIL(XH_ERROR_DEVICE_LOST, "a device that shares the fence was removed");
+    return XH_OK;
+}
+
+static xh_result wait_for_value(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
+{
+    const uint64_t deadline_ns = xh_deadline_after(timeout_ns);
+    for (uint32_t round = 0;; round += round < UINT32_MAX) {
+        uint64_t reached = 0;
+        xh_result result = get_value(fence, &reached);
+        if (result != XH_OK || reached >= value)
+            return result;
+        const uint64_t left_ns = xh_time_until(deadline_ns);
+        if (left_ns == 0)
+            return XH_ERROR_TIMEOUT;
+        result =
+            xh_d3d12_sleep_on_fence(native_of(fence), value, fence->event, xh_min(left_ns, LONGEST_SLEEP_NS), round);
+        if (result != XH_OK)
+            return result;
+    }
+}
+
+static xh_result signal_value(xh_fence *fence, uint64_t value)
+{
+    const HRESULT result = ID3D12Fence_Signal(native_of(fence), value);
+    return SUCCEEDED(result) ? XH_OK : xh_d3d12_fail(result, "ID3D12Fence::Signal");
+}
+
+ID3D12Fence *xh_d3d12_fence(const xh_fence *fence)
+{
+    return xh_is_gpu_fence(fence) && fence->provider->device.info.api == XH_API_D3D12 ? native_of(fence) : NULL;
+}
+
+/* Buffers decay to COMMON between lists, and leave it by themselves. */
+static bool needs_transition(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
+{
+    return item->allocation->kind == XH_KIND_TEXTURE &&
+           xh_d3d12_state(xh_handover_state(queue, item, direction)) != D3D12_RESOURCE_STATE_COMMON;
+}
+
+bool xh_d3d12_needs_transitions(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)
+{
+    for (uint32_t i = 0; i < handover->item_count; i++) {
+        if (needs_transition(queue, &handover->items[i], direction))
+            return true;
+    }
+    return false;
+}
+
+void xh_d3d12_record_item(xh_commands *commands, const xh_handover_item *item, xh_handover direction)
+{
+    if (!needs_transition(commands->queue, item, direction))
+        return;
+    const xh_state state = xh_handover_state(commands->queue, item, direction);
+    const xh_barrier barrier = {
+        .resource = xh_resource_of(item->allocation),
+        .before = direction == XH_HANDOVER_RELEASE ? state : XH_STATE_COMMON,
+        .after = direction == XH_HANDOVER_RELEASE ? XH_STATE_COMMON : state,
+    };
+    xh_record_barriers(commands, &barrier, 1);
+}
+
+static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
+{
+    xh_record_item *record = xh_d3d12_needs_transitions(queue, handover, direction) ? xh_d3d12_record_item : NULL;
+    return xh_submit_handover(queue, handover, direction, record, true, ticket);
+}
+
+const xh_fence_backend xh_d3d12_fences = {
+    find_provider, exported_type, create, import, destroy, get_value, wait_for_value, signal_value, hand_over,
+};
