@@ -1,0 +1,35 @@
+/* One side of a hand-over: a device, its queue and its end of the fence. */
+#ifndef SHARING_SIDE_H
+#define SHARING_SIDE_H
+
+#include "os.h"
+#include "support/rig.h"
+
+typedef struct side {
+    rig *rig;
+    xh_queue *queue;
+    xh_fence *fence;
+} side;
+
+/* With no fence yet. */
+side open_side(rig *r);
+/* Destroys the queue and the fence, and leaves the rig. */
+void close_side(side *s);
+
+/* Two sides with one fence. */
+void open_sides(rig *first_rig, rig *second_rig, side *first, side *second);
+
+/* Hand-overs of one resource that must succeed. They tell the rig's copies which state it is in. */
+void release_from(const side *s, xh_allocation *allocation, xh_state state, uint64_t value);
+void acquire_into(const side *s, xh_allocation *allocation, xh_state state, uint64_t value);
+
+/* Fills a resource on the side that holds it in XH_STATE_COMMON, hands it over and checks it on the other. It raises
+ * the fence by one. */
+void send_contents(const side *from, xh_allocation *source, const side *to, xh_allocation *destination);
+
+rig *open_vulkan(void);
+
+/* Whether D3D12 shares through vkd3d's Vulkan device, and not through handles of its own. */
+bool shares_through_vulkan(const rig *r);
+
+#endif
