@@ -33,12 +33,11 @@ static void fill_native_words(xh_texture_shape *shape)
     const DXGI_FORMAT format = xh_d3d12_format((xh_format)shape->format);
     shape->native_format = (uint32_t)(is_sampled && info->has_depth ? xh_d3d12_typeless_depth(format) : format);
 
-    /* D3D12 has multisampled textures only as targets, and vkd3d stencil formats only as targets. */
-    const bool must_be_target = shape->samples > 1 || info->has_stencil;
     uint32_t flags = (shape->usage & XH_TEXTURE_STORAGE) != 0 ? D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS : 0;
-    if ((shape->usage & XH_TEXTURE_RENDER_TARGET) != 0 || (must_be_target && !info->has_depth))
+    if ((shape->usage & XH_TEXTURE_RENDER_TARGET) != 0)
         flags |= D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
-    if ((shape->usage & XH_TEXTURE_DEPTH_STENCIL) != 0 || (must_be_target && info->has_depth))
+    /* vkd3d knows stencil formats only as targets. */
+    if ((shape->usage & XH_TEXTURE_DEPTH_STENCIL) != 0 || info->has_stencil)
         flags |= D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL | (is_sampled ? 0 : D3D12_RESOURCE_FLAG_DENY_SHADER_RESOURCE);
     shape->native_usage = flags;
 }

@@ -2,6 +2,7 @@
 #include "d3d12/device.h"
 
 #include "common/arithmetic.h"
+#include "common/error.h"
 
 static D3D12_HEAP_DESC heap_desc(const xh_d3d12_allocator *allocator, const xh_memory_order *order)
 {
@@ -15,21 +16,25 @@ static D3D12_HEAP_DESC heap_desc(const xh_d3d12_allocator *allocator, const xh_m
     xh_contents contents = allocator->common.device.separates_contents ? order->contents : XH_CONTENTS_ANY;
     if (properties->Type != D3D12_HEAP_TYPE_DEFAULT)
         contents = XH_CONTENTS_BUFFERS;
-    const bool may_hold_msaa = contents == XH_CONTENTS_ANY || contents == XH_CONTENTS_TARGETS;
     const uint32_t zeroing = allocator->capabilities.unzeroed_heaps ? D3D12_HEAP_FLAG_CREATE_NOT_ZEROED : 0;
     return (D3D12_HEAP_DESC){
         .SizeInBytes = xh_align_up(order->size, D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT),
         .Properties = *properties,
-        .Alignment = may_hold_msaa || order->alignment > D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
-                         ? D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
-                         : D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT,
+        /* Multisampled textures need it, and so does a buffer whose address must be aligned above 64 KiB. */
+        .Alignment = D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT,
         .Flags = (D3D12_HEAP_FLAGS)(class_flags[contents] | zeroing | order->options.flags),
     };
 }
 
 xh_result xh_d3d12_create_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory)
 {
-    if (order->owner != NULL && order->owner->kind != XH_KIND_MEMORY)
+    const xh_kind kind = order->owner != NULL ? order->owner->kind : XH_KIND_MEMORY;
+    const bool outgrows_committed =
+        kind == XH_KIND_BUFFER && order->alignment > D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
+    if (outgrows_committed && order->owner->dedication == XH_DEDICATION_REQUIRED)
+        return XH_FAIL(XH_ERROR_CONFLICT,
+                       "heap_flags needs a committed resource, and desc.alignment above 64 KiB a heap");
+    if (kind != XH_KIND_MEMORY && !outgrows_committed)
         return xh_d3d12_create_committed(allocator, order, D3D12_HEAP_FLAG_NONE, memory);
 
     const xh_d3d12_allocator *own = xh_d3d12(allocator);

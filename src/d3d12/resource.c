@@ -68,7 +68,10 @@ static HRESULT create_committed(const xh_d3d12_allocator *allocator, const xh_me
     const xh_d3d12_resource_desc *extras = extras_of(order->owner);
     const D3D12_HEAP_PROPERTIES *heap = &allocator->heap_properties[order->memory_type];
     const D3D12_RESOURCE_STATES state = initial_state(allocator, order->owner, order->memory_type);
-    const D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(order->owner);
+    D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(order->owner);
+    /* The address of a tight committed buffer is aligned to 4 KiB. */
+    if (order->alignment > D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT)
+        desc.Flags = (D3D12_RESOURCE_FLAGS)((uint32_t)desc.Flags & ~(uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT);
     const D3D12_RESOURCE_DESC1 newer = xh_d3d12_newer_desc(&desc, extras);
     ID3D12ProtectedResourceSession *session = (ID3D12ProtectedResourceSession *)order->options.pointer;
     if (starts_in_layout(order->owner))

@@ -1,0 +1,100 @@
+/* Simulated queues and fences. Work is done when it is submitted, so nothing ever waits. */
+#include "d3d12_objects.h"
+
+typedef struct sim_fence {
+    sim_object object;
+    uint64_t value;
+} sim_fence;
+
+SIM_DEFINE_COUNTING(ID3D12Fence)
+SIM_DEFINE_COUNTING(ID3D12CommandQueue)
+
+static UINT64 STDMETHODCALLTYPE get_completed_value(ID3D12Fence *self)
+{
+    sim_driver *driver = &sim_gpu_of(self)->driver;
+    sim_enter(driver, "GetCompletedValue");
+    const uint64_t value = driver->lost ? UINT64_MAX : ((sim_fence *)self)->value;
+    sim_leave(driver);
+    return value;
+}
+
+static HRESULT STDMETHODCALLTYPE signal_fence(ID3D12Fence *self, UINT64 value)
+{
+    sim_d3d12 *gpu = sim_gpu_of(self);
+    const HRESULT result = sim_d3d12_try(gpu, "Signal");
+    if (SUCCEEDED(result))
+        ((sim_fence *)self)->value = value;
+    return sim_d3d12_leave(gpu, result);
+}
+
+static const ID3D12FenceVtbl fence_methods = {
+    SIM_COUNTING(ID3D12Fence),
+    .GetCompletedValue = get_completed_value,
+    .Signal = signal_fence,
+};
+
+static HRESULT STDMETHODCALLTYPE create_fence(ID3D12Device11 *self, UINT64 value, D3D12_FENCE_FLAGS flags, REFIID iid,
+                                              void **object)
+{
+    (void)flags;
+    sim_d3d12 *gpu = sim_gpu_of(self);
+    const HRESULT result = sim_d3d12_try(gpu, "CreateFence");
+    (void)sim_require(&gpu->driver, sim_d3d12_same_iid(iid, &IID_ID3D12Fence), "the IID is not a fence's");
+    sim_fence *fence = SUCCEEDED(result) ? sim_d3d12_new(gpu, sizeof *fence, &fence_methods) : NULL;
+    if (fence)
+        fence->value = value;
+    *object = fence;
+    return sim_d3d12_leave(gpu, result);
+}
+
+static void STDMETHODCALLTYPE execute_lists(ID3D12CommandQueue *self, UINT count, ID3D12CommandList *const *lists)
+{
+    sim_driver *driver = &sim_gpu_of(self)->driver;
+    sim_enter(driver, "ExecuteCommandLists");
+    for (UINT i = 0; i < count && !driver->lost; i++)
+        sim_d3d12_execute((sim_queue *)self, (sim_list *)lists[i]);
+    sim_leave(driver);
+}
+
+static HRESULT STDMETHODCALLTYPE signal_from_queue(ID3D12CommandQueue *self, ID3D12Fence *fence, UINT64 value)
+{
+    (void)self;
+    return signal_fence(fence, value);
+}
+
+static HRESULT STDMETHODCALLTYPE wait_on_queue(ID3D12CommandQueue *self, ID3D12Fence *fence, UINT64 value)
+{
+    sim_d3d12 *gpu = sim_gpu_of(self);
+    const HRESULT result = sim_d3d12_try(gpu, "Wait");
+    (void)sim_require(&gpu->driver, FAILED(result) || ((sim_fence *)fence)->value >= value,
+                      "the simulation cannot wait for a value that has not been signalled");
+    return sim_d3d12_leave(gpu, result);
+}
+
+static D3D12_COMMAND_QUEUE_DESC *STDMETHODCALLTYPE describe_queue(ID3D12CommandQueue *self,
+                                                                  D3D12_COMMAND_QUEUE_DESC *desc)
+{
+    *desc = (D3D12_COMMAND_QUEUE_DESC){.Type = ((sim_queue *)self)->type};
+    return desc;
+}
+
+static const ID3D12CommandQueueVtbl queue_methods = {
+    SIM_COUNTING(ID3D12CommandQueue), .ExecuteCommandLists = execute_lists,
+    .Signal = signal_from_queue,      .Wait = wait_on_queue,
+    .GetDesc = describe_queue,
+};
+
+void sim_d3d12_add_queues(sim_device *device)
+{
+    device->methods.inherited.CreateFence = create_fence;
+    for (size_t i = 0; i < XH_COUNT_OF(device->queues); i++)
+        device->queues[i] = (sim_queue){
+            .object = {.methods = &queue_methods, .gpu = &device->gpu, .references = 1},
+            .type = (D3D12_COMMAND_LIST_TYPE)i,
+        };
+}
+
+ID3D12CommandQueue *sim_d3d12_queue(sim_d3d12 *gpu, D3D12_COMMAND_LIST_TYPE type)
+{
+    return (ID3D12CommandQueue *)&((sim_device *)gpu)->queues[type];
+}
