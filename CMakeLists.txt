@@ -13,19 +13,13 @@ option(XH_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(XH_COVERAGE "Count the lines that run, for gcov" OFF)
 set(XH_SANITIZE "" CACHE STRING "Sanitizers for gcc and clang, such as address,undefined")
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake/modules")
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
-
-# Bring-up: a backend without sources counts as switched off.
-foreach(backend VULKAN D3D12)
-    string(TOLOWER ${backend} folder)
-    xh_glob_sources(sources src/${folder})
-    if(NOT sources)
-        set(XH_${backend} OFF)
-    endif()
-endforeach()
-
 include(cmake/Library.cmake)
 if(XH_INSTALL)
     include(cmake/Install.cmake)

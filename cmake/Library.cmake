@@ -22,11 +22,6 @@ endforeach()
 
 function(xh_add_library target type)
     xh_glob_sources(sources src/common)
-    # Bring-up: until the common layer has sources.
-    if(NOT sources)
-        file(CONFIGURE OUTPUT empty.c CONTENT "typedef int xh_empty;\n")
-        set(sources "${PROJECT_BINARY_DIR}/empty.c")
-    endif()
     add_library(${target} ${type} ${sources})
     xh_configure_target(${target})
     target_include_directories(${target}
