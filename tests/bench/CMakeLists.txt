@@ -5,7 +5,7 @@ if(WIN32 OR NOT XH_VULKAN)
 endif()
 
 xh_glob_programs(sources "${CMAKE_CURRENT_SOURCE_DIR}")
-add_executable(bench EXCLUDE_FROM_ALL ${sources})
+add_executable(bench ${sources})
 target_link_libraries(bench PRIVATE xh_example_support)
 xh_configure_target(bench)
 # Neither side may be inlined into a timed loop.
@@ -28,7 +28,7 @@ if(XH_VMA_DIR)
     set(CMAKE_CXX_FLAGS "${CMAKE_C_FLAGS}")
     set(CMAKE_CXX_FLAGS_${config} "${CMAKE_C_FLAGS_${config}}")
 
-    add_library(bench_vma OBJECT EXCLUDE_FROM_ALL vma.cpp)
+    add_library(bench_vma OBJECT vma.cpp)
     # C++17 gives VMA its reader-writer locks.
     set_target_properties(bench_vma PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
     target_include_directories(bench_vma SYSTEM PUBLIC "${XH_VMA_DIR}")
@@ -42,3 +42,8 @@ if(XH_VMA_DIR)
     string(REGEX MATCH "[0-9][0-9.]*" version "${version}")
     target_compile_definitions(bench PRIVATE BENCH_VMA_VERSION="${version}")
 endif()
+
+add_test(NAME bench.smoke
+    COMMAND "${CMAKE_COMMAND}" -DBENCH=$<TARGET_FILE:bench> -DHAS_PEER=$<BOOL:${XH_VMA_DIR}>
+        -P "${CMAKE_CURRENT_SOURCE_DIR}/smoke.cmake")
+set_tests_properties(bench.smoke PROPERTIES LABELS bench TIMEOUT 300)

@@ -1,5 +1,6 @@
 #include "bench.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,6 +47,41 @@ double seconds_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static double seconds_waited(void)
+{
+    char line[128] = "";
+    const int counters = open("/proc/thread-self/schedstat", O_RDONLY);
+    if (counters < 0)
+        return 0;
+    const char *second_field = read(counters, line, sizeof line - 1) > 0 ? strchr(line, ' ') : NULL;
+    close(counters);
+    return second_field ? strtod(second_field, NULL) * 1e-9 : 0;
+}
+
+/* Reads the clock between two equal counts, so that a wait is in both figures or in neither. */
+stopwatch start_stopwatch(void)
+{
+    stopwatch watch;
+    do {
+        watch.waited = seconds_waited();
+        watch.started = seconds_now();
+    } while (seconds_waited() != watch.waited);
+    return watch;
+}
+
+double read_stopwatch(stopwatch watch)
+{
+    const stopwatch now = start_stopwatch();
+    return (now.started - watch.started) - (now.waited - watch.waited);
+}
+
+double lap(double *start)
+{
+    const double before = *start;
+    *start = seconds_now();
+    return *start - before;
 }
 
 static int compare_doubles(const void *left, const void *right)

@@ -85,6 +85,19 @@ void check_vk(VkResult result);
 void *allocate_array(size_t count, size_t size);
 
 double seconds_now(void);
+/* Gives the seconds since `*start`, and starts again. */
+double lap(double *start);
+
+/* Leaves out the time that this thread waits for a core. Other programs would otherwise do most harm to the side with
+ * the longer turns. Reading it costs some microseconds. */
+typedef struct stopwatch {
+    double started;
+    double waited;
+} stopwatch;
+
+stopwatch start_stopwatch(void);
+double read_stopwatch(stopwatch watch);
+
 /* Sorts the values. ABSENT if there are none. */
 double median(double *values, size_t count);
 void set_medians(row *result, double samples[ROLES][MAX_TURNS], uint32_t turns);
@@ -103,6 +116,7 @@ void bench_waste(const bench *run);
 void bench_hitch(const bench *run);
 void bench_d3d12(const bench *run);
 void bench_d3d12_slices(const bench *run);
+void bench_defrag(const bench *run);
 void bench_calls(const bench *run);
 void bench_million(const bench *run);
 void bench_upload(const bench *run);

@@ -2,19 +2,20 @@
 
 static double repeat(timed_call *call, void *context, size_t count)
 {
-    const double start = seconds_now();
+    const stopwatch watch = start_stopwatch();
     for (size_t i = 0; i < count; i++)
         call(context);
-    return seconds_now() - start;
+    return read_stopwatch(watch);
 }
 
 void duel(const bench *run, timed_call *const calls[ROLES], void *context, row *result)
 {
-    /* Finding how many calls fill a turn also warms each side up. */
+    /* Finds how many calls fill a turn. One round is not enough, as a slow first call ends it too soon. */
     size_t counts[ROLES] = {1, 1, 1};
-    for (role who = 0; who < ROLES; who++)
-        while (calls[who] && repeat(calls[who], context, counts[who]) < run->turn_seconds / 4)
-            counts[who] *= 2;
+    for (uint32_t round = 0; round < 3; round++)
+        for (role who = 0; who < ROLES; who++)
+            while (calls[who] && repeat(calls[who], context, counts[who]) < run->turn_seconds / 4)
+                counts[who] *= 2;
 
     double samples[ROLES][MAX_TURNS];
     for (uint32_t turn = 0; turn < run->turns; turn++)

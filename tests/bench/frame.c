@@ -122,7 +122,11 @@ static void run_case(const bench *run, uint32_t uniforms, bool writes)
     open_pool(&on, theirs, size);
 #endif
 
-    duel(run, (timed_call *const[ROLES]){IF_VMA(their_frame), our_frame, driver_frame}, &on, &result);
+    timed_call *const calls[ROLES] = {IF_VMA(their_frame), our_frame, driver_frame};
+    for (uint64_t used = 0; used < size; used += (uint64_t)uniforms * UNIFORM_BYTES) /* faults every page in */
+        for (role who = calls[THEIRS] ? THEIRS : OURS; who <= OURS; who++)
+            calls[who](&on);
+    duel(run, calls, &on, &result);
     result.ours /= uniforms;
     result.theirs /= uniforms;
     result.driver /= uniforms;

@@ -21,12 +21,11 @@ typedef enum cost {
 
 static const char *const cost_names[COSTS] = {"fill", "churn", "statistics", "dump", "free all", "host memory"};
 
-/* Gives the nanoseconds for each item since `*start`, and starts again. */
-static double lap(double *start, size_t items)
+static double nanoseconds_each(stopwatch *watch, size_t items)
 {
-    const double before = *start;
-    *start = seconds_now();
-    return (*start - before) * 1e9 / (double)items;
+    const double seconds = read_stopwatch(*watch);
+    *watch = start_stopwatch();
+    return seconds * 1e9 / (double)items;
 }
 
 static void live_once(const bench *run, role who, const trace *steps, double costs[COSTS])
@@ -36,22 +35,22 @@ static void live_once(const bench *run, role who, const trace *steps, double cos
     if (!contestant)
         return;
     player self = new_player(contestant, steps);
-    double start = seconds_now();
+    stopwatch watch = start_stopwatch();
     play(&self, steps->live);
-    costs[COST_FILL] = lap(&start, steps->live);
-    const size_t churned = play_until(&self, steps->count - steps->live, start + 10 * run->turn_seconds);
-    costs[COST_CHURN] = lap(&start, churned / 2);
+    costs[COST_FILL] = nanoseconds_each(&watch, steps->live);
+    const size_t churned = play_until(&self, steps->count - steps->live, watch.started + 10 * run->turn_seconds);
+    costs[COST_CHURN] = nanoseconds_each(&watch, churned / 2);
     costs[COST_HOST_BYTES] = (double)contestant->host.peak / steps->live;
     statistics_calls[who](&scene);
-    costs[COST_STATISTICS] = lap(&start, steps->live);
+    costs[COST_STATISTICS] = nanoseconds_each(&watch, steps->live);
     dump_calls[who](&scene);
-    costs[COST_DUMP] = lap(&start, steps->live);
+    costs[COST_DUMP] = nanoseconds_each(&watch, steps->live);
 
     verify_slots(contestant, self.slots, steps->live);
-    start = seconds_now();
+    watch = start_stopwatch();
     release_slots(contestant, self.slots, steps->live);
     close_side(contestant);
-    costs[COST_FREE] = lap(&start, steps->live);
+    costs[COST_FREE] = nanoseconds_each(&watch, steps->live);
     free(self.slots);
 }
 

@@ -134,15 +134,15 @@ static void take_turns(const bench *run, player players[ROLES], double nanosecon
     for (player *self = players; self < players + ROLES; self++) {
         if (!self->side)
             continue;
-        const double start = seconds_now();
+        const stopwatch watch = start_stopwatch();
         size_t done = led;
         if (self->side->holds_nothing)
-            done = play_until(self, SIZE_MAX, start + run->turn_seconds / 10);
+            done = play_until(self, SIZE_MAX, watch.started + run->turn_seconds / 10);
         else if (led == 0)
-            done = led = lead_turn(run, self, start);
+            done = led = lead_turn(run, self, watch.started);
         else
             play(self, led);
-        nanoseconds[self - players] = (seconds_now() - start) * 2e9 / (double)done;
+        nanoseconds[self - players] = read_stopwatch(watch) * 2e9 / (double)done;
     }
 }
 
@@ -150,11 +150,11 @@ static void take_turns(const bench *run, player players[ROLES], double nanosecon
  * then stands for it, which understates its cost. */
 static double fill_or_give_up(const bench *run, player *peer, row *result)
 {
-    const double start = seconds_now();
-    const size_t done = play_until(peer, peer->trace->live, start + FILL_LIMIT * run->turn_seconds);
+    const stopwatch watch = start_stopwatch();
+    const size_t done = play_until(peer, peer->trace->live, watch.started + FILL_LIMIT * run->turn_seconds);
     if (done == peer->trace->live)
         return ABSENT;
-    const double nanoseconds = (seconds_now() - start) * 1e9 / (double)done;
+    const double nanoseconds = read_stopwatch(watch) * 1e9 / (double)done;
     add_note(result, "%s was stopped after %zu allocations: its time is a lower bound", peer->side->name, done);
     retire_player(peer);
     return nanoseconds;

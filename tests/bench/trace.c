@@ -83,11 +83,13 @@ uint32_t common_memory_types(const bench *run)
 /* Outside streaming, the live textures stay under about 1 GiB, so that no side runs into a small device's budget. */
 static double roll_texture_bytes(author *writer)
 {
-    if (writer->desc->recipe.mix == MIX_STREAMING)
+    const recipe *wanted = &writer->desc->recipe;
+    const uint32_t live = wanted->sized_for ? wanted->sized_for : writer->desc->live;
+    if (wanted->mix == MIX_STREAMING)
         return roll_size(&writer->random, 16 * KIB, 16 * MIB);
-    if (writer->desc->live <= 2000)
+    if (live <= 2000)
         return roll_size(&writer->random, 16 * KIB, 4 * MIB);
-    if (writer->desc->live <= 20000)
+    if (live <= 20000)
         return roll_size(&writer->random, 4 * KIB, 256 * KIB);
     return roll_size(&writer->random, 1 * KIB, 16 * KIB);
 }

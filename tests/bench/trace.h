@@ -34,6 +34,7 @@ typedef struct recipe {
     mix mix;
     bool phases;        /* free three quarters, then load as many, in place of one at a time */
     uint32_t alignment; /* of buffers. Default: 256 */
+    uint32_t sized_for; /* the live count that decides the sizes of textures. Default: that of the trace */
 } recipe;
 
 /* The first `live` steps fill every slot. The rest start and end with every slot full, so they can be repeated. */
