@@ -138,15 +138,15 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
     if (record == NULL)
         return;
     before = *record & ~IS_TEXTURE;
-    if (allocation->kind == XH_KIND_BUFFER) {
-        if (before == COMMON && (after == COPY_SOURCE || after == COPY_DEST))
-            return; /* the copy will promote it */
-        if (is_vkd3d && commands->is_borrowed && before == COPY_DEST && after == COMMON) {
-            /* There a barrier to COMMON shows the data to the host alone. */
-            before = native_state(queue, allocation, XH_STATE_READ);
-            add_transition(batch, barrier->resource.handle, COPY_DEST, before);
-        }
+    const bool is_buffer = allocation->kind == XH_KIND_BUFFER;
+    if (is_buffer && is_vkd3d && commands->is_borrowed && (before == COMMON) != (after == COMMON)) {
+        /* There a barrier from or to COMMON is with the host alone, so pass through a state that names the GPU. */
+        const uint32_t read = native_state(queue, allocation, XH_STATE_READ);
+        add_transition(batch, barrier->resource.handle, before, read);
+        before = read;
     }
+    if (is_buffer && before == COMMON && (after == COPY_SOURCE || after == COPY_DEST))
+        return; /* the copy will promote it */
     add_change(batch, barrier, before, after);
     *record = (*record & IS_TEXTURE) | after;
 }
