@@ -1,0 +1,154 @@
+/* Which blocks to keep, and how much of each. The first try keeps the least that could hold everything, and each
+ * failure doubles the slack. */
+#include "common/defrag_plan.h"
+
+#include <stdlib.h>
+
+#include "common/arithmetic.h"
+
+/* As shares of the residents' bytes. */
+enum {
+    FIRST_SLACK_SHARE = 256,
+    JOINING_SLACK_SHARE = 64, /* a tighter fit would cost many moves and save no block */
+    LEAST_GAIN_SHARE = 16,    /* joining less free space than this is not worth a round */
+};
+
+typedef struct layout {
+    xh_ranked_site *ranking;
+    uint32_t count;
+    uint64_t taken_bytes;
+    uint64_t occupied_bytes; /* the sizes of the blocks that are not empty now */
+    uint64_t kept_bytes;     /* the sizes of those that the plan keeps */
+} layout;
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const xh_ranked_site *a = left;
+    const xh_ranked_site *b = right;
+    if (a->fullness != b->fullness)
+        return a->fullness > b->fullness ? -1 : 1;
+    return (a->site->block_id > b->site->block_id) - (a->site->block_id < b->site->block_id);
+}
+
+static void rank_sites(layout *plan, const xh_survey *survey)
+{
+    for (uint32_t i = 0; i < plan->count; i++) {
+        xh_site *site = XH_ITEM(&survey->sites, xh_site, i);
+        const double fullness = (double)site->taken_bytes / (double)site->size;
+        plan->ranking[i] = (xh_ranked_site){site, fullness + (site->fixed_end != 0 ? 1.0 : 0.0)};
+        plan->taken_bytes += site->taken_bytes;
+        plan->occupied_bytes += site->taken_bytes != 0 ? site->size : 0;
+    }
+    qsort(plan->ranking, plan->count, sizeof *plan->ranking, compare_ranks);
+}
+
+static void keep(layout *plan, xh_site *site, bool is_kept)
+{
+    plan->kept_bytes -= site->kept_size;
+    site->kept_size = is_kept ? site->size : 0;
+    plan->kept_bytes += site->kept_size;
+}
+
+/* The largest block that the plan could do without, and of those the emptiest. */
+static xh_site *find_surplus(const layout *plan, uint64_t room)
+{
+    xh_site *largest = NULL;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        xh_site *site = plan->ranking[i].site;
+        if (site->kept_size != 0 && site->fixed_end == 0 && site->size <= plan->kept_bytes - room &&
+            (largest == NULL || site->size >= largest->size))
+            largest = site;
+    }
+    return largest;
+}
+
+/* Keeps blocks whose sizes add up to just over `room`, the fullest first. */
+static void choose_blocks(layout *plan, uint64_t room)
+{
+    xh_site *smallest_left = NULL;
+    plan->kept_bytes = 0;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        xh_site *site = plan->ranking[i].site;
+        site->kept_size = 0;
+        if (site->fixed_end != 0 || plan->kept_bytes + site->size <= room)
+            keep(plan, site, true);
+        else if (smallest_left == NULL || site->size < smallest_left->size)
+            smallest_left = site;
+    }
+    if (plan->kept_bytes >= room || smallest_left == NULL)
+        return;
+    keep(plan, smallest_left, true);
+    for (xh_site *site = find_surplus(plan, room); site != NULL; site = find_surplus(plan, room))
+        keep(plan, site, false);
+}
+
+/* Takes the room that is not needed off the ends of the emptiest blocks. Gives how much of their use that cuts off. */
+static uint64_t cut_ends(const layout *plan, uint64_t room)
+{
+    uint64_t excess = plan->kept_bytes - xh_min(room, plan->kept_bytes);
+    uint64_t gain = 0;
+    for (uint32_t i = plan->count; i-- > 0 && excess != 0;) {
+        xh_site *site = plan->ranking[i].site;
+        const uint64_t cut = xh_min(excess, site->kept_size - site->fixed_end);
+        if (cut == 0)
+            continue;
+        site->kept_size -= cut;
+        excess -= cut;
+        gain += site->used_end - xh_min(site->kept_size, site->used_end);
+    }
+    return gain;
+}
+
+/* Sets each kept_size and gives their sum, or 0 if that would be no better than the layout of now. */
+static uint64_t choose_room(layout *plan, xh_plan_rules rules, uint64_t slack)
+{
+    choose_blocks(plan, plan->taken_bytes + slack);
+    const bool frees_blocks = plan->kept_bytes < plan->occupied_bytes;
+    for (uint32_t i = 0; i < plan->count && !frees_blocks; i++)
+        keep(plan, plan->ranking[i].site, plan->ranking[i].site->taken_bytes != 0);
+    uint64_t gain = 0;
+    if (rules.joins_free_space && rules.moves_within_block)
+        gain = cut_ends(plan, plan->taken_bytes + xh_max(slack, plan->taken_bytes / JOINING_SLACK_SHARE));
+    if (!frees_blocks && gain <= plan->taken_bytes / LEAST_GAIN_SHARE)
+        return 0;
+    uint64_t room = 0;
+    for (uint32_t i = 0; i < plan->count; i++)
+        room += plan->ranking[i].site->kept_size;
+    return room;
+}
+
+/* Doubling must not leap over the last chance to free a block, which is to free only the smallest. */
+static uint64_t next_slack(const layout *plan, uint64_t slack, uint64_t unplaced_size)
+{
+    const uint64_t doubled = xh_max(xh_max(2 * slack, plan->taken_bytes / FIRST_SLACK_SHARE), unplaced_size / 2) + 1;
+    const uint64_t free_bytes = plan->occupied_bytes - plan->taken_bytes;
+    uint64_t last_chance = 0;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        const xh_site *site = plan->ranking[i].site;
+        if (site->taken_bytes != 0 && site->fixed_end == 0 && site->size <= free_bytes)
+            last_chance = xh_max(last_chance, free_bytes - site->size);
+    }
+    return slack < last_chance ? xh_min(doubled, last_chance) : doubled;
+}
+
+bool xh_try_plan(const xh_host_allocator *host, xh_survey *survey, xh_plan_rules rules, xh_plan_effort *effort,
+                 xh_array *steps)
+{
+    layout plan = {.count = survey->sites.count};
+    steps->count = 0;
+    effort->is_over = survey->residents.count == 0;
+    if (effort->is_over)
+        return true;
+    plan.ranking = xh_host_allocate_array(host, plan.count, sizeof *plan.ranking);
+    if (plan.ranking == NULL)
+        return false;
+    rank_sites(&plan, survey);
+    const uint64_t room = choose_room(&plan, rules, effort->slack);
+    uint64_t unplaced_size = room == effort->failed_room && room != 0;
+    const bool has_memory =
+        room == 0 || unplaced_size != 0 || xh_pack_sites(host, survey, plan.ranking, rules, steps, &unplaced_size);
+    if (has_memory)
+        *effort = (xh_plan_effort){next_slack(&plan, effort->slack, unplaced_size), room, unplaced_size == 0};
+    xh_host_free(host, plan.ranking);
+    return has_memory;
+}

@@ -1,0 +1,10 @@
+#include "d3d12/device.h"
+
+#include "common/defrag.h"
+#include "crossheap/d3d12/defrag.h"
+
+xh_result xh_d3d12_remake_resource(xh_move *move, const xh_d3d12_resource_desc *resource)
+{
+    xh_request request;
+    return xh_remake_natively(move, XH_API_D3D12, xh_d3d12_describe(resource, &request), &request);
+}

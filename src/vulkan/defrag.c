@@ -1,0 +1,16 @@
+#include "crossheap/vulkan/defrag.h"
+
+#include "common/defrag.h"
+#include "vulkan/device.h"
+
+xh_result xh_vk_remake_buffer(xh_move *move, const VkBufferCreateInfo *info)
+{
+    xh_request request;
+    return xh_remake_natively(move, XH_API_VULKAN, xh_vk_describe_buffer(info, &request), &request);
+}
+
+xh_result xh_vk_remake_image(xh_move *move, const VkImageCreateInfo *info)
+{
+    xh_request request;
+    return xh_remake_natively(move, XH_API_VULKAN, xh_vk_describe_image(info, &request), &request);
+}

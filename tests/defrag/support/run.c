@@ -1,0 +1,149 @@
+#include "run.h"
+
+static void check_caps(const xh_defrag_desc *desc, const xh_defrag_pass *pass)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < pass->move_count; i++)
+        bytes += pass->moves[i].size;
+    assert_true(desc == NULL || desc->max_moves == 0 || pass->move_count <= desc->max_moves);
+    assert_true(desc == NULL || desc->max_bytes == 0 || bytes <= desc->max_bytes);
+}
+
+xh_defrag_totals defragment(xh_allocator *allocator, const xh_defrag_desc *desc, move_handler *handle, void *context)
+{
+    xh_defrag *defrag = NULL;
+    xh_defrag_totals seen = {0};
+    assert_ok(xh_begin_defrag(allocator, desc, &defrag));
+    for (uint32_t passes = 0;; passes++) {
+        xh_defrag_pass pass;
+        assert_true(passes < 100000);
+        assert_ok(xh_begin_defrag_pass(defrag, &pass));
+        if (pass.finished)
+            break;
+        check_caps(desc, &pass);
+        for (uint32_t i = 0; i < pass.move_count && handle != NULL; i++)
+            handle(context, &pass.moves[i]);
+        assert_ok(xh_end_defrag_pass(defrag, NULL));
+        for (uint32_t i = 0; i < pass.move_count; i++) {
+            seen.moves += pass.moves[i].moved;
+            seen.bytes_moved += pass.moves[i].moved ? pass.moves[i].size : 0;
+        }
+    }
+    const xh_defrag_totals totals = xh_end_defrag(defrag);
+    assert_int_equal(totals.moves, seen.moves);
+    assert_int_equal(totals.bytes_moved, seen.bytes_moved);
+    return totals;
+}
+
+xh_defrag *begin_first_pass(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag_pass *pass)
+{
+    xh_defrag *defrag = NULL;
+    assert_ok(xh_begin_defrag(allocator, desc, &defrag));
+    assert_ok(xh_begin_defrag_pass(defrag, pass));
+    assert_true(pass->move_count != 0);
+    return defrag;
+}
+
+void refuse_move(void *context, xh_move *move)
+{
+    (void)context;
+    move->refuse = true;
+}
+
+void tell_state(void *context, xh_move *move)
+{
+    move->state = *(const xh_state *)context;
+}
+
+xh_queue *open_queue(rig *r)
+{
+    xh_queue *queue = NULL;
+#if XH_VULKAN
+    if (r->api == XH_API_VULKAN) {
+        const xh_vk_queue_desc desc = {.queue = r->vulkan->graphics.queue, .family = r->vulkan->graphics.family};
+        assert_ok(xh_vk_create_queue(r->allocator, &desc, &queue));
+    }
+#endif
+#if XH_D3D12
+    if (r->api == XH_API_D3D12)
+        assert_ok(xh_d3d12_create_queue(r->allocator, &(xh_d3d12_queue_desc){.queue = r->d3d12->queue}, &queue));
+#endif
+    return queue;
+}
+
+static crowd empty_crowd(size_t count)
+{
+    return (crowd){checked_calloc(count, sizeof(xh_allocation *)), count};
+}
+
+crowd crowd_of_buffers(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
+{
+    const crowd c = empty_crowd(count);
+    for (size_t i = 0; i < count; i++)
+        assert_ok(xh_create_buffer(allocator, &(xh_buffer_desc){size, XH_BUFFER_VERTEX}, desc, &c.members[i]));
+    return c;
+}
+
+crowd crowd_of_textures(xh_allocator *allocator, size_t count, const xh_texture_desc *texture)
+{
+    const crowd c = empty_crowd(count);
+    for (size_t i = 0; i < count; i++)
+        assert_ok(xh_create_texture(allocator, texture, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.members[i]));
+    return c;
+}
+
+crowd crowd_of_memory(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
+{
+    const crowd c = empty_crowd(count);
+    const xh_requirements needs = {.size = size, .alignment = 256, .contents = XH_CONTENTS_BUFFERS};
+    for (size_t i = 0; i < count; i++)
+        assert_ok(xh_allocate(allocator, &needs, desc, &c.members[i]));
+    return c;
+}
+
+void thin_out(crowd *c, size_t period)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        if (i % period == period - 1)
+            c->members[kept++] = c->members[i];
+        else
+            xh_free(c->members[i]);
+    }
+    c->count = kept;
+}
+
+void free_crowd(crowd *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        xh_free(c->members[i]);
+    free(c->members);
+    *c = (crowd){0};
+}
+
+void strike_off(crowd *c, const xh_allocation *member)
+{
+    for (size_t i = 0; i < c->count; i++)
+        c->members[i] = c->members[i] != member ? c->members[i] : NULL;
+}
+
+void fill_crowd(rig *r, const crowd *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        if (c->members[i] != NULL)
+            rig_fill(r, c->members[i], (uintptr_t)c->members + i);
+    }
+}
+
+void check_crowd(rig *r, const crowd *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        if (c->members[i] != NULL)
+            rig_check(r, c->members[i], (uintptr_t)c->members + i);
+    }
+}
+
+uint64_t block_count(xh_allocator *allocator)
+{
+    return xh_get_counts(allocator, XH_ALL_HEAPS).block_count;
+}

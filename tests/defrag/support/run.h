@@ -1,0 +1,48 @@
+/* Whole runs of defragmentation, and sets of allocations to run them on. */
+#ifndef DEFRAG_SUPPORT_RUN_H
+#define DEFRAG_SUPPORT_RUN_H
+
+#include "support/rig.h"
+
+#define DEFRAG(...) (&(xh_defrag_desc){__VA_ARGS__})
+#define DESC(...) (&(xh_allocation_desc){__VA_ARGS__})
+
+typedef void move_handler(void *context, xh_move *move);
+
+/* Runs to the end, asserts that each pass keeps to the caps, and hands each move to `handle`, which may be null. */
+xh_defrag_totals defragment(xh_allocator *allocator, const xh_defrag_desc *desc, move_handler *handle, void *context);
+
+/* Starts a run and its first pass, which must have moves. */
+xh_defrag *begin_first_pass(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag_pass *pass);
+
+/* Handlers. The context of the second points to the xh_state of all textures. */
+void refuse_move(void *context, xh_move *move);
+void tell_state(void *context, xh_move *move);
+
+/* The rig's main queue, which the caller destroys. */
+xh_queue *open_queue(rig *r);
+
+/* Allocations, of which the freed ones are null. */
+typedef struct crowd {
+    xh_allocation **members;
+    size_t count;
+} crowd;
+
+crowd crowd_of_buffers(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
+crowd crowd_of_textures(xh_allocator *allocator, size_t count, const xh_texture_desc *texture);
+crowd crowd_of_memory(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
+
+/* Keeps the last of every `period`, and closes the ranks. */
+void thin_out(crowd *c, size_t period);
+void free_crowd(crowd *c);
+
+/* For a member that a test frees itself. */
+void strike_off(crowd *c, const xh_allocation *member);
+
+/* rig_fill and rig_check for all, each with its own seed. */
+void fill_crowd(rig *r, const crowd *c);
+void check_crowd(rig *r, const crowd *c);
+
+uint64_t block_count(xh_allocator *allocator);
+
+#endif
