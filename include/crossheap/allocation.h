@@ -58,7 +58,7 @@ typedef struct xh_allocation_desc {
     bool from_top;                  /* in a linear pool: from the stack that grows down from the end */
     uint64_t alignment;             /* a power of two, if more than the driver's is needed */
     xh_pool *pool;                  /* the pool then decides the memory type, and lends its access */
-    const char *name;               /* UTF-8, copied; shown in errors, leak reports and dumps */
+    const char *name;               /* UTF-8, copied; shown in leak reports, dumps and errors about its memory */
     void *user_data;
 } xh_allocation_desc;
 

@@ -82,7 +82,7 @@ typedef struct xh_pressure {
 
 /* Checks that work in any build. Each costs speed, and guard_bytes memory. Findings go to the log callback. */
 typedef struct xh_debug_desc {
-    uint32_t guard_bytes; /* a margin after each allocation, up to 65536; in mappable memory it is checked on free */
+    uint32_t guard_bytes; /* a margin after each range of a block, up to 65536; if mappable, it is checked on free */
     bool fill;            /* fill mappable memory with 0xCD when it is allocated and with 0xDD when it is freed */
     bool dedicated;       /* give memory of its own to all that leaves its placement to the library */
     bool track_frees;     /* report double frees and uses after free by name, for each pool's last 65536 frees */

@@ -17,6 +17,9 @@ xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_requ
     if (result != XH_OK)
         return result;
     xh_abandon(allocator, request);
+    if (request->needs.size > allocator->device.info.max_allocation_size)
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "a size of %" PRIu64 " bytes is more than the device's largest allocation",
+                       request->needs.size);
     *requirements = request->needs;
     return XH_OK;
 }

@@ -95,6 +95,7 @@ struct xh_request {
     uint64_t supplied_offset; /* of the allocation in it */
     bool single_attempt;      /* ask for memory once, in the best type alone, whatever the budget */
 
+    bool may_estimate;    /* set by the common layer: it will go into a block, so needs.size may be too high */
     uint32_t guard_bytes; /* set by the common layer: where only resources map, prepare widens a buffer by this */
 
     /* Filled in by prepare; for bare memory, by whoever starts the request. */

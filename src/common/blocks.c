@@ -6,7 +6,13 @@
 #define MIN_BLOCK_SIZE (4 * XH_MIB)
 #define MAX_BLOCK_SIZE (128 * XH_MIB)
 #define MIN_SLICE_BLOCK_SIZE XH_MIB
+#define MIN_TOP_UP_SIZE (2 * XH_MIB)
 #define BLOCK_SIZE_UNIT (64 * XH_KIB)
+
+enum {
+    SCATTERED_SHARE = 48,
+    TOP_UP_SHARE = 32,
+};
 
 /* Doubling at first keeps small programs small. After that, the unused end of the last block is what a pool wastes, so
  * blocks grow only as fast as it takes to hold 2 GiB in about thirty. */
@@ -41,6 +47,12 @@ static uint64_t usual_max_block_size(const xh_pool *pool)
     return xh_min(xh_min(MAX_BLOCK_SIZE, share), max_memory_size(pool));
 }
 
+uint64_t xh_block_granularity(const xh_pool *pool)
+{
+    /* Drivers pad a buffer to its alignment, which must not make a block of slices larger than it is booked. */
+    return xh_max(pool->allocator->device.block_granularity, pool->holds_slices ? BLOCK_SIZE_UNIT : 1);
+}
+
 uint64_t xh_max_suballocation(const xh_pool *pool)
 {
     return usual_max_block_size(pool) / 2;
@@ -59,13 +71,29 @@ uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed)
     return xh_max(xh_min(size, max_memory_size(pool)), needed);
 }
 
+uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short)
+{
+    const uint64_t full_size = xh_next_block_size_locked(pool, needed);
+    const uint64_t free_bytes = pool->blocks.bytes - pool->taken_bytes;
+    const bool wants_little = is_short || free_bytes >= xh_max(needed, pool->blocks.bytes / SCATTERED_SHARE);
+    /* Top-ups grow with their own sum, so a pool that does go on growing is soon back at full blocks. */
+    const uint64_t top_up =
+        xh_align_up(xh_max(xh_max(needed, MIN_TOP_UP_SIZE), pool->top_up_bytes / TOP_UP_SHARE), BLOCK_SIZE_UNIT);
+    if (!wants_little || top_up >= full_size || pool->block_size != 0 || pool->max_cached_size == 0) {
+        pool->top_up_bytes = wants_little ? pool->top_up_bytes : 0;
+        return full_size;
+    }
+    pool->top_up_bytes += top_up;
+    return top_up;
+}
+
 xh_memory_order xh_block_order_locked(const xh_pool *pool, uint64_t size)
 {
     const xh_device_traits *device = &pool->allocator->device;
     const bool may_hold_targets = pool->contents == XH_CONTENTS_ANY || pool->contents == XH_CONTENTS_TARGETS;
     return (xh_memory_order){
         .memory_type = pool->memory_type,
-        .size = xh_align_up(size, device->block_granularity),
+        .size = xh_align_up(size, xh_block_granularity(pool)),
         .alignment = may_hold_targets ? device->max_alignment : device->block_granularity,
         .contents = pool->contents,
         .priority = pool->priority,
@@ -209,6 +237,7 @@ void xh_remove_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
         block->next->previous = block->previous;
     list->count--;
     list->bytes -= size;
+    pool->top_up_bytes -= block->is_dedicated ? 0 : xh_min(size, pool->top_up_bytes);
     block->next = *unwanted;
     *unwanted = block;
 }

@@ -171,6 +171,7 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
     if (XH_UNLIKELY(!is_plain(allocator, request, desc)))
         return create_in_full(allocator, request, desc, allocation);
     xh_result result = XH_OK;
+    request->may_estimate = allocator->settings.block_size == 0;
     if (desc->placement == XH_PLACEMENT_SLICE)
         result = xh_describe_slice(allocator, request);
     else if (request->kind != XH_KIND_MEMORY)

@@ -71,7 +71,7 @@ static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, x
     pool->is_custom = true;
     pool->lends_mapping = plan->wants_mapping;
     pool->alignment = xh_max(desc->alignment, 1);
-    pool->block_size = xh_align_up(desc->block_size, allocator->device.block_granularity);
+    pool->block_size = xh_align_up(desc->block_size, xh_block_granularity(pool));
     pool->min_blocks = desc->min_blocks;
     pool->priority = desc->priority;
     pool->options = options;
@@ -135,7 +135,9 @@ xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *des
         const uint32_t memory_type = begin_attempt(allocator, &plan, attempt, &rule);
         result = build_pool(allocator, desc, options, &plan, memory_type, rule, pool);
     } while (xh_is_shortage(result) && ++attempt < attempt_count(&plan));
-    return result;
+    return xh_is_shortage(result)
+               ? xh_explain_shortage(allocator, &plan, plan.size * desc->min_blocks, result, xh_last_error())
+               : result;
 }
 
 xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_pool **pool)
@@ -211,5 +213,5 @@ xh_result xh_reserve(xh_allocator *allocator, const xh_requirements *room, const
         xh_pool *pool = xh_plan_pool(allocator, &plan, begin_attempt(allocator, &plan, attempt, &rule));
         result = pool != NULL ? xh_stock_pool(pool, room->size, 0, rule) : XH_ERROR_OUT_OF_HOST_MEMORY;
     } while (xh_is_shortage(result) && ++attempt < attempt_count(&plan));
-    return result;
+    return xh_is_shortage(result) ? xh_explain_shortage(allocator, &plan, room->size, result, xh_last_error()) : result;
 }

@@ -23,21 +23,36 @@ void xh_set_error(const char *format, ...)
     memcpy(last_error, message, strlen(message) + 1);
 }
 
+/* The bounds of the second byte are those of RFC 3629, which rule out overlong forms, surrogates and all past U+10FFFF.
+ */
+size_t xh_utf8_length(const unsigned char *text)
+{
+    const unsigned char lead = text[0];
+    const unsigned char low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    const unsigned char high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    if (lead < 0xC2 || lead > 0xF4 || text[1] < low || text[1] > high)
+        return 0;
+    const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    for (size_t i = 2; i < length; i++) {
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+    }
+    return length;
+}
+
 void xh_tidy_message(char *message)
 {
-    size_t last_start = 0;
-    size_t length = 0;
-    for (; message[length] != '\0'; length++) {
-        const unsigned char byte = (unsigned char)message[length];
-        if (byte < 0x20 || byte == 0x7F)
-            message[length] = ' ';
-        if ((byte & 0xC0) != 0x80)
-            last_start = length;
+    for (unsigned char *next = (unsigned char *)message; *next != '\0'; next++) {
+        if (*next < ' ' || *next == 0x7F) {
+            *next = ' ';
+        } else if (*next >= 0x80) {
+            const size_t length = xh_utf8_length(next);
+            if (length == 0)
+                *next = '?';
+            else
+                next += length - 1;
+        }
     }
-    const unsigned char lead = (unsigned char)message[last_start];
-    const size_t sequence_length = 1U + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
-    if (length - last_start < sequence_length)
-        message[last_start] = '\0';
 }
 
 #define NAME(result)                                                                                                   \

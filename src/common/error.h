@@ -17,7 +17,10 @@ XH_PRINTF(1) void xh_set_error(const char *format, ...);
 
 #define XH_FAIL_NULL(field) XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is null", field)
 
-/* Makes formatted text one line of whole characters, whatever names it holds and wherever it was cut. */
+/* The length of the UTF-8 character of several bytes at `text`, or 0 if there is none. */
+size_t xh_utf8_length(const unsigned char *text);
+
+/* Makes formatted text one line of UTF-8, whatever names it holds and wherever it was cut. */
 void xh_tidy_message(char *message);
 
 #endif

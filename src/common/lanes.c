@@ -6,11 +6,14 @@ enum {
     MAX_SHELF_CAPACITY = 64,
     CAPACITY_STEP = 2,
     /* A shelf's share of the pool's blocks, and of the heap's allowance of empty ones. */
-    SHELF_SHARE_OF_POOL = 256,
+    SHELF_SHARE_OF_POOL = 1024,
     SHELF_SHARE_OF_ALLOWANCE = 64,
 };
 
+#define MANY_TOP_UP_BYTES (32 * XH_MIB)
+#define LEAN_SHELF_BYTES (64 * XH_KIB)
 #define MIN_SHELF_BYTES (256 * XH_KIB)
+#define MAX_QUIET_SHELF_BYTES XH_MIB
 
 XH_THREAD_LOCAL uint32_t xh_lane_number;
 
@@ -60,13 +63,34 @@ static void shrink_shelf_locked(xh_pool *pool, xh_shelf *shelf, uint32_t count, 
     }
 }
 
-static uint32_t max_capacity_locked(const xh_pool *pool, uint64_t size)
+/* Says whether another thread was in the way. */
+static bool visit_pool(xh_pool *pool)
+{
+    if (xh_exchange_u32(&pool->lock.held, 1) == 0)
+        return false;
+    xh_acquire_lock(&pool->lock);
+    pool->collisions++;
+    return true;
+}
+
+static uint64_t quiet_shelf_bytes_locked(const xh_pool *pool)
+{
+    /* Cached ranges keep holes from merging, which a pool that needs many top-ups cannot afford. */
+    if (pool->top_up_bytes >= MANY_TOP_UP_BYTES)
+        return LEAN_SHELF_BYTES;
+    return xh_min(xh_max(pool->blocks.bytes / SHELF_SHARE_OF_POOL, MIN_SHELF_BYTES), MAX_QUIET_SHELF_BYTES);
+}
+
+/* A visit to the pool is cheap unless threads collide there, so only that earns a shelf much memory. */
+static uint32_t next_capacity_locked(const xh_pool *pool, uint32_t capacity, uint64_t size, bool has_collided)
 {
     if (pool->suspensions != 0)
         return 0;
-    const uint64_t share = pool->blocks.bytes / SHELF_SHARE_OF_POOL / xh_load_u32(&pool->lane_count);
+    const uint64_t share = quiet_shelf_bytes_locked(pool);
     const uint64_t allowance = pool->allocator->heaps[pool->heap].max_empty_bytes / SHELF_SHARE_OF_ALLOWANCE;
-    return (uint32_t)xh_min(xh_min(xh_max(share, MIN_SHELF_BYTES), allowance) / size, MAX_SHELF_CAPACITY);
+    const uint64_t max_bytes = has_collided ? allowance : xh_min(share, allowance);
+    const uint64_t wanted = xh_min(capacity + (has_collided ? capacity : 0) + CAPACITY_STEP, MAX_SHELF_CAPACITY);
+    return wanted * size <= max_bytes ? (uint32_t)wanted : (uint32_t)xh_max(capacity, max_bytes / size);
 }
 
 static xh_allocation *take_locked(xh_pool *pool, const xh_footprint *footprint)
@@ -80,18 +104,18 @@ xh_allocation *xh_refill_shelf(xh_pool *pool, xh_lane *lane, uint32_t size_class
     const xh_footprint footprint = {.size = xh_step_size(size_class, XH_CLASS_STEP_BITS), .alignment = alignment};
     xh_shelf *shelf = &lane->shelves[size_class];
     xh_aftermath aftermath = {0};
-    xh_acquire_lock(&pool->lock);
+    const bool has_collided = visit_pool(pool);
     /* A first range that is less aligned than this request goes, so shelves come to suit the strictest user. */
     const bool was_dry = shelf->count == 0;
     if (!was_dry)
         shrink_shelf_locked(pool, shelf, shelf->count - 1, &aftermath);
     xh_allocation *allocation = take_locked(pool, &footprint);
     if (allocation != NULL && was_dry) {
-        const uint32_t max_capacity = max_capacity_locked(pool, footprint.size);
-        const uint32_t stock = (uint32_t)xh_min(shelf->capacity, max_capacity) / 2;
-        shelf->capacity = (uint32_t)xh_min(shelf->capacity + CAPACITY_STEP, max_capacity);
+        shelf->capacity = next_capacity_locked(pool, shelf->capacity, footprint.size, has_collided);
+        /* A shelf that has only just run dry may have seen its last request. */
+        const uint32_t stock = shelf->capacity > CAPACITY_STEP ? shelf->capacity / 4 : 0;
         pool->lanes_in_use |= shelf->capacity != 0;
-        pool->refills++;
+
         for (; shelf->count < stock; shelf->count++) {
             xh_allocation *spare = take_locked(pool, &footprint);
             if (spare == NULL)
@@ -111,9 +135,10 @@ xh_allocation *xh_refill_shelf(xh_pool *pool, xh_lane *lane, uint32_t size_class
 void xh_spill_shelf(xh_pool *pool, xh_lane *lane, xh_shelf *shelf, xh_allocation *allocation)
 {
     xh_aftermath aftermath = {0};
-    xh_acquire_lock(&pool->lock);
+    if (visit_pool(pool) && shelf->capacity != 0)
+        shelf->capacity = next_capacity_locked(pool, shelf->capacity, allocation->range.size, true);
     xh_pool_give_locked(pool, allocation, &aftermath);
-    shrink_shelf_locked(pool, shelf, (shelf->capacity + 1) / 2, &aftermath);
+    shrink_shelf_locked(pool, shelf, shelf->capacity - shelf->capacity / 4, &aftermath);
     xh_release_lock(&pool->lock);
     xh_leave_lane(lane);
     xh_pool_settle(pool, &aftermath);

@@ -2,6 +2,9 @@
 
 #include "common/describe.h"
 
+/* That of multisampled targets on D3D12. Above it, a small allocation could get a new block each time. */
+#define MAX_USUAL_ALIGNMENT (4 * XH_MIB)
+
 const xh_allocation_desc xh_default_desc = {0};
 
 static xh_result check_values(const xh_allocation_desc *desc)
@@ -102,10 +105,9 @@ static xh_result plan_placement(const xh_allocator *allocator, const xh_request 
                        suballocating != NULL ? suballocating : "desc.can_alias");
     plan->may_dedicate = suballocating == NULL;
     plan->may_suballocate = !is_demanded && reason_to_dedicate(desc) == NULL;
-    /* A mere preference does not get the last quarter of the device's memory objects. */
+
     const bool is_preferred =
-        request->dedication == XH_DEDICATION_PREFERRED && !desc->can_alias &&
-        xh_load_u32(&allocator->memory_object_count) < allocator->device.info.max_memory_objects / 4 * 3;
+        request->dedication == XH_DEDICATION_PREFERRED && !desc->can_alias && xh_has_spare_objects(allocator);
     plan->prefers_dedication =
         plan->may_dedicate && (!plan->may_suballocate || is_preferred || allocator->settings.debug.dedicated);
     return XH_OK;
@@ -224,8 +226,9 @@ bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool)
 {
     /* Lazy memory is committed by the memory object, so sharing one would commit too much. */
     return plan->prefers_dedication ||
-           (plan->may_dedicate && ((pool->properties & XH_MEMORY_LAZY) != 0 ||
-                                   xh_max(plan->size, plan->alignment) > xh_max_suballocation(pool)));
+           (plan->may_dedicate &&
+            ((pool->properties & XH_MEMORY_LAZY) != 0 || plan->size > xh_max_suballocation(pool) ||
+             plan->alignment > xh_max(plan->size, MAX_USUAL_ALIGNMENT)));
 }
 
 bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool)

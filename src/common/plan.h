@@ -68,6 +68,10 @@ static XH_ALWAYS_INLINE xh_footprint xh_footprint_in(const xh_pool *pool, uint64
     return (xh_footprint){.size = xh_align_up(size, unit), .alignment = alignment};
 }
 
+/* Sets the message for a plan that no memory type could serve, and gives `result`. */
+xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan, uint64_t size, xh_result result,
+                              const char *reason);
+
 /* Finds or creates memory for a plan (search.c). The range is tallied, and its size and alignment are recorded.
  * `*is_fresh` tells that its block was created for it. */
 xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,

@@ -22,9 +22,11 @@
 #ifdef _M_ARM64
 #define XH_ORDER_MEMORY() __dmb(_ARM64_BARRIER_ISH)
 #define XH_RELAX_CPU() __yield()
+#define XH_PREFETCH(address) __prefetch(address)
 #else
 #define XH_ORDER_MEMORY() _ReadWriteBarrier()
 #define XH_RELAX_CPU() _mm_pause()
+#define XH_PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 #endif
 
 #define XH_DEFINE_ATOMIC(name, type, native, interlocked_suffix, bits)                                                 \
@@ -86,6 +88,7 @@ static inline uint32_t xh_highest_bit(uint64_t nonzero)
 #define XH_NEVER_INLINE __attribute__((noinline))
 #define XH_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define XH_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define XH_PREFETCH(address) __builtin_prefetch(address)
 #if defined(__MINGW32__) && !defined(__clang__)
 #define XH_PRINTF(format_index) __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
 #else

@@ -93,6 +93,13 @@ void xh_resume_lanes(xh_pool *pool);
 /* The size that the pool's next block would like, to hold `needed` bytes. */
 uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed);
 
+/* The same for a request that found no room. If there is room but it is scattered, the pool is not growing, and a small
+ * top-up spares both the memory and the driver's time for a full block. So it does when memory `is_short`. */
+uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short);
+
+/* Its blocks are a multiple of this. */
+uint64_t xh_block_granularity(const xh_pool *pool);
+
 /* The largest size that the pool puts in a block when the choice is the library's. */
 uint64_t xh_max_suballocation(const xh_pool *pool);
 

@@ -9,9 +9,9 @@ enum {
     REST_REQUESTS = 64,
     /* How long a thread waits for the block that another is creating, rather than add one more. */
     GROWTH_PATIENCE_MS = 100,
-    /* A pool that keeps emptying its lanes to avoid a block is too tight for them, and gets the block. */
-    MAX_SQUEEZES = 16,
-    QUICK_SQUEEZE_REFILLS = 20000,
+    /* A pool whose threads keep colliding, because their lanes are emptied to avoid a block, gets the block. */
+    MAX_SQUEEZES = 32,
+    MANY_COLLISIONS = 64,
 };
 
 /* In the first round no block is smaller, or a full heap would end up as thousands of memory objects. */
@@ -28,6 +28,8 @@ typedef struct search {
     bool is_resting;
     xh_allocation *found;
     bool is_fresh;
+    uint32_t pressure_calls;
+    uint32_t declined_heaps; /* for which the pressure callback had nothing to free */
 } search;
 
 static XH_THREAD_LOCAL bool is_in_pressure_callback;
@@ -55,8 +57,8 @@ static bool should_squeeze_locked(const search *state)
     xh_pool *pool = state->pool;
     if (!pool->lanes_in_use)
         return false;
-    pool->squeezes = pool->refills < QUICK_SQUEEZE_REFILLS ? pool->squeezes + 1 : 0;
-    pool->refills = 0;
+    pool->squeezes += pool->collisions >= MANY_COLLISIONS;
+    pool->collisions = 0;
     return state->is_last_round || pool->squeezes <= MAX_SQUEEZES;
 }
 
@@ -140,7 +142,7 @@ static xh_result dedicate(search *state)
 static xh_result create_largest_block(const search *state, xh_memory_order order, xh_block **block)
 {
     xh_pool *pool = state->pool;
-    const uint64_t granularity = state->allocator->device.block_granularity;
+    const uint64_t granularity = xh_block_granularity(pool);
     uint64_t least = xh_max(state->footprint.size, state->is_last_round ? 1 : MIN_WORTHWHILE_BLOCK);
     if (pool->is_custom && pool->block_size != 0)
         least = order.size;
@@ -205,10 +207,11 @@ static xh_result grow(search *state)
     if (result != XH_ERROR_NO_SPACE || is_at_max_blocks_locked(pool)) {
         xh_release_lock(&pool->lock);
         if (result == XH_ERROR_NO_SPACE)
-            xh_set_error("desc.pool is full, and its max_blocks is %" PRIu32, pool->max_blocks);
+            xh_set_error("desc.pool is full at its max_blocks of %" PRIu32 ": \"%s\"", pool->max_blocks, pool->name);
         return result;
     }
-    const xh_memory_order order = xh_block_order_locked(pool, xh_next_block_size_locked(pool, state->footprint.size));
+    const xh_memory_order order =
+        xh_block_order_locked(pool, xh_plan_growth_locked(pool, state->footprint.size, state->is_last_round));
     pool->pending_blocks++;
     xh_release_lock(&pool->lock);
 
@@ -222,6 +225,17 @@ static xh_result grow(search *state)
     if (result != XH_OK)
         xh_destroy_blocks(block);
     return result;
+}
+
+/* Past the budget every byte counts, so what is not small gets exactly its size, and returns it when it is freed. */
+static bool should_dedicate(const search *state)
+{
+    const xh_plan *plan = state->plan;
+    if (plan->prefers_dedication)
+        return false; /* it has just failed */
+    return xh_plan_dedicates(plan, state->pool) ||
+           (state->is_last_round && plan->may_dedicate && plan->size >= MIN_WORTHWHILE_BLOCK / 2 &&
+            xh_has_spare_objects(state->allocator));
 }
 
 static xh_result try_pool(search *state)
@@ -241,18 +255,21 @@ static xh_result try_pool(search *state)
         return result;
     if (plan->desc->no_new_block)
         return XH_FAIL(XH_ERROR_NO_SPACE, "the existing blocks are full, and desc.no_new_block is set");
-    return !plan->prefers_dedication && xh_plan_dedicates(plan, state->pool) ? dedicate(state) : grow(state);
+    return should_dedicate(state) ? dedicate(state) : grow(state);
 }
 
-static bool ask_engine(const search *state)
+static bool ask_engine(search *state)
 {
     const xh_allocator_settings *settings = &state->allocator->settings;
-    if (settings->on_pressure == NULL || is_in_pressure_callback)
+    const uint32_t heap = state->pool->heap;
+    if (settings->on_pressure == NULL || is_in_pressure_callback || state->pressure_calls == MAX_PRESSURE_CALLS ||
+        (state->declined_heaps >> heap & 1) != 0)
         return false;
+    state->pressure_calls++;
     is_in_pressure_callback = true;
-    const bool has_freed =
-        settings->on_pressure(settings->context, &(xh_pressure){state->pool->heap, state->plan->size});
+    const bool has_freed = settings->on_pressure(settings->context, &(xh_pressure){heap, state->plan->size});
     is_in_pressure_callback = false;
+    state->declined_heaps |= has_freed ? 0U : 1U << heap;
     return has_freed;
 }
 
@@ -262,7 +279,7 @@ static xh_result try_type(search *state, uint32_t memory_type)
     state->pool = xh_plan_pool(state->allocator, state->plan, memory_type);
     if (state->pool == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    for (uint32_t pressure_calls = 0;; pressure_calls++) {
+    for (;;) {
         xh_result result = try_pool(state);
         if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->is_resting ||
             state->request->single_attempt)
@@ -273,7 +290,7 @@ static xh_result try_type(search *state, uint32_t memory_type)
             if (!xh_is_shortage(result))
                 return result;
         }
-        if (pressure_calls == MAX_PRESSURE_CALLS || !ask_engine(state)) {
+        if (!ask_engine(state)) {
             if (state->plan->may_suballocate && state->footprint.size <= MIN_WORTHWHILE_BLOCK)
                 start_rest(state->pool);
             return result;
@@ -288,6 +305,15 @@ static xh_result run_first_round(search *state)
     for (uint32_t i = 0; i < ranking->count && xh_is_shortage(result); i++)
         result = try_type(state, ranking->order[i]);
     return result;
+}
+
+xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan, uint64_t size, xh_result result,
+                              const char *reason)
+{
+    const uint8_t best = plan->ranking.order[0];
+    return XH_FAIL(result, "no room for %" PRIu64 " bytes in memory type %d (heap %" PRIu32 ")%s: %s", size, best,
+                   allocator->device.info.memory_types[best].heap, plan->ranking.count > 1 ? " or any other" : "",
+                   reason);
 }
 
 /* A failure is explained by what the best type said. */
@@ -306,9 +332,7 @@ static xh_result run_last_round(search *state)
         if (!xh_is_shortage(result))
             return result;
     }
-    const xh_memory_type_info *best = &state->allocator->device.info.memory_types[plan->ranking.order[0]];
-    return XH_FAIL(best_result, "no room for %" PRIu64 " bytes in memory type %d (heap %" PRIu32 ")%s: %s", plan->size,
-                   plan->ranking.order[0], best->heap, plan->ranking.count > 1 ? " or any other" : "", reason);
+    return xh_explain_shortage(state->allocator, plan, plan->size, best_result, reason);
 }
 
 xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,

@@ -146,9 +146,10 @@ struct xh_pool {
         uint32_t requests; /* that will not ask for a block, unless the heap changes from the state below */
         uint64_t block_bytes;
         uint64_t budget;
-    } rest;            /* after a refusal */
-    uint64_t refills;  /* visits by lanes since they were last emptied to avoid a new block */
-    uint32_t squeezes; /* how often in quick succession that happened */
+    } rest;                /* after a refusal */
+    uint32_t collisions;   /* of lanes at this lock, since they were last emptied to avoid a new block */
+    uint32_t squeezes;     /* how often that happened after many collisions, since the last new block */
+    uint64_t top_up_bytes; /* of the small blocks that were added since the last full one */
     xh_priority priority;
     uint64_t next_block_id;
     xh_block_list blocks;

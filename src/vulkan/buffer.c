@@ -6,6 +6,8 @@
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
+#define MAX_PREDICTED_SIZE (256 * XH_KIB)
+
 /* VkBufferUsageFlags2CreateInfo, which older headers lack. Its usage replaces that of the create info. */
 #define STRUCTURE_TYPE_WIDE_USAGE ((VkStructureType)1000470006)
 typedef struct wide_usage_info {
@@ -80,6 +82,35 @@ VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = shape->size, .usage = shape->native_usage};
 }
 
+/* A plain buffer's alignment and memory types follow from its usage, it never requires dedication, and with
+ * maintenance4 it needs no more than its aligned size. So the driver is asked once for each usage, unless the buffer is
+ * large enough for a wish for dedication to matter. An entry packs the types, the usage and the alignment's logarithm.
+ */
+static void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *info, xh_request *request)
+{
+    enum {
+        ALIGNMENT_BITS = 6,
+        USAGE_BITS = 26
+    };
+    const bool is_predictable = request->may_estimate && allocator->features.maintenance4 && !request->is_irregular &&
+                                info->size <= MAX_PREDICTED_SIZE && info->usage >> USAGE_BITS == 0;
+    xh_atomic_u64 *slot = &allocator->buffer_needs[(info->usage * 0x9E3779B1U >> 24) % XH_VK_BUFFER_NEEDS_CACHE];
+    const uint64_t entry = xh_load_u64(slot);
+    xh_requirements *needs = &request->needs;
+    needs->contents = XH_CONTENTS_BUFFERS;
+    if (is_predictable && (uint32_t)entry >> ALIGNMENT_BITS == info->usage) {
+        needs->alignment = UINT64_C(1) << (entry % (1U << ALIGNMENT_BITS));
+        needs->size = xh_align_up(info->size, needs->alignment);
+        needs->memory_types = (uint32_t)(entry >> 32);
+
+        return;
+    }
+    xh_vk_query_needs(allocator, XH_KIND_BUFFER, request->resource, request);
+    if (is_predictable && entry == 0 && request->dedication == XH_DEDICATION_NONE)
+        xh_store_u64(slot, (uint64_t)needs->memory_types << 32 | info->usage << ALIGNMENT_BITS |
+                               xh_lowest_bit(needs->alignment));
+}
+
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
 {
     xh_buffer_shape *shape = &request->shape.buffer;
@@ -105,8 +136,7 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     if (result != VK_SUCCESS)
         return xh_vk_fail(result, "vkCreateBuffer");
     request->resource = XH_VK_INTEGER(buffer);
-    request->needs.contents = XH_CONTENTS_BUFFERS;
-    xh_vk_query_needs(allocator, XH_KIND_BUFFER, request->resource, request);
+    find_needs(allocator, info, request);
     return XH_OK;
 }
 

@@ -79,6 +79,7 @@ typedef struct xh_vk_image_limits {
 } xh_vk_image_limits;
 
 #define XH_VK_IMAGE_LIMITS_CACHE 256
+#define XH_VK_BUFFER_NEEDS_CACHE 256
 
 typedef struct xh_vk_allocator {
     xh_allocator common;
@@ -95,6 +96,7 @@ typedef struct xh_vk_allocator {
     VkPhysicalDeviceIDProperties identity;
     uint64_t max_buffer_size;
     uint32_t slice_memory_types;
+    xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE]; /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
 } xh_vk_allocator;
 
