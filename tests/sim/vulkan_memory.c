@@ -36,9 +36,10 @@ static void check_chain(sim_vk *gpu, const VkBaseInStructure *chain)
         CHECK(gpu, !sim_vk_find(chain->pNext, chain->sType), "structure %d is chained twice", (int)chain->sType);
 }
 
-static void read_dedication(sim_vk_memory *memory, const VkMemoryDedicatedAllocateInfo *info)
+static void read_dedication(sim_vk_memory *memory, const void *chain)
 {
     sim_vk *gpu = memory->object.gpu;
+    const VkMemoryDedicatedAllocateInfo *info = FIND(chain, MEMORY_DEDICATED_ALLOCATE_INFO);
     if (!info || (!info->image && !info->buffer))
         return;
     CHECK(gpu, !info->image || !info->buffer, "memory is dedicated to both a buffer and an image");
@@ -46,8 +47,11 @@ static void read_dedication(sim_vk_memory *memory, const VkMemoryDedicatedAlloca
         info->image ? LIVE(gpu, info->image, SIM_VK_IMAGE) : LIVE(gpu, info->buffer, SIM_VK_BUFFER);
     if (!resource)
         return;
-    CHECK(gpu, memory->facts.size == resource->needs.size, "dedicated memory has %.0f bytes, its resource needs %.0f",
-          (double)memory->facts.size, (double)resource->needs.size);
+    /* Older revisions of the specification demand equal sizes. An importer has to repeat the exporter's. */
+    const bool imports = FIND(chain, IMPORT_MEMORY_FD_INFO_KHR) || FIND(chain, IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR);
+    CHECK(gpu, imports || memory->facts.size == resource->needs.size,
+          "dedicated memory has %.0f bytes, its resource needs %.0f", (double)memory->facts.size,
+          (double)resource->needs.size);
     memory->dedicated_to = resource;
     memory->facts.dedicated = true;
 }
@@ -56,7 +60,7 @@ static void read_options(sim_vk_memory *memory, const void *chain)
 {
     sim_vk *gpu = memory->object.gpu;
     check_chain(gpu, chain);
-    read_dedication(memory, FIND(chain, MEMORY_DEDICATED_ALLOCATE_INFO));
+    read_dedication(memory, chain);
     const VkMemoryAllocateFlagsInfo *flags = FIND(chain, MEMORY_ALLOCATE_FLAGS_INFO);
     memory->facts.addressable = flags && (flags->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT);
     CHECK(gpu, !memory->facts.addressable || sim_vk_has(gpu, SIM_VK_ADDRESS), "the address flag's feature is off");

@@ -293,6 +293,21 @@ static void a_pools_chain_reaches_each_of_its_blocks(void **state)
     machine_stop(&m);
 }
 
+static void shared_memory_takes_no_alias(void **state)
+{
+    (void)state;
+    sim_vk_config config = sim_vk_config_of(SIM_NV_BAR);
+    config.features |= SIM_VK_MEMORY_FD;
+    machine m = machine_start(&config, NULL);
+    const bool can_share = m.gpu->config.features & SIM_VK_MEMORY_FD;
+    xh_allocation *alias = NULL;
+    if (can_share)
+        assert_fails(xh_alias_buffer(keep_memory(&m, NEEDS(MIB), DESC(.shared = true)), 0, BUFFER(KIB), &alias),
+                     XH_ERROR_CONFLICT, "shared");
+    machine_stop(&m);
+    skip_unless(can_share, "the simulated driver shares through file descriptors");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -310,6 +325,7 @@ int main(void)
         cmocka_unit_test(an_unsupported_format_is_refused_before_an_image_is_made),
         cmocka_unit_test(the_drivers_callbacks_reach_creation_and_destruction_alike),
         cmocka_unit_test(a_pools_chain_reaches_each_of_its_blocks),
+        cmocka_unit_test(shared_memory_takes_no_alias),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,55 @@
+#include "subject.h"
+
+#include "sim/vulkan.h"
+
+/* The versions and features are spread over the models, so that each path of the backend meets several devices. */
+static void open_device(subject *device, uint32_t index)
+{
+    sim_vk_config config = sim_vk_config_of((sim_vk_model)index);
+    config.api_version = VK_MAKE_API_VERSION(0, 1, 4 - index % 4, 0);
+    config.features = SIM_VK_MEMORY_FD;
+    if (index % 3 != 2)
+        config.features |= SIM_VK_TIMELINE | SIM_VK_SEMAPHORE_FD;
+    if (index % 2 == 0)
+        config.features |= SIM_VK_ADDRESS | SIM_VK_BUDGET | SIM_VK_PRIORITY | SIM_VK_PAGEABLE;
+    if (index % 4 < 2)
+        config.features |= SIM_VK_SYNCHRONIZATION2 | SIM_VK_MAINTENANCE4;
+    config.prefer_dedicated_from = index % 3 == 1 ? 1 << 20 : 0;
+    config.max_allocation_count = index % 5 == 1 ? 40 : config.max_allocation_count;
+    config.pace = SIM_VK_WHEN_AWAITED;
+    /* Only then is Mali's incoherent memory used for writing too. */
+    config.buffer_types = index == SIM_MALI ? 1 << 1 : config.buffer_types;
+    sim_vk *gpu = sim_vk_create(&config);
+    device->native = gpu;
+    device->driver = &gpu->driver;
+    device->name = config.name;
+    device->granularity = config.granularity;
+    device->atom = config.atom;
+    device->can_share = gpu->config.features & SIM_VK_MEMORY_FD;
+}
+
+static void close_device(subject *device)
+{
+    sim_vk_destroy(device->native);
+}
+
+static xh_result create_allocator(subject *device, const xh_allocator_settings *settings, xh_allocator **allocator)
+{
+    xh_vk_allocator_desc desc = sim_vk_allocator_desc(device->native);
+    desc.settings = *settings;
+    return xh_vk_create_allocator(&desc, allocator);
+}
+
+static xh_result create_queue(subject *device, xh_allocator *allocator, bool for_copies, xh_queue **queue)
+{
+    const uint32_t family = for_copies ? SIM_VK_TRANSFER_FAMILY : SIM_VK_GRAPHICS_FAMILY;
+    return xh_vk_create_queue(allocator, &(xh_vk_queue_desc){sim_vk_queue(device->native, family, 0), family}, queue);
+}
+
+static uint64_t memory_of(const xh_allocation *allocation)
+{
+    return (uint64_t)(uintptr_t)xh_vk_memory(allocation);
+}
+
+const subject_api vulkan_subjects = {XH_API_VULKAN,    SIM_VK_MODEL_COUNT, open_device, close_device,
+                                     create_allocator, create_queue,       memory_of};

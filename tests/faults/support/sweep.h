@@ -1,0 +1,56 @@
+/* Plays a script of public calls again and again, and each time fails another of the driver calls or host allocations
+ * that they make. A step that fails must give the right error, change nothing, and succeed when it is repeated. After a
+ * lost device the script ends instead. In the end all is destroyed, and nothing may be left. */
+#ifndef FAULTS_SWEEP_H
+#define FAULTS_SWEEP_H
+
+#include "subject.h"
+
+#include "support/counting_host.h"
+#include "support/test.h"
+
+typedef struct fault_plan fault_plan;
+
+/* What a script may create. The sweep destroys whatever is not null. */
+typedef struct scene {
+    subject device;
+    xh_allocator_settings settings; /* of `allocator`, which the sweep has created */
+    xh_allocator *allocator, *peer;
+    xh_allocation *held[40];
+    xh_pool *pool;
+    xh_queue *queue, *second_queue;
+    xh_uploader *uploader;
+    xh_staging staging;
+    xh_frame_ring *ring;
+    xh_fence *fence, *peer_fence;
+    xh_share_record record;
+    char *json;
+    uint8_t *bytes; /* for free() */
+    fault_plan *plan;
+} scene;
+
+typedef void script(scene *s);
+
+/* Each kind of fault meets a third of the simulated devices, or all of them if XH_THOROUGH is set in the environment.
+ */
+void sweep(script *play, const xh_allocator_settings *settings);
+
+#define STEP_THAT(s, may_keep, call)                                                                                   \
+    do {                                                                                                               \
+        if ((s)->device.driver->lost)                                                                                  \
+            return;                                                                                                    \
+        begin_step(s);                                                                                                 \
+        while (must_repeat((s), (may_keep), (call), #call))                                                            \
+            begin_step(s);                                                                                             \
+        if ((s)->device.driver->lost)                                                                                  \
+            return;                                                                                                    \
+    } while (0)
+
+#define STEP(s, call) STEP_THAT(s, false, call)
+/* For a call on a queue or an uploader, which after a failure keeps the staging memory and command lists it made. */
+#define QUEUE_STEP(s, call) STEP_THAT(s, true, call)
+
+void begin_step(scene *s);
+bool must_repeat(scene *s, bool may_keep, xh_result result, const char *call);
+
+#endif

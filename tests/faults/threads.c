@@ -1,0 +1,54 @@
+/* The random operations from many threads on one allocator and one uploader. Each round has new threads, which take
+ * over, and free, what earlier ones made. For a long run: faults_threads OPERATIONS [SEED] */
+#include "support/model.h"
+
+#include "support/thread.h"
+
+enum {
+    THREADS = 6,
+    OPERATIONS_IN_A_ROUND = 1500, /* of each thread */
+    ROUNDS_IN_A_WORLD = 4,
+};
+
+static uint64_t operations = 300000, seed = 1;
+
+static void work(void *context, uint32_t index)
+{
+    model *const *models = context;
+    /* Unequal shares, so that some threads end while others are busy; and yields, so that few cores interleave too. */
+    for (uint32_t burst = 0; burst < 5 + 2 * index; burst++) {
+        model_run(models[index], OPERATIONS_IN_A_ROUND / 10);
+        thread_yield();
+    }
+}
+
+static void threads_that_come_and_go_agree_with_their_models(void **state)
+{
+    (void)state;
+    rng seeds = {seed};
+    uint64_t done = 0, allocations = 0;
+    for (uint32_t index = 0; done < operations || index < subject_count(); index++) {
+        world *w = world_create(index % subject_count(), rng_next(&seeds), true);
+        model *models[THREADS];
+        for (size_t i = 0; i < THREADS; i++)
+            models[i] = model_create(w, rng_next(&seeds));
+        for (int round = 0; round < ROUNDS_IN_A_WORLD; round++) {
+            run_on_threads(THREADS, work, models);
+            model_assert_totals(models, THREADS);
+        }
+        for (size_t i = 0; i < THREADS; i++) {
+            done += models[i]->operations, allocations += models[i]->allocations;
+            model_destroy(models[i]);
+        }
+        world_destroy(w);
+    }
+    print_message("%.0f operations, %.0f allocations\n", (double)done, (double)allocations);
+    assert_true(allocations >= done / 16);
+}
+
+int main(int argc, char **argv)
+{
+    read_arguments(argc, argv, &operations, &seed);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_that_come_and_go_agree_with_their_models)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
