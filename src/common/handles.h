@@ -18,6 +18,15 @@ typedef struct xh_handle_identity {
 /* False if the handle is not open. Sets no message. */
 bool xh_identify_handle(xh_os_handle handle, xh_handle_identity *identity);
 
+/* Closes a handle after a failed import, unless it has stopped being `identity`. A descriptor should stay its owner's
+ * then, but lavapipe closes it, and its number may be somebody else's by now. */
+static inline void xh_close_unless_gone(xh_os_handle handle, const xh_handle_identity *identity)
+{
+    xh_handle_identity now;
+    if (xh_identify_handle(handle, &now) && now.device == identity->device && now.node == identity->node)
+        xh_close_handle(handle);
+}
+
 /* The size of a dma-buf, or 0 if it does not tell. */
 uint64_t xh_handle_size(xh_os_handle handle);
 

@@ -132,7 +132,9 @@ xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, cons
     if (result != XH_OK)
         return result;
     result = xh_sharing_of(allocator)->import(allocator, &copy, &shared, allocation);
-    xh_close_record(&copy);
+    xh_handle_identity identity;
+    if (copy.handle_type != XH_HANDLE_NONE && xh_identify_handle(record->handle, &identity))
+        xh_close_unless_gone(copy.handle, &identity);
     return result;
 }
 
@@ -147,18 +149,21 @@ static xh_allocation_desc view_desc(const xh_allocation *allocation)
 
 xh_result xh_share(xh_allocation *allocation, xh_allocator *importer, xh_allocation **view)
 {
-    xh_share_record record = {0};
+    xh_share_record record;
     xh_result result = begin_import(importer, view);
     if (result == XH_OK)
         result = xh_export(allocation, &record);
+    if (result != XH_OK)
+        return result;
+    /* The handle is ours, so the importer needs no duplicate. */
+    xh_handle_identity identity = {0};
+    (void)xh_identify_handle(record.handle, &identity);
+    const xh_allocation_desc desc = view_desc(allocation);
+    result = xh_check_importer(importer, &record);
     if (result == XH_OK)
-        result = xh_check_importer(importer, &record);
-    if (result == XH_OK) {
-        /* The handle is ours, so the importer needs no duplicate. */
-        const xh_allocation_desc desc = view_desc(allocation);
         result = xh_sharing_of(importer)->import(importer, &record, &desc, view);
-    }
-    xh_close_record(&record);
+    if (record.handle_type != XH_HANDLE_NONE)
+        xh_close_unless_gone(record.handle, &identity);
     return result;
 }
 

@@ -40,7 +40,15 @@ enum {
 
 #define XH_VK_FENCE_TYPE_COUNT (XH_HANDLE_CPU_FENCE - XH_HANDLE_TIMELINE_FD)
 
+typedef struct xh_vk_image_answer {
+    uint32_t key[6];
+    VkExternalMemoryFeatureFlags features;
+    VkImageFormatProperties limits;
+} xh_vk_image_answer;
+
 struct xh_vk_external {
+    xh_lock answers_lock;
+    xh_vk_image_answer answers[13]; /* all else is fixed once it is published */
     uint32_t family_count;
     uint64_t host_pointer_alignment;
     VkExternalSemaphoreFeatureFlags timeline_features[XH_VK_FENCE_TYPE_COUNT]; /* from XH_HANDLE_TIMELINE_FD on */

@@ -47,6 +47,8 @@ xh_result xh_vk_take_facts(const xh_request *request, xh_share_record *record);
 xh_result xh_vk_follow_record(xh_allocator *allocator, const xh_share_record *record, xh_vk_recipe *recipe,
                               xh_request *request);
 
+/* share_query.c */
+
 /* Whether the driver can export or import this very resource, as `feature` says. */
 xh_result xh_vk_query_external(xh_allocator *allocator, const xh_vk_recipe *recipe,
                                VkExternalMemoryFeatureFlagBits feature, bool *is_dedicated_only);
@@ -66,7 +68,6 @@ typedef struct xh_vk_transfer {
     xh_os_handle handle;
     void *host_pointer;
     bool owns_handle; /* cleared once the driver or the memory has it; otherwise whoever set it closes the handle */
-    xh_handle_identity identity;
     /* Kept with the memory. `dedicated` counts for all, and memory_size and offset for an import. */
     xh_share_record facts;
     uint32_t exporter_types; /* of an opaque import */

@@ -1,8 +1,6 @@
 /* Memory objects that are exported or imported, and who owns their handles. */
 #include "vulkan/external.h"
 
-#include <string.h>
-
 #include "common/arithmetic.h"
 #include "common/error.h"
 #include "common/host.h"
@@ -62,12 +60,6 @@ static const void *build_chain(const xh_vk_transfer *transfer, allocate_chain *c
     return (type & XH_VK_HOST_TYPES) != 0 ? (const void *)&chain->host : &chain->win32;
 }
 
-static bool is_same_file(const xh_vk_transfer *transfer)
-{
-    xh_handle_identity now;
-    return xh_identify_handle(transfer->handle, &now) && memcmp(&now, &transfer->identity, sizeof now) == 0;
-}
-
 static xh_result allocate(xh_allocator *allocator, const xh_memory_order *order, xh_vk_transfer *transfer,
                           xh_memory *memory)
 {
@@ -76,8 +68,7 @@ static xh_result allocate(xh_allocator *allocator, const xh_memory_order *order,
         exact.owner = NULL;
     allocate_chain chain;
     const xh_result result = xh_vk_allocate_memory(allocator, &exact, build_chain(transfer, &chain), memory);
-    /* A descriptor should stay ours after a failure, but lavapipe closes it then too. */
-    if ((transfer->import_type & XH_VK_FD_TYPES) != 0 && (result == XH_OK || !is_same_file(transfer)))
+    if (result == XH_OK && (transfer->import_type & XH_VK_FD_TYPES) != 0)
         transfer->owns_handle = false;
     return result == XH_OK ? xh_vk_map_memory(allocator, order, memory) : result;
 }
@@ -184,13 +175,8 @@ static xh_result fit_size(const xh_vk_transfer *transfer, xh_request *request)
     return XH_OK;
 }
 
-static xh_result fit_import(xh_allocator *allocator, xh_vk_transfer *transfer, xh_request *request)
+static xh_result fit_import(xh_allocator *allocator, const xh_vk_transfer *transfer, xh_request *request)
 {
-    if ((transfer->import_type & (XH_VK_FD_TYPES | XH_VK_NT_TYPES)) != 0 &&
-        !xh_identify_handle(transfer->handle, &transfer->identity)) {
-        transfer->owns_handle = false;
-        return XH_FAIL(XH_ERROR_INVALID_HANDLE, "the handle to import is not open");
-    }
     request->single_attempt = true;
     const xh_result result = fit_size(transfer, request);
     return result == XH_OK ? fit_types(allocator, transfer, request) : result;

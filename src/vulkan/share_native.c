@@ -114,6 +114,11 @@ xh_result xh_vk_allocate_external(xh_allocator *allocator, const xh_vk_external_
                   .dedicated = is_dedicated(external)},
         .exporter_types = external->exporter_memory_type_bit,
     };
+    xh_handle_identity identity = {0};
+    const bool is_open = (external->import_type & (XH_VK_FD_TYPES | XH_VK_NT_TYPES)) == 0 ||
+                         xh_identify_handle(transfer.handle, &identity);
+    if (result == XH_OK && !is_open)
+        result = XH_FAIL(XH_ERROR_INVALID_HANDLE, "external.%s is not open", has_fd ? "fd" : "win32_handle");
     xh_allocation_desc shared;
     xh_request request;
     if (result == XH_OK)
@@ -127,6 +132,6 @@ xh_result xh_vk_allocate_external(xh_allocator *allocator, const xh_vk_external_
         result = xh_vk_place_external(allocator, &transfer, &request, &shared, allocation);
     }
     if (transfer.owns_handle)
-        xh_close_handle(transfer.handle);
+        xh_close_unless_gone(transfer.handle, &identity);
     return result;
 }

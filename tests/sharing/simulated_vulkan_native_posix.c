@@ -147,7 +147,13 @@ static void a_descriptor_that_the_driver_closed_is_not_closed_again(void **state
     t.to = sim_vk_allocator(t.to_gpu, NULL);
     const xh_share_record record = export_memory(&t, MIB, 1);
     const xh_vk_external_desc external = import_of(&record);
-    xh_allocation *memory = NULL;
+    xh_allocation *memory = NULL, *view = NULL;
+    assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
+    close_handle(reopened);
+    assert_ok(xh_allocate(t.from, &(xh_requirements){.size = MIB}, &(xh_allocation_desc){.shared = true}, &memory));
+    assert_fails(xh_share(memory, t.to, &view), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
+    close_handle(reopened);
+    xh_free(memory);
     assert_fails(xh_vk_allocate_external(t.to, &external, NULL, &memory), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
     close_handle(reopened);
     close_twins(&t);

@@ -222,7 +222,9 @@ static void the_query_gives_the_drivers_reason(void **state)
     assert_true(t.from_gpu->last_memory.imported);
     xh_free(first), xh_free(second);
     t.to_gpu->config.external_features = VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT;
-    assert_fails(xh_can_share_texture(t.from, t.to, &square, &support), XH_ERROR_UNSUPPORTED, "cannot export");
+    const xh_texture_desc not_asked_before = {.width = 4, .height = 4, .format = XH_FORMAT_R8_UNORM};
+    assert_fails(xh_can_share_texture(t.from, t.to, &not_asked_before, &support), XH_ERROR_UNSUPPORTED,
+                 "cannot export");
     assert_fails(xh_can_share_buffer(t.from, t.to, &(xh_buffer_desc){.size = 4}, NULL), XH_ERROR_UNSUPPORTED, "buffer");
 
     sim_vk_config config = sim_vk_config_of(SIM_INTEL_ARC);
