@@ -58,9 +58,9 @@ typedef struct xh_visit {
 /* Return false to end the visit. */
 typedef bool (*xh_visitor)(void *context, const xh_visit *visit);
 
-/* Shows every live allocation and alias to `visitor`, in no set order. It runs with no lock held, and may make any
- * call, xh_free too; what it allocates is not shown. After XH_ERROR_OUT_OF_HOST_MEMORY it has not run at all. Any
- * thread. */
+/* Shows every live allocation and alias to `visitor`, in no set order; also those that an uploader, a frame ring or a
+ * pass of defragmentation owns. The visitor runs with no lock held and may make any call, xh_free too. What it
+ * allocates is not shown. After XH_ERROR_OUT_OF_HOST_MEMORY it has not run at all. Any thread. */
 XH_API xh_result xh_visit_allocations(xh_allocator *allocator, xh_visitor visitor, void *context);
 
 typedef enum xh_dump_detail {
