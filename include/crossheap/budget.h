@@ -33,7 +33,8 @@ XH_API xh_result xh_set_priority(xh_allocation *allocation, xh_priority priority
 
 /* Says that the GPU has finished with an allocation and will not use it before xh_make_resident. Its contents are kept.
  * A block is evicted once all its allocations are. Evicting twice is the same as once, and an evicted allocation may be
- * freed. XH_ERROR_UNSUPPORTED without xh_device_info.has_residency. Any thread, one at a time for each allocation. */
+ * freed. XH_ERROR_UNSUPPORTED without xh_device_info.has_residency; XH_ERROR_IN_USE while it is being moved. Any
+ * thread, one at a time for each allocation. */
 XH_API xh_result xh_evict(xh_allocation *allocation);
 
 /* Undoes xh_evict, and waits until the memory is back. After XH_ERROR_OUT_OF_DEVICE_MEMORY it is still evicted.

@@ -91,6 +91,7 @@ XH_API xh_format xh_vk_portable_format(VkFormat format);
 }
 #endif
 
+#include "vulkan/defrag.h"
 #include "vulkan/fence.h"
 #include "vulkan/queue.h"
 #include "vulkan/share.h"

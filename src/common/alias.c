@@ -127,6 +127,9 @@ static xh_result create_alias(xh_allocation *memory, uint64_t offset, xh_result 
         result = xh_check_handle(memory, "alias");
     if (result != XH_OK)
         return result;
+    if ((memory->traits & XH_TRAIT_SHARED) != 0)
+        return XH_FAIL(XH_ERROR_CONFLICT,
+                       "memory is shared, and only a resource that declares its handle type may be bound to it");
     const xh_block *block = xh_block_of(memory);
     xh_allocator *allocator = block->pool->allocator;
     result = xh_prepare(allocator, request);

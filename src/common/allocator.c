@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/host.h"
-#include "common/pool.h"
+#include "common/lanes.h"
 #include "common/ranking.h"
 
 enum {
@@ -90,17 +90,33 @@ const xh_device_info *xh_get_device_info(const xh_allocator *allocator)
     return allocator != NULL ? &allocator->device.info : NULL;
 }
 
+static XH_NEVER_INLINE xh_counts count_custom_pools(xh_allocator *allocator, uint32_t heap)
+{
+    xh_counts counts = {0};
+    xh_acquire_lock(&allocator->registry_lock);
+    for (const xh_pool *pool = allocator->first_pool; pool != NULL; pool = pool->next) {
+        if (pool->is_custom && (heap == XH_ALL_HEAPS || heap == pool->heap))
+            xh_count_allocations(pool, &counts);
+    }
+    xh_release_lock(&allocator->registry_lock);
+    return counts;
+}
+
 xh_counts xh_get_counts(xh_allocator *allocator, uint32_t heap)
 {
     xh_counts counts = {0};
     if (allocator == NULL)
         return counts;
-    xh_acquire_lock(&allocator->registry_lock);
-    for (const xh_pool *pool = allocator->first_pool; pool != NULL; pool = pool->next) {
+    if (xh_load_u32(&allocator->custom_pool_count) != 0) {
+        const xh_counts custom = count_custom_pools(allocator, heap);
+        counts.allocation_count = custom.allocation_count;
+        counts.allocation_bytes = custom.allocation_bytes;
+    }
+    for (const xh_pool *pool = xh_load_pointer(&allocator->newest_default_pool); pool != NULL;
+         pool = pool->older_default_pool) {
         if (heap == XH_ALL_HEAPS || heap == pool->heap)
             xh_count_allocations(pool, &counts);
     }
-    xh_release_lock(&allocator->registry_lock);
     for (uint32_t i = 0; i < allocator->device.info.heap_count; i++) {
         if (heap == XH_ALL_HEAPS || heap == i) {
             counts.block_count += xh_load_u64(&allocator->heaps[i].block_count);

@@ -81,8 +81,9 @@ static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, x
         pool->max_cached_size = 0;
     }
     pool->name = xh_host_copy_text(&allocator->settings.host, desc->name != NULL ? desc->name : "");
-    const xh_result result =
-        pool->name != NULL ? xh_stock_pool(pool, 0, desc->min_blocks, rule) : XH_ERROR_OUT_OF_HOST_MEMORY;
+    xh_result result = pool->name != NULL ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (result == XH_OK && desc->min_blocks != 0)
+        result = xh_stock_pool(pool, 0, desc->min_blocks, rule);
     if (result != XH_OK) {
         xh_delete_pool(pool);
         return result;

@@ -27,12 +27,17 @@ xh_result xh_resolve_host(const xh_host_allocator *given, xh_host_allocator *hos
 
 void *xh_host_allocate(const xh_host_allocator *host, size_t size)
 {
+    return xh_host_allocate_partly_zeroed(host, size, size);
+}
+
+void *xh_host_allocate_partly_zeroed(const xh_host_allocator *host, size_t size, size_t zeroed_size)
+{
     void *memory = host->allocate(host->context, size != 0 ? size : 1);
     if (memory == NULL) {
         xh_set_error("out of host memory, asking for %" PRIu64 " bytes", (uint64_t)size);
         return NULL;
     }
-    return memset(memory, 0, size);
+    return memset(memory, 0, zeroed_size);
 }
 
 void *xh_host_allocate_array(const xh_host_allocator *host, size_t count, size_t item_size)

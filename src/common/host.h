@@ -9,6 +9,7 @@ xh_result xh_resolve_host(const xh_host_allocator *given, xh_host_allocator *hos
 
 /* Zeroed memory. On failure they set the error message and return null: pass on XH_ERROR_OUT_OF_HOST_MEMORY. */
 void *xh_host_allocate(const xh_host_allocator *host, size_t size);
+void *xh_host_allocate_partly_zeroed(const xh_host_allocator *host, size_t size, size_t zeroed_size);
 void *xh_host_allocate_array(const xh_host_allocator *host, size_t count, size_t item_size);
 char *xh_host_copy_text(const xh_host_allocator *host, const char *text);
 

@@ -191,20 +191,3 @@ void xh_resume_lanes(xh_pool *pool)
     pool->suspensions--;
     xh_release_lock(&pool->lock);
 }
-
-void xh_count_allocations(const xh_pool *pool, xh_counts *counts)
-{
-    uint64_t count = xh_load_u64(&pool->tally.count);
-    uint64_t bytes = xh_load_u64(&pool->tally.bytes);
-    const uint32_t lane_count = xh_load_u32(&pool->lane_count);
-    for (uint32_t i = 0; i < lane_count; i++) {
-        const xh_lane *lane = xh_load_pointer(&pool->lanes[i]);
-        if (lane != NULL) {
-            count += xh_load_u64(&lane->tally.count);
-            bytes += xh_load_u64(&lane->tally.bytes);
-        }
-    }
-    /* While threads are at work, a free can be seen without its allocation. */
-    counts->allocation_count += count < XH_MAX_SIZE ? count : 0;
-    counts->allocation_bytes += bytes < XH_MAX_SIZE ? bytes : 0;
-}

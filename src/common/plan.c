@@ -54,7 +54,8 @@ static const char *reason_to_dedicate(const xh_allocation_desc *desc)
 
 static bool asks_for_mapping(const xh_allocation_desc *desc)
 {
-    return desc->access != XH_ACCESS_NONE || ((desc->required | desc->preferred) & XH_MEMORY_HOST_VISIBLE) != 0 ||
+    const xh_memory_properties for_the_cpu = XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT | XH_MEMORY_HOST_CACHED;
+    return desc->access != XH_ACCESS_NONE || ((desc->required | desc->preferred) & for_the_cpu) != 0 ||
            (desc->pool != NULL && desc->pool->lends_mapping);
 }
 

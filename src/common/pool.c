@@ -50,7 +50,7 @@ xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, ui
     return (xh_allocation *)range;
 }
 
-static bool is_reserved_locked(const xh_pool *pool, const xh_block *block)
+bool xh_is_reserved_locked(const xh_pool *pool, const xh_block *block)
 {
     return pool->blocks.count <= pool->min_blocks ||
            pool->blocks.bytes - xh_span_size(&block->span) < pool->floor_bytes;
@@ -85,7 +85,8 @@ static XH_ALWAYS_INLINE void give_locked(xh_pool *pool, xh_allocation *allocatio
     pool->taken_bytes -= block->is_dedicated ? 0 : allocation->range.size;
     xh_ranges_give(&pool->ranges, &allocation->range);
     if (XH_UNLIKELY(block->span.taken_count == 0)) {
-        if (block->is_dedicated || drop_block || !(is_reserved_locked(pool, block) || try_to_keep_locked(pool, block)))
+        if (block->is_dedicated || drop_block ||
+            !(xh_is_reserved_locked(pool, block) || try_to_keep_locked(pool, block)))
             xh_remove_block_locked(pool, block, &aftermath->unwanted_blocks);
     }
     aftermath->should_empty_lanes = has_shrunk_locked(pool);
@@ -133,7 +134,7 @@ uint64_t xh_trim_pool(xh_pool *pool)
     pool->rest.requests = 0;
     for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
         next = block->next;
-        if (block->span.taken_count == 0 && !is_reserved_locked(pool, block))
+        if (block->span.taken_count == 0 && !xh_is_reserved_locked(pool, block))
             xh_remove_block_locked(pool, block, &unwanted);
     }
     if (pool->ranges.spare_count == pool->ranges.record_count)

@@ -29,9 +29,6 @@ void xh_delete_pool(xh_pool *pool);
 /* Creates it on first use. Null if host memory ran out. */
 xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group);
 
-/* Adds the pool's allocations to `counts`. */
-void xh_count_allocations(const xh_pool *pool, xh_counts *counts);
-
 /* Ranges (pool.c). The calls ending in _locked need the pool's lock. */
 
 static inline void xh_tally_add(xh_tally *tally, uint64_t count, uint64_t bytes)
@@ -53,6 +50,9 @@ xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, ui
 
 /* Books a range that the caller took from pool->ranges itself. */
 xh_allocation *xh_pool_note_taken_locked(xh_pool *pool, xh_range *range);
+
+/* Whether min_blocks or xh_reserve would keep this block if it were empty. */
+bool xh_is_reserved_locked(const xh_pool *pool, const xh_block *block);
 
 /* What must wait until no lock is held. Start from {0}. */
 typedef struct xh_aftermath {

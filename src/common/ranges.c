@@ -33,7 +33,6 @@ void xh_ranges_clear(xh_ranges *ranges)
     ranges->record_count = 0;
     ranges->filled_words = 0;
     memset(ranges->filled_bins, 0, sizeof ranges->filled_bins);
-    memset(ranges->bins, 0, sizeof ranges->bins);
 }
 
 xh_range *xh_ranges_take_record(xh_ranges *ranges)
@@ -57,6 +56,8 @@ bool xh_ranges_add_records(xh_ranges *ranges)
     xh_record_chunk *chunk = xh_host_allocate(ranges->host, sizeof *chunk + count * ranges->record_size);
     if (chunk == NULL)
         return false;
+    if (ranges->chunks == NULL)
+        memset(ranges->bins, 0, sizeof ranges->bins);
     chunk->next = ranges->chunks;
     ranges->chunks = chunk;
     ranges->record_count += count;

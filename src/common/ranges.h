@@ -52,7 +52,7 @@ typedef struct xh_ranges {
     xh_record_chunk *chunks;
     const xh_host_allocator *host;
     uint64_t filled_bins[XH_BIN_WORDS];
-    xh_range *bins[XH_BIN_COUNT];
+    xh_range *bins[XH_BIN_COUNT]; /* last, and not set until there are records: an unused pool never touches them */
 } xh_ranges;
 
 static inline bool xh_range_is_free(const xh_range *range)
@@ -74,7 +74,7 @@ static inline xh_range *xh_next_taken(const xh_range *range)
     return next->after != NULL ? next : NULL;
 }
 
-/* `ranges` must be zeroed. Fresh records are zeroed; reused ones keep the owner's bytes. */
+/* `ranges` must be zeroed up to its bins. Fresh records are zeroed; reused ones keep the owner's bytes. */
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host);
 
 /* Frees all records. Spans that are still in it are forgotten, and it can be used again. */

@@ -19,7 +19,8 @@ static void set_granules(xh_pool *pool, bool has_mixed_neighbours)
 xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm)
 {
     const xh_device_traits *device = &allocator->device;
-    xh_pool *pool = xh_host_allocate(&allocator->settings.host, sizeof *pool);
+    xh_pool *pool =
+        xh_host_allocate_partly_zeroed(&allocator->settings.host, sizeof *pool, offsetof(xh_pool, ranges.bins));
     if (pool == NULL)
         return NULL;
     pool->allocator = allocator;
@@ -54,6 +55,7 @@ void xh_list_pool(xh_pool *pool)
 {
     xh_acquire_lock(&pool->allocator->registry_lock);
     append_locked(pool);
+    xh_store_u32(&pool->allocator->custom_pool_count, xh_load_u32(&pool->allocator->custom_pool_count) + 1);
     xh_release_lock(&pool->allocator->registry_lock);
 }
 
@@ -70,6 +72,7 @@ void xh_unlist_pool(xh_pool *pool)
     while (*link != pool)
         link = &(*link)->next;
     *link = pool->next;
+    xh_store_u32(&allocator->custom_pool_count, xh_load_u32(&allocator->custom_pool_count) - pool->is_custom);
     xh_release_lock(&allocator->registry_lock);
 }
 
@@ -77,9 +80,10 @@ void xh_delete_pool(xh_pool *pool)
 {
     const xh_host_allocator *host = &pool->allocator->settings.host;
     pool->min_blocks = 0;
-    xh_trim_pool(pool);
+    if (pool->blocks.count != 0)
+        xh_trim_pool(pool);
     xh_forget_freed(pool);
-    for (uint32_t i = 0; i < XH_LANE_COUNT; i++)
+    for (uint32_t i = 0; i < xh_load_u32(&pool->lane_count); i++)
         xh_host_free(host, xh_load_pointer(&pool->lanes[i]));
     xh_ranges_clear(&pool->ranges);
     xh_host_free(host, pool->name);
@@ -97,9 +101,13 @@ xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t
         return NULL;
     pool->block_size = allocator->settings.block_size;
     xh_acquire_lock(&allocator->registry_lock);
-    existing = xh_compare_exchange_pointer(slot, NULL, pool);
-    if (existing == NULL)
+    existing = xh_load_pointer(slot);
+    if (existing == NULL) {
+        pool->older_default_pool = xh_load_pointer(&allocator->newest_default_pool);
+        xh_store_pointer(&allocator->newest_default_pool, pool);
+        xh_store_pointer(slot, pool);
         append_locked(pool);
+    }
     xh_release_lock(&allocator->registry_lock);
     if (existing == NULL)
         return pool;

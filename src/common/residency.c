@@ -96,6 +96,13 @@ xh_result xh_evict(xh_allocation *allocation)
         return result;
     xh_block *block = xh_block_of(allocation);
     xh_allocator *allocator = block->pool->allocator;
+    /* Defragmentation claims nothing that is fixed, which holds it off until the allocation is marked as evicted. */
+    const uint32_t status = xh_change_status(allocation, XH_STATUS_FIXED, 0);
+    const uint32_t borrowed = XH_STATUS_FIXED & ~status;
+    if ((status & XH_STATUS_MOVING) != 0) {
+        xh_change_status(allocation, 0, borrowed);
+        return XH_FAIL(XH_ERROR_IN_USE, "allocation \"%s\" is being moved by defragmentation", xh_name_of(allocation));
+    }
     /* Cached ranges would count as residents. */
     if (!block->is_dedicated)
         xh_empty_lanes(block->pool);
@@ -108,6 +115,7 @@ xh_result xh_evict(xh_allocation *allocation)
         }
     }
     xh_mutex_unlock(&allocator->paging_mutex);
+    xh_change_status(allocation, 0, borrowed);
     return result;
 }
 

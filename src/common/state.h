@@ -21,7 +21,8 @@ enum xh_status_bit {
     XH_STATUS_COPYING = 0x40,    /* an uploader has transfers of it that are not yet submitted, so it must not move */
     XH_STATUS_SPOILED = 0x80,    /* an uploader reached it while it was moving, so the move must be given up */
     XH_STATUS_ONE_STATE = 0x100, /* four bits: the xh_state in which crossheap last left a texture; see queue.h */
-    XH_STATUS_ONE_MAP = 0x1000,  /* the bits from here up count xh_map */
+    XH_STATUS_FIXED = 0x1000,    /* never moves: it waits to be freed, or the caller has bound a resource to it */
+    XH_STATUS_ONE_MAP = 0x2000,  /* the bits from here up count xh_map */
 };
 
 /* xh_allocation.traits, fixed before it is live. */
@@ -123,6 +124,7 @@ struct xh_pool {
     uint32_t max_blocks;
     xh_native_options options;
     char *name;
+    const xh_pool *older_default_pool;
     /* Rarely written. */
     xh_atomic_u32 lane_count;
     xh_atomic_pointer lanes[XH_LANE_COUNT]; /* xh_lane; see lanes.h */
@@ -193,7 +195,9 @@ struct xh_allocator {
     uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
-    xh_atomic_pointer sharing;                                            /* the sharing code's state, likewise */
+    xh_atomic_pointer newest_default_pool; /* the same as a list, which needs no lock since it only grows */
+    xh_atomic_u32 custom_pool_count;
+    xh_atomic_pointer sharing; /* the sharing code's state, likewise */
 
     uint8_t padding[XH_CACHE_LINE];
     xh_lock registry_lock;

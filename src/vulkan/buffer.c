@@ -6,6 +6,8 @@
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
+/* Acceleration structures and micromaps, which a plain copy of their bytes does not move. */
+#define UNCOPYABLE_USAGE (0x100000U | 0x1000000U)
 #define MAX_PREDICTED_SIZE (256 * XH_KIB)
 
 /* VkBufferUsageFlags2CreateInfo, which older headers lack. Its usage replaces that of the create info. */
@@ -69,7 +71,8 @@ xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *requ
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.usage is 0");
     xh_clear_request(request, XH_KIND_BUFFER);
     request->native = info;
-    request->is_irregular = info->pNext != NULL || info->flags != 0 || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE;
+    request->is_irregular = info->pNext != NULL || info->flags != 0 || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
+                            (usage & UNCOPYABLE_USAGE) != 0;
     request->shape.buffer = (xh_buffer_shape){info->size, portable_usage((uint32_t)usage), (uint32_t)usage};
     return xh_check_size("info.size", info->size);
 }

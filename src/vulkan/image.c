@@ -53,6 +53,13 @@ static xh_dimension dimension_of(const VkImageCreateInfo *info)
     return is_cube ? XH_DIMENSION_CUBE : XH_DIMENSION_2D;
 }
 
+/* Each plane needs a copy of its own. The ranges take in a few packed formats too, which does no harm. */
+static bool is_planar(VkFormat format)
+{
+    return (format >= VK_FORMAT_G8_B8_R8_3PLANE_420_UNORM && format <= VK_FORMAT_G16_B16_R16_3PLANE_444_UNORM) ||
+           (format >= VK_FORMAT_G8_B8R8_2PLANE_444_UNORM && format <= VK_FORMAT_G16_B16R16_2PLANE_444_UNORM);
+}
+
 static xh_result check_create_info(const VkImageCreateInfo *info)
 {
     if (info == NULL)
@@ -91,7 +98,7 @@ xh_result xh_vk_describe_image(const VkImageCreateInfo *info, xh_request *reques
     const VkImageCreateFlags implied_flags = dimension == XH_DIMENSION_CUBE ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0U;
     xh_clear_request(request, XH_KIND_TEXTURE);
     request->native = info;
-    request->is_irregular = info->pNext != NULL || info->flags != implied_flags ||
+    request->is_irregular = is_planar(info->format) || info->pNext != NULL || info->flags != implied_flags ||
                             info->tiling != VK_IMAGE_TILING_OPTIMAL || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
                             info->initialLayout != VK_IMAGE_LAYOUT_UNDEFINED;
     request->shape.texture = (xh_texture_shape){

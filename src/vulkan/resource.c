@@ -134,7 +134,7 @@ static xh_result bind_foreign(xh_allocation *memory, uint64_t offset, xh_kind ki
         return result;
     /* Moving the allocation's own resource would leave this one behind. */
     if (memory->kind != XH_KIND_MEMORY)
-        xh_change_status(memory, XH_STATUS_PINNED, 0);
+        xh_change_status(memory, XH_STATUS_FIXED, 0);
     return bind(xh_vk(allocator), kind, resource, &xh_block_of(memory)->memory, memory->range.offset + offset, next);
 }
 
