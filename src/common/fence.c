@@ -17,8 +17,11 @@ static xh_result unless_missing(xh_result result)
 
 static xh_result find_exported_type(xh_allocator *allocator, xh_allocator **provider, xh_handle_type *type)
 {
-    const xh_result result = backend_of(allocator)->find_provider(allocator, provider);
-    *type = result == XH_OK ? backend_of(*provider)->exported_type(*provider) : XH_HANDLE_NONE;
+    xh_result result = backend_of(allocator)->find_provider(allocator, provider);
+    if (result == XH_OK)
+        result = backend_of(*provider)->exported_type(*provider, type);
+    if (result != XH_OK)
+        *type = XH_HANDLE_NONE;
     return unless_missing(result);
 }
 
@@ -194,37 +197,42 @@ xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value)
     return XH_OK;
 }
 
+/* XH_ERROR_TIMEOUT sets no message. */
+static xh_result wait_for_value(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
+{
+    if (xh_is_gpu_fence(fence))
+        return backend_of(fence->provider)->wait(fence, value, timeout_ns);
+    return xh_await_counter(fence->counter, value, timeout_ns) ? XH_OK : XH_ERROR_TIMEOUT;
+}
+
 xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
 {
     if (fence == NULL)
         return XH_FAIL_NULL("fence");
-    xh_result result = XH_OK;
-    if (xh_is_gpu_fence(fence))
-        result = backend_of(fence->provider)->wait(fence, value, timeout_ns);
-    else if (!xh_await_counter(fence->counter, value, timeout_ns))
-        result = XH_ERROR_TIMEOUT;
+    const xh_result result = wait_for_value(fence, value, timeout_ns);
     if (result == XH_ERROR_TIMEOUT)
         xh_set_error("nobody signalled fence value %" PRIu64 " within %" PRIu64 " ns", value, timeout_ns);
     return result;
 }
 
-xh_result xh_check_rising(xh_fence *fence, uint64_t value, const char *field)
+/* XH_OK if the fence has not yet reached the value. It looks without reading the counter, since the validation layer
+ * takes a reading for a pending signal, and would then object to the real one. */
+static xh_result check_unreached(xh_fence *fence, uint64_t value)
 {
     if (value == UINT64_MAX)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is UINT64_MAX, which means a lost device", field);
-    uint64_t reached = 0;
-    const xh_result result = xh_get_fence_value(fence, &reached);
-    if (result == XH_OK && value <= reached)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is %" PRIu64 ", but the fence is at %" PRIu64 " and must rise",
-                       field, value, reached);
-    return result;
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "value is UINT64_MAX, which means a lost device");
+    const xh_result result = wait_for_value(fence, value, 0);
+    if (result == XH_OK)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "value is %" PRIu64 ", which the fence has reached: it must rise",
+                       value);
+    return result == XH_ERROR_TIMEOUT ? XH_OK : result;
 }
 
 xh_result xh_signal_fence(xh_fence *fence, uint64_t value)
 {
     if (fence == NULL)
         return XH_FAIL_NULL("fence");
-    const xh_result result = xh_check_rising(fence, value, "value");
+    const xh_result result = check_unreached(fence, value);
     if (result != XH_OK)
         return result;
     if (!xh_is_gpu_fence(fence)) {
@@ -232,7 +240,7 @@ xh_result xh_signal_fence(xh_fence *fence, uint64_t value)
         return XH_OK;
     }
     const uint64_t released = xh_load_u64(&fence->last_released);
-    if (value >= released && backend_of(fence->provider)->wait(fence, released, 0) == XH_ERROR_TIMEOUT)
+    if (released != 0 && value >= released && wait_for_value(fence, released, 0) == XH_ERROR_TIMEOUT)
         return XH_FAIL(XH_ERROR_IN_USE, "value is %" PRIu64 ", but the release with %" PRIu64 " is still on its way",
                        value, released);
     return backend_of(fence->provider)->signal(fence, value);

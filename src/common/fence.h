@@ -24,8 +24,8 @@ struct xh_fence {
 struct xh_fence_backend {
     /* The allocator whose table serves for all below but `hand_over`: this one, or on vkd3d the one underneath. */
     xh_result (*find_provider)(xh_allocator *allocator, xh_allocator **provider);
-    /* The type of the fences that it creates, or none. */
-    xh_handle_type (*exported_type)(xh_allocator *provider);
+    /* The type of the fences that it creates. XH_ERROR_UNSUPPORTED if it shares none. */
+    xh_result (*exported_type)(xh_allocator *provider, xh_handle_type *type);
     /* These two set `native`, and where they get one `handle`. After a failure the fence is destroyed as it is. */
     xh_result (*create)(xh_fence *fence, uint64_t initial_value);
     xh_result (*import)(xh_fence *fence, xh_os_handle borrowed);
@@ -42,9 +42,6 @@ struct xh_fence_backend {
 
 /* The fence of the GPU that `creator` would make, if `importer` could open it; else none. */
 xh_result xh_find_gpu_fence_type(xh_allocator *creator, xh_allocator *importer, xh_handle_type *type);
-
-/* Whether `value` is above the fence's. `field` names it in the message. */
-xh_result xh_check_rising(xh_fence *fence, uint64_t value, const char *field);
 
 /* counter.c: the fence on the CPU. These two set `counter`, and the first `handle` too. */
 

@@ -1,4 +1,5 @@
 /* Releasing shared resources to another side, and acquiring them from it. */
+#include "common/arithmetic.h"
 #include "common/error.h"
 #include "common/fence.h"
 
@@ -98,18 +99,27 @@ static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh
     return result;
 }
 
+static xh_result check_rising(xh_fence *fence, uint64_t value)
+{
+    if (value == UINT64_MAX)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is UINT64_MAX, which means a lost device");
+    uint64_t reached = 0;
+    const xh_result result = xh_get_fence_value(fence, &reached);
+    const uint64_t highest = xh_max(reached, xh_load_u64(&fence->last_released));
+    if (result == XH_OK && value <= highest)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is %" PRIu64 ", and must rise above %" PRIu64, value,
+                       highest);
+    return result;
+}
+
 xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
 {
     xh_result result = check_handover(queue, handover, XH_HANDOVER_RELEASE);
     if (result != XH_OK)
         return result;
     xh_fence *fence = handover->fence;
-    const uint64_t released = xh_load_u64(&fence->last_released);
-    if (handover->value <= released)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is %" PRIu64 ", and must rise above %" PRIu64,
-                       handover->value, released);
     xh_ticket ticket = {0};
-    result = xh_check_rising(fence, handover->value, "handover.value");
+    result = check_rising(fence, handover->value);
     if (result == XH_OK)
         result = hand_over(queue, handover, XH_HANDOVER_RELEASE, &ticket);
     if (result != XH_OK)

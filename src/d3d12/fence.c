@@ -49,14 +49,14 @@ static xh_result create_exported(xh_fence *fence, uint64_t initial_value)
     return result;
 }
 
-bool xh_d3d12_has_shared_handles(xh_allocator *allocator)
+xh_result xh_d3d12_probe_sharing(xh_allocator *allocator)
 {
     xh_fence probe = {.provider = allocator};
     const xh_result result = create_exported(&probe, 0);
     if (probe.has_handle)
         xh_close_handle(probe.handle);
     xh_com_release(native_of(&probe));
-    return result != XH_ERROR_UNSUPPORTED;
+    return result;
 }
 
 static xh_result find_provider(xh_allocator *allocator, xh_allocator **provider)
@@ -65,9 +65,10 @@ static xh_result find_provider(xh_allocator *allocator, xh_allocator **provider)
     return XH_OK;
 }
 
-static xh_handle_type exported_type(xh_allocator *provider)
+static xh_result exported_type(xh_allocator *provider, xh_handle_type *type)
 {
-    return xh_d3d12_has_shared_handles(provider) ? XH_HANDLE_D3D12_FENCE : XH_HANDLE_NONE;
+    *type = XH_HANDLE_D3D12_FENCE;
+    return xh_d3d12_probe_sharing(provider);
 }
 
 static xh_result create(xh_fence *fence, uint64_t initial_value)

@@ -175,11 +175,11 @@ static xh_result plan(xh_allocator *allocator, const xh_request *request, xh_sha
 
 static xh_result plan_import(xh_allocator *allocator, const xh_share_record *record)
 {
-    if (!xh_d3d12_has_shared_handles(allocator))
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this D3D12 runtime has no shared handles");
     xh_d3d12_resource_desc native;
     xh_request request;
-    const xh_result result = xh_d3d12_follow_record(record, &native, &request);
+    xh_result result = xh_d3d12_probe_sharing(allocator);
+    if (result == XH_OK)
+        result = xh_d3d12_follow_record(record, &native, &request);
     return result == XH_OK ? check_on_device(allocator, &request) : result;
 }
 

@@ -31,8 +31,8 @@ xh_result xh_d3d12_create_handle(xh_allocator *allocator, uint64_t object, xh_os
 /* xh_d3d12_fail for OpenSharedHandle. */
 xh_result xh_d3d12_fail_to_open(HRESULT result);
 
-/* False on a runtime that has the calls but no shared handles, as Wine. */
-bool xh_d3d12_has_shared_handles(xh_allocator *allocator);
+/* XH_ERROR_UNSUPPORTED on a runtime that has the calls but no shared handles, as Wine. */
+xh_result xh_d3d12_probe_sharing(xh_allocator *allocator);
 
 /* Records an item's transition to or from COMMON. */
 xh_record_item xh_d3d12_record_item;

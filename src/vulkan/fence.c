@@ -16,14 +16,13 @@ static xh_result find_provider(xh_allocator *allocator, xh_allocator **provider)
     return xh_vk_get_external(allocator, &external);
 }
 
-static xh_handle_type exported_type(xh_allocator *provider)
+static xh_result exported_type(xh_allocator *provider, xh_handle_type *type)
 {
-    const xh_vk_external *external = xh_vk_external_of(provider);
-    for (xh_handle_type type = XH_HANDLE_TIMELINE_FD; type <= XH_HANDLE_TIMELINE_WIN32; type++) {
-        if (xh_vk_shares_timeline(external, type, VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT))
-            return type;
+    for (*type = XH_HANDLE_TIMELINE_FD; *type <= XH_HANDLE_TIMELINE_WIN32; (*type)++) {
+        if (xh_vk_shares_timeline(xh_vk_external_of(provider), *type, VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT))
+            return XH_OK;
     }
-    return XH_HANDLE_NONE;
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "this device exports no timeline semaphore");
 }
 
 static const xh_vk_external *functions_of(const xh_fence *fence)

@@ -259,6 +259,8 @@ static void a_gpu_fence_holds_the_queue_and_a_cpu_fence_the_caller(void **state)
         assert_int_equal(xh_release(writer, &release), on_gpu ? XH_OK : XH_ERROR_TIMEOUT);
         assert_int_equal(xh_acquire(reader, &acquire), on_gpu ? XH_OK : XH_ERROR_TIMEOUT);
         assert_int_equal(sim_vk_run(t.to_gpu, 9), 0);
+        if (on_gpu)
+            assert_fails(xh_signal_fence(release.fence, 1), XH_ERROR_IN_USE, "on its way");
         assert_int_equal(sim_vk_run(t.from_gpu, 9), 1);
         sim_vk_set_pace(t.from_gpu, SIM_VK_AT_SUBMIT);
         if (!on_gpu) {
