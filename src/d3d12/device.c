@@ -53,13 +53,11 @@ static bool packs_buffers(const xh_d3d12_allocator *allocator)
 /* A runtime fails the query of a feature that is newer than itself. */
 static void read_newer_features(xh_d3d12_allocator *allocator, const xh_d3d12_allocator_desc *desc)
 {
-    D3D12_FEATURE_DATA_D3D12_OPTIONS4 options4 = {0};
     D3D12_FEATURE_DATA_D3D12_OPTIONS7 options7 = {0};
     D3D12_FEATURE_DATA_D3D12_OPTIONS8 options8 = {0};
     D3D12_FEATURE_DATA_D3D12_OPTIONS12 options12 = {0};
     xh_d3d12_options16 options16 = {0};
     UINT tight_tier = 0;
-    xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS4, &options4, sizeof options4);
     const HRESULT knows_options7 =
         xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS7, &options7, sizeof options7);
     xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS8, &options8, sizeof options8);
@@ -68,7 +66,6 @@ static void read_newer_features(xh_d3d12_allocator *allocator, const xh_d3d12_al
     xh_d3d12_check_feature(allocator, XH_D3D12_FEATURE_TIGHT_ALIGNMENT, &tight_tier, sizeof tight_tier);
 
     xh_d3d12_capabilities *capabilities = &allocator->capabilities;
-    capabilities->small_msaa_alignment = options4.MSAA64KBAlignedTextureSupported != 0;
     capabilities->unzeroed_heaps = SUCCEEDED(knows_options7) && !desc->zero_new_heaps;
     capabilities->enhanced_barriers = allocator->device10 != NULL && options12.EnhancedBarriersSupported;
     capabilities->castable_formats = allocator->device10 != NULL && options12.RelaxedFormatCastingSupported;
@@ -93,7 +90,13 @@ static xh_result read_features(xh_d3d12_allocator *allocator, const xh_d3d12_all
     /* D3D12 states no other limit. Every device has at least 31 bits. */
     const uint64_t address_bits = xh_min(xh_max(options.MaxGPUVirtualAddressBitsPerResource, 31), 48);
     allocator->common.device.info.max_allocation_size = UINT64_C(1) << address_bits;
-    read_newer_features(allocator, desc);
+
+    D3D12_FEATURE_DATA_D3D12_OPTIONS4 options4 = {0};
+    xh_d3d12_check_feature(allocator, D3D12_FEATURE_D3D12_OPTIONS4, &options4, sizeof options4);
+    allocator->capabilities.small_msaa_alignment = options4.MSAA64KBAlignedTextureSupported != 0;
+    /* None of the others is older than ID3D12Device8, and vkd3d prints a line for each that it does not know. */
+    if (allocator->device8 != NULL)
+        read_newer_features(allocator, desc);
     return XH_OK;
 }
 
