@@ -126,7 +126,7 @@ void xh_book_statistics(xh_allocator_statistics *all, const xh_device_info *devi
     xh_add_statistics(&all->memory_types[memory_type], part);
 }
 
-/* Other taken ranges count as free: those on their way in or out, and the placeholders of an evicted block. */
+/* Other taken ranges are on their way in or out, and count as free. */
 static XH_ALWAYS_INLINE bool holds_data(const xh_allocation *allocation)
 {
     if (XH_LIKELY(xh_is_live(allocation)))

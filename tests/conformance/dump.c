@@ -158,12 +158,13 @@ static void a_virtual_space_is_one_block(rig *r)
 enum {
     READERS = 2,
     WRITERS = 2,
-    READS = 60
+    READS = 40
 };
 
 typedef struct race {
     xh_allocator *allocator;
     xh_virtual *space;
+    xh_pool *moving_pool;
     int64_t readers_done;
     int64_t steps;
     int64_t faults;
@@ -237,23 +238,66 @@ static void churn(race *shared, rng random)
         xh_free(held[i]);
 }
 
-static void read_or_churn(void *context, uint32_t index)
+/* The contents do not matter here, so nothing is copied. */
+static bool defragment(xh_allocator *allocator, xh_pool *pool, uint64_t *moves)
+{
+    xh_defrag *defrag = NULL;
+    xh_defrag_pass pass;
+    bool worked = xh_begin_defrag(allocator, &(xh_defrag_desc){.pool = pool}, &defrag) == XH_OK;
+    while (worked && (worked = xh_begin_defrag_pass(defrag, &pass) == XH_OK) && !pass.finished) {
+        for (uint32_t i = 0; i < pass.move_count; i++)
+            worked &= xh_remake_resource(&pass.moves[i]) == XH_OK;
+        worked &= xh_end_defrag_pass(defrag, NULL) == XH_OK;
+    }
+    *moves += xh_end_defrag(defrag).moves;
+    return worked;
+}
+
+static void fragment_and_mend(race *shared)
+{
+    const xh_allocation_desc desc = {.pool = shared->moving_pool, .name = "first"};
+    uint64_t moves = 0;
+    do {
+        xh_allocation *held[24];
+        bool worked = true;
+        for (size_t i = 0; i < COUNT_OF(held); i++)
+            worked &=
+                xh_create_buffer(shared->allocator, &(xh_buffer_desc){.size = 64 * KIB}, &desc, &held[i]) == XH_OK;
+        for (size_t i = 0; i < COUNT_OF(held); i += 2)
+            xh_free(held[i]);
+        counter_add(&shared->faults, !(worked && defragment(shared->allocator, desc.pool, &moves)));
+        xh_reset_pool(desc.pool);
+    } while (counter_add(&shared->readers_done, 0) < READERS);
+    counter_add(&shared->faults, moves == 0);
+}
+
+static void play_a_part(void *context, uint32_t index)
 {
     if (index < READERS)
         read_all(context);
-    else
+    else if (index < READERS + WRITERS)
         churn(context, (rng){index});
+    else
+        fragment_and_mend(context);
 }
 
-static void dumps_add_up_while_other_threads_allocate(rig *r)
+static void dumps_add_up_while_other_threads_work(rig *r)
 {
     race shared = {.allocator = r->allocator};
+    const xh_pool_desc pool = {.contents = XH_CONTENTS_BUFFERS, .block_size = 512 * KIB};
+    assert_ok(xh_create_pool(r->allocator, &pool, &shared.moving_pool));
     assert_ok(xh_create_virtual(&(xh_virtual_desc){.size = GIB}, &shared.space));
-    run_on_threads(READERS + WRITERS, read_or_churn, &shared);
+    run_on_threads(READERS + WRITERS + 1, play_a_part, &shared);
     xh_destroy_virtual(shared.space);
     assert_int_equal(shared.faults, 0);
 }
 
+static void they_do_so_with_debug_switches_too(rig *r)
+{
+    rig_restart(r, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .fill = true, .track_frees = true}});
+    dumps_add_up_while_other_threads_work(r);
+}
+
 RIG_MAIN(RIG_TEST(the_map_shows_every_allocation), RIG_TEST(bad_arguments_are_named),
          RIG_TEST(each_failed_host_allocation_is_clean), RIG_TEST(a_virtual_space_is_one_block),
-         RIG_TEST(dumps_add_up_while_other_threads_allocate))
+         RIG_TEST(dumps_add_up_while_other_threads_work), RIG_TEST(they_do_so_with_debug_switches_too))
