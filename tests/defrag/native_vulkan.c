@@ -1,0 +1,82 @@
+/* The caller's own buffers in bare memory, and resources with native extras, on a real Vulkan driver. */
+#include "support/run.h"
+
+#include <crossheap/vulkan/defrag.h>
+
+enum {
+    SIZE = 64 * 1024
+};
+
+static const VkBufferCreateInfo buffer_info = {
+    .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+    .size = SIZE,
+    .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+};
+
+static VkBuffer bind_new_buffer(const rig *r, xh_allocation *memory)
+{
+    VkBuffer buffer = VK_NULL_HANDLE;
+    assert_int_equal(r->vulkan->vk.vkCreateBuffer(r->vulkan->device, &buffer_info, NULL, &buffer), VK_SUCCESS);
+    assert_ok(xh_vk_bind_buffer(memory, 0, buffer, NULL));
+    return buffer;
+}
+
+static void bare_memory_moves_with_the_callers_buffer(rig *r)
+{
+    crowd c = crowd_of_memory(r->allocator, 8, SIZE, NULL);
+    thin_out(&c, 8);
+    VkBuffer old = bind_new_buffer(r, c.members[0]);
+    rig_fill_native(r, &(rig_resource){.buffer = old, .size = SIZE}, 3);
+    xh_defrag_pass pass;
+    xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
+    VkBuffer fresh = bind_new_buffer(r, pass.moves[0].destination);
+    r->vulkan->vk.vkCmdCopyBuffer(rig_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = SIZE});
+    rig_submit(r);
+    r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, old, NULL);
+    assert_ok(xh_end_defrag_pass(defrag, NULL));
+    assert_int_equal(xh_end_defrag(defrag).moves, 1);
+    assert_int_equal(xh_get_info(c.members[0]).offset, 0);
+    rig_check_native(r, &(rig_resource){.buffer = fresh, .size = SIZE}, 3);
+    r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, fresh, NULL);
+    free_crowd(&c);
+}
+
+static void an_image_with_flags_is_remade_from_its_create_info(rig *r)
+{
+    VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                              .flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
+                              .imageType = VK_IMAGE_TYPE_2D,
+                              .format = VK_FORMAT_R8G8B8A8_UNORM,
+                              .extent = {64, 64, 1},
+                              .mipLevels = 1,
+                              .arrayLayers = 1,
+                              .samples = VK_SAMPLE_COUNT_1_BIT,
+                              .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+    crowd c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
+    for (size_t i = 0; i < c.count; i++)
+        assert_ok(xh_vk_create_image(r->allocator, &info, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.members[i]));
+    thin_out(&c, 8);
+    xh_queue *queue = open_queue(r);
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
+                     0);
+    xh_destroy_queue(queue);
+
+    xh_defrag_pass pass;
+    xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
+    xh_move *move = &pass.moves[0];
+    assert_fails(xh_remake_resource(move), XH_ERROR_UNSUPPORTED, "native");
+    assert_fails(xh_vk_remake_buffer(move, &buffer_info), XH_ERROR_CONFLICT, "description");
+    assert_fails(xh_vk_remake_image(move, NULL), XH_ERROR_INVALID_ARGUMENT, "info");
+    assert_ok(xh_vk_remake_image(move, &info));
+    assert_fails(xh_vk_remake_image(move, &info), XH_ERROR_CONFLICT, "move.destination");
+    VkImage fresh = xh_vk_image(move->destination);
+    rig_fill(r, move->destination, 9);
+    assert_ok(xh_end_defrag_pass(defrag, NULL));
+    assert_int_equal(xh_end_defrag(defrag).moves, 1);
+    assert_true(xh_vk_image(c.members[0]) == fresh);
+    rig_check(r, c.members[0], 9);
+    free_crowd(&c);
+}
+
+RIG_MAIN(VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
+         VULKAN_TEST(an_image_with_flags_is_remade_from_its_create_info))

@@ -1,0 +1,76 @@
+#if XH_D3D12
+#include "sim/d3d12.h"
+#endif
+#if XH_VULKAN
+#include "sim/vulkan.h"
+#endif
+
+#include "stage.h"
+
+void stage_close(stage *s)
+{
+    xh_destroy_queue(s->queue);
+    s->close_device(s);
+    assert_int_equal(s->host.live, 0);
+    free(s);
+}
+
+static void run_on(stage *s, void (*test)(stage *s))
+{
+    test(s);
+    stage_close(s);
+}
+
+void on_each_device(xh_allocator_settings settings, void (*test)(stage *s))
+{
+#if XH_VULKAN
+    run_on(stage_open_vulkan(SIM_NV_BAR, settings), test);
+    run_on(stage_open_vulkan(SIM_MALI, settings), test);
+#endif
+#if XH_D3D12
+    run_on(stage_open_d3d12(SIM_D3D12_TIER_1, settings), test);
+    run_on(stage_open_d3d12(SIM_D3D12_NEWEST, settings), test);
+#endif
+}
+
+/* Of a texture, the end of its first row. */
+static uint64_t last_mark_offset(const xh_allocation *allocation)
+{
+    const uint64_t width = xh_get_texture_desc(allocation).width;
+    return (width != 0 ? width : xh_get_info(allocation).size) - sizeof(uintptr_t);
+}
+
+void mark_crowd(const stage *s, const crowd *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        const uintptr_t mark = (uintptr_t)c->members[i];
+        if (mark == 0)
+            continue;
+        uint8_t *bytes = s->bytes(s, c->members[i]);
+        memcpy(bytes, &mark, sizeof mark);
+        memcpy(bytes + last_mark_offset(c->members[i]), &mark, sizeof mark);
+    }
+}
+
+void check_marks(const stage *s, const crowd *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        const uintptr_t mark = (uintptr_t)c->members[i];
+        if (mark == 0)
+            continue;
+        const uint8_t *bytes = s->bytes(s, c->members[i]);
+        assert_same_bytes(bytes, &mark, sizeof mark);
+        assert_same_bytes(bytes + last_mark_offset(c->members[i]), &mark, sizeof mark);
+    }
+}
+
+void copy_on_stage(void *context, xh_move *move)
+{
+    const stage *s = context;
+    assert_ok(xh_remake_resource(move));
+    const uint8_t *from = s->bytes(s, move->allocation);
+    uint8_t *to = s->bytes(s, move->destination);
+    const uint64_t last = last_mark_offset(move->allocation);
+    memcpy(to, from, sizeof(uintptr_t));
+    memcpy(to + last, from + last, sizeof(uintptr_t));
+}

@@ -1,0 +1,28 @@
+#include "sim/d3d12.h"
+#include "stage.h"
+
+static uint8_t *bytes(const stage *s, const xh_allocation *allocation)
+{
+    (void)s;
+    const xh_allocation_info info = xh_get_info(allocation);
+    if (info.kind == XH_KIND_MEMORY)
+        return sim_d3d12_heap_bytes(xh_d3d12_heap(allocation)) + info.offset;
+    return sim_d3d12_bytes(xh_d3d12_resource(allocation)) + info.buffer_offset;
+}
+
+static void close_device(stage *s)
+{
+    sim_d3d12_close(s->gpu, s->allocator);
+}
+
+stage *stage_open_d3d12(uint32_t model, xh_allocator_settings settings)
+{
+    stage *s = checked_calloc(1, sizeof *s);
+    sim_d3d12 *gpu = sim_d3d12_open((sim_d3d12_model)model);
+    *s = (stage){.gpu = gpu, .driver = &gpu->driver, .bytes = bytes, .close_device = close_device};
+    settings.host = counting_host_allocator(&s->host);
+    s->allocator = sim_d3d12_allocator(gpu, &settings);
+    const xh_d3d12_queue_desc desc = {.queue = sim_d3d12_queue(gpu, D3D12_COMMAND_LIST_TYPE_DIRECT)};
+    assert_ok(xh_d3d12_create_queue(s->allocator, &desc, &s->queue));
+    return s;
+}

@@ -1,0 +1,150 @@
+/* Other threads at work during a run, on the simulated drivers. It tells most under ThreadSanitizer. */
+#include "support/stage.h"
+
+typedef struct intruder {
+    stage *stage;
+    xh_allocation *source;
+    xh_allocation *neighbour;
+    xh_allocation *newcomer;
+    bool has_failed;
+} intruder;
+
+static void intrude(void *context)
+{
+    intruder *self = context;
+    void *data = NULL;
+    xh_free(self->source);
+    self->has_failed = xh_create_buffer(self->stage->allocator, &(xh_buffer_desc){MIB, XH_BUFFER_VERTEX},
+                                        DESC(.access = XH_ACCESS_WRITE), &self->newcomer) != XH_OK ||
+                       xh_map(self->neighbour, &data) != XH_OK || xh_get_info(self->neighbour).mapped != data ||
+                       xh_unmap(self->neighbour) != XH_OK;
+}
+
+static void free_a_source_during_the_pass(stage *s, xh_queue *queue, bool races_with_the_end)
+{
+    crowd c = crowd_of_buffers(s->allocator, 64, MIB, DESC(.access = XH_ACCESS_WRITE));
+    thin_out(&c, 2);
+    mark_crowd(s, &c);
+    xh_defrag_pass pass;
+    xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = queue), &pass);
+    for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++)
+        copy_on_stage(s, &pass.moves[i]);
+    intruder other = {.stage = s, .source = pass.moves[0].allocation, .neighbour = c.members[0]};
+    strike_off(&c, other.source);
+    test_thread *thread = thread_start(intrude, &other);
+    if (races_with_the_end)
+        assert_ok(xh_end_defrag_pass(defrag, NULL));
+    thread_join(thread);
+    assert_false(other.has_failed);
+    if (!races_with_the_end) {
+        assert_int_equal(xh_get_info(pass.moves[0].allocation).size, 0);
+        for (uint32_t i = 0; i < pass.move_count; i++)
+            assert_int_not_equal(xh_get_info(pass.moves[i].destination).offset, xh_get_info(other.newcomer).offset);
+        assert_ok(xh_end_defrag_pass(defrag, NULL));
+        assert_false(pass.moves[0].moved);
+        assert_null(pass.moves[0].allocation);
+        assert_true(pass.moves[1].moved);
+    }
+    xh_end_defrag(defrag);
+    assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_bytes, 32 * MIB);
+    check_marks(s, &c);
+    xh_free(other.newcomer);
+    free_crowd(&c);
+    xh_trim(s->allocator);
+    assert_int_equal(s->driver->live_memories, 0);
+}
+
+STAGE_TEST(freeing_a_source_cancels_its_move, .block_size = 64 * MIB)
+{
+    for (int i = 0; i < 4; i++)
+        free_a_source_during_the_pass(s, i % 2 != 0 ? s->queue : NULL, i / 2 != 0);
+}
+
+enum {
+    WORKERS = 3,
+    SLOTS = 400,
+    LEAST_RUNS = 12,
+    LEAST_CHURNS = 20000
+};
+
+typedef struct workshop {
+    stage *stage;
+    int64_t is_closing;
+    int64_t churns;
+    int64_t failures;
+    int64_t workers;
+} workshop;
+
+/* Grows and shrinks by turns, so that blocks come and go too. */
+static void churn(void *context)
+{
+    workshop *shop = context;
+    xh_allocator *allocator = shop->stage->allocator;
+    rng random = {(uint64_t)counter_add(&shop->workers, 1)};
+    xh_allocation *slots[SLOTS] = {0};
+    for (uint64_t step = 0; counter_add(&shop->is_closing, 0) == 0; step++) {
+        xh_allocation **slot = &slots[rng_below(&random, SLOTS)];
+        xh_free(*slot);
+        *slot = NULL;
+        const xh_buffer_desc buffer = {.size = rng_size(&random, 64, 64 * KIB)};
+        const xh_allocation_desc desc = {.placement = step % 2 != 0 ? XH_PLACEMENT_SLICE : XH_PLACEMENT_AUTO,
+                                         .name = step % 7 == 0 ? "churn" : NULL};
+        if (rng_below(&random, 8) < (step / 1000 % 2 == 0 ? 7U : 1U))
+            counter_add(&shop->failures, xh_create_buffer(allocator, &buffer, &desc, slot) != XH_OK);
+        char *json = NULL;
+        if (step % 1500 == 0)
+            counter_add(&shop->failures, xh_dump(allocator, XH_DUMP_MAP, &json) != XH_OK);
+        xh_free_dump(json);
+        if (step % 700 == 0)
+            xh_trim(allocator);
+        if (counter_add(&shop->churns, 1) % 64 == 0)
+            thread_yield();
+    }
+    for (size_t i = 0; i < SLOTS; i++)
+        xh_free(slots[i]);
+}
+
+static void defragment_amid_churn(stage *s)
+{
+    workshop shop = {.stage = s};
+    test_thread *threads[WORKERS];
+    for (size_t i = 0; i < WORKERS; i++)
+        threads[i] = thread_start(churn, &shop);
+    uint64_t moves = 0;
+    for (uint32_t run = 0; run < LEAST_RUNS || counter_add(&shop.churns, 0) < LEAST_CHURNS; run++) {
+        crowd c = crowd_of_buffers(s->allocator, 200, 5000, DESC(.placement = run % 2 != 0 ? XH_PLACEMENT_SLICE : 0));
+        thin_out(&c, 4);
+        mark_crowd(s, &c);
+        moves += defragment(s->allocator, DEFRAG(.queue = s->queue, .max_moves = run % 3 * 20), NULL, NULL).moves;
+        check_marks(s, &c);
+        free_crowd(&c);
+    }
+    counter_add(&shop.is_closing, 1);
+    for (size_t i = 0; i < WORKERS; i++)
+        thread_join(threads[i]);
+    assert_true(moves != 0);
+    assert_int_equal(shop.failures, 0);
+    assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 0);
+    xh_trim(s->allocator);
+    assert_int_equal(s->driver->live_memories, 0);
+}
+
+STAGE_TEST(runs_end_while_others_allocate_free_trim_and_dump, .block_size = 2 * MIB)
+{
+    defragment_amid_churn(s);
+}
+
+STAGE_TEST(the_same_while_frees_are_tracked, .block_size = 2 * MIB, .debug.track_frees = true)
+{
+    defragment_amid_churn(s);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(freeing_a_source_cancels_its_move),
+        cmocka_unit_test(runs_end_while_others_allocate_free_trim_and_dump),
+        cmocka_unit_test(the_same_while_frees_are_tracked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
