@@ -114,6 +114,7 @@ XH_API xh_format xh_d3d12_portable_format(DXGI_FORMAT format);
 }
 #endif
 
+#include "d3d12/defrag.h"
 #include "d3d12/fence.h"
 #include "d3d12/queue.h"
 #include "d3d12/share.h"

@@ -80,6 +80,7 @@ xh_result xh_new_deferred_free(xh_allocation *allocation, xh_chore_list *chores)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     *deferred = (deferred_free){{.run = run_deferred_free}, allocation, *host};
     *chores = (xh_chore_list){&deferred->chore, &deferred->chore};
+    xh_change_status(allocation, XH_STATUS_FIXED, 0);
     return XH_OK;
 }
 

@@ -18,7 +18,7 @@ static xh_result check_desc(const xh_allocator *allocator, const xh_defrag_desc 
 static uint32_t barring_status(const xh_defrag_desc *desc)
 {
     const uint32_t any_map = ~((uint32_t)XH_STATUS_ONE_MAP - 1);
-    return XH_STATUS_ALIASED | XH_STATUS_EVICTED | XH_STATUS_COPYING | XH_STATUS_SPOILED |
+    return XH_STATUS_FIXED | XH_STATUS_ALIASED | XH_STATUS_EVICTED | XH_STATUS_COPYING | XH_STATUS_SPOILED |
            (desc->move_pinned ? 0U : XH_STATUS_PINNED) | (desc->move_addressed ? 0U : XH_STATUS_ADDRESS_HELD | any_map);
 }
 

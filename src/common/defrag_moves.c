@@ -147,7 +147,7 @@ void xh_swap_moves(xh_defrag *defrag)
 
 static void drop_if_empty_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
 {
-    if (block->counts_as_empty && pool->blocks.count > pool->min_blocks && pool->floor_bytes == 0)
+    if (block->counts_as_empty && !xh_is_reserved_locked(pool, block))
         xh_remove_block_locked(pool, block, unwanted);
 }
 

@@ -1,7 +1,6 @@
 #include "d3d12/device.h"
 
 #include "common/defrag.h"
-#include "crossheap/d3d12/defrag.h"
 
 xh_result xh_d3d12_remake_resource(xh_move *move, const xh_d3d12_resource_desc *resource)
 {

@@ -1,5 +1,3 @@
-#include "crossheap/vulkan/defrag.h"
-
 #include "common/defrag.h"
 #include "vulkan/device.h"
 

@@ -3,8 +3,6 @@
 
 #include "support/run.h"
 
-#include <crossheap/d3d12/defrag.h>
-
 static void bare_memory_moves_with_the_callers_resource(rig *r)
 {
     const xh_d3d12_resource_desc native = native_buffer(64 * KIB);

@@ -1,8 +1,6 @@
 /* The caller's own buffers in bare memory, and resources with native extras, on a real Vulkan driver. */
 #include "support/run.h"
 
-#include <crossheap/vulkan/defrag.h>
-
 enum {
     SIZE = 64 * 1024
 };

@@ -15,6 +15,7 @@ static void what_the_gpu_still_copies_outlives_a_free(void **state)
     (void)state;
     stage *s = stage_open_vulkan(SIM_NV_BAR, (xh_allocator_settings){0});
     crowd c = two_stragglers(s, NULL);
+    const uint64_t destroyed = sim_calls(s->driver, "vkDestroyBuffer");
     sim_vk_set_pace(s->gpu, SIM_VK_HELD);
     xh_defrag_pass pass;
     xh_ticket ticket;
@@ -25,12 +26,28 @@ static void what_the_gpu_still_copies_outlives_a_free(void **state)
     xh_free(c.members[0]);
     c.members[0] = NULL;
     assert_false(xh_poll_ticket(ticket));
-    assert_int_equal(sim_calls(s->driver, "vkDestroyBuffer"), 14);
+    assert_int_equal(sim_calls(s->driver, "vkDestroyBuffer"), destroyed);
 
     sim_vk_set_pace(s->gpu, SIM_VK_WHEN_AWAITED);
     assert_int_equal(xh_end_defrag(defrag).moves, 2);
-    assert_int_equal(sim_calls(s->driver, "vkDestroyBuffer"), 14 + 3);
+    assert_int_equal(sim_calls(s->driver, "vkDestroyBuffer"), destroyed + 3);
     check_marks(s, &c);
+    free_crowd(&c);
+    stage_close(s);
+}
+
+static void what_waits_to_be_freed_is_not_listed(void **state)
+{
+    (void)state;
+    stage *s = stage_open_vulkan(SIM_NV_BAR, (xh_allocator_settings){0});
+    crowd c = two_stragglers(s, NULL);
+    sim_vk_set_pace(s->gpu, SIM_VK_WHEN_AWAITED);
+    xh_ticket ticket;
+    assert_ok(xh_signal_queue(s->queue, &ticket));
+    assert_ok(xh_free_after(ticket, c.members[0]));
+    c.members[0] = NULL;
+    assert_int_equal(defragment(s->allocator, DEFRAG(.move_pinned = true), copy_on_stage, s).moves, 1);
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     free_crowd(&c);
     stage_close(s);
 }
@@ -138,6 +155,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_the_gpu_still_copies_outlives_a_free),
+        cmocka_unit_test(what_waits_to_be_freed_is_not_listed),
         cmocka_unit_test(a_timeout_leaves_mappable_buffers_where_they_were),
         cmocka_unit_test(both_views_of_incoherent_memory_are_right_after_a_move),
         cmocka_unit_test(what_the_queue_cannot_copy_moves_only_without_its_contents),

@@ -1,4 +1,5 @@
-/* Defragmentation of resources that only their Vulkan create info describes. Included by crossheap/vulkan.h. */
+/* Defragmentation of resources that only their Vulkan create info describes. Include <crossheap/vulkan.h>, which
+ * brings this in. */
 #ifndef CROSSHEAP_VULKAN_DEFRAG_H
 #define CROSSHEAP_VULKAN_DEFRAG_H
 
