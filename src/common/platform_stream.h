@@ -1,5 +1,5 @@
-/* Copies that pass the CPU's caches by. They spare the read of each line that an ordinary store causes, which about
- * doubles the rate into memory that only a GPU will read. */
+/* Copies that pass the CPU's caches by. They spare the read of each line that an ordinary store causes, and leave
+ * the caches to data that the CPU will use again. */
 #ifndef XH_COMMON_PLATFORM_STREAM_H
 #define XH_COMMON_PLATFORM_STREAM_H
 
@@ -11,6 +11,24 @@
 
 #include <emmintrin.h>
 
+/* The CPU prefetches within a page, so going through four at once keeps more reads in flight. */
+#define XH_STREAM_PAGE ((size_t)4096)
+#define XH_STREAM_GROUP (4 * XH_STREAM_PAGE)
+
+static inline void xh_stream_line(uint8_t *to, const uint8_t *from)
+{
+    const __m128i *source = (const __m128i *)from;
+    __m128i *target = (__m128i *)to;
+    const __m128i a = _mm_loadu_si128(source);
+    const __m128i b = _mm_loadu_si128(source + 1);
+    const __m128i c = _mm_loadu_si128(source + 2);
+    const __m128i d = _mm_loadu_si128(source + 3);
+    _mm_stream_si128(target, a);
+    _mm_stream_si128(target + 1, b);
+    _mm_stream_si128(target + 2, c);
+    _mm_stream_si128(target + 3, d);
+}
+
 /* Streams whole lines only: a part of one costs a trip to memory of its own. Follow the last with xh_end_streaming. */
 static inline void xh_stream(uint8_t *to, const uint8_t *from, size_t size)
 {
@@ -20,18 +38,14 @@ static inline void xh_stream(uint8_t *to, const uint8_t *from, size_t size)
         return;
     }
     memcpy(to, from, done);
-    for (; size - done >= XH_CACHE_LINE; done += XH_CACHE_LINE) {
-        const __m128i *source = (const __m128i *)(from + done);
-        __m128i *target = (__m128i *)(to + done);
-        const __m128i a = _mm_loadu_si128(source);
-        const __m128i b = _mm_loadu_si128(source + 1);
-        const __m128i c = _mm_loadu_si128(source + 2);
-        const __m128i d = _mm_loadu_si128(source + 3);
-        _mm_stream_si128(target, a);
-        _mm_stream_si128(target + 1, b);
-        _mm_stream_si128(target + 2, c);
-        _mm_stream_si128(target + 3, d);
+    for (; size - done >= XH_STREAM_GROUP; done += XH_STREAM_GROUP) {
+        for (size_t line = done; line < done + XH_STREAM_PAGE; line += XH_CACHE_LINE) {
+            for (size_t page = 0; page < XH_STREAM_GROUP; page += XH_STREAM_PAGE)
+                xh_stream_line(to + line + page, from + line + page);
+        }
     }
+    for (; size - done >= XH_CACHE_LINE; done += XH_CACHE_LINE)
+        xh_stream_line(to + done, from + done);
     memcpy(to + done, from + done, size - done);
 }
 

@@ -204,6 +204,7 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_page **pa
 {
     const xh_transfer_limits *limits = &uploader->limits;
     poll_queues(uploader);
+    xh_send_if_due(uploader);
     const survey found = survey_pages(uploader, wanted);
     *page = found.idle;
     if (*page != NULL)
@@ -217,7 +218,7 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_page **pa
     }
     if (wanted->growth != XH_OK && !found.any_suits)
         return XH_FAIL(wanted->growth, "no staging memory: %s", xh_last_error());
-    if (!uploader->is_manual && xh_has_unsent(uploader))
+    if (!uploader->is_manual && xh_has_unsent(uploader) && (found.in_flight == NULL || !xh_has_backlog(uploader)))
         return xh_send_batches(uploader, false);
     if (found.in_flight != NULL)
         return wait_for_gpu(uploader, found.in_flight);

@@ -5,21 +5,9 @@
 #include "common/uploader.h"
 #include "crossheap/mapping.h"
 
-/* A batch goes once it has a page's worth of bytes, or this many copies, so that the GPU works while the CPU writes. */
-#define COPIES_PER_BATCH 4096
-
 static bool is_mappable(const xh_allocation *buffer)
 {
     return buffer->kind == XH_KIND_BUFFER && (buffer->traits & XH_TRAIT_MAPPABLE) != 0;
-}
-
-/* Needs the mutex. A failure leaves all queued, to be reported by the next call that cannot do without a submit. */
-static void send_if_full(xh_uploader *uploader)
-{
-    const xh_batch *batch = &uploader->open;
-    const uint32_t copies = batch->scripts[XH_ROUTE_COPY].copies.count + batch->scripts[XH_ROUTE_MAIN].copies.count;
-    if (!uploader->is_manual && (batch->bytes >= uploader->limits.page_size || copies >= COPIES_PER_BATCH))
-        (void)xh_send_batches(uploader, false);
 }
 
 static xh_result flush_room(xh_room room, uint64_t size)
@@ -41,7 +29,7 @@ static xh_result upload_piece(xh_uploader *uploader, const xh_piece *piece, cons
         result = xh_plan_piece(uploader, piece, room);
     xh_leave_room(uploader, room);
     if (result == XH_OK)
-        send_if_full(uploader);
+        xh_send_if_due(uploader);
     xh_mutex_unlock(&uploader->mutex);
     return result;
 }
@@ -56,7 +44,7 @@ static xh_result read_back_piece(xh_uploader *uploader, const xh_piece *piece, u
     result = xh_plan_readback(uploader, piece, room, data);
     xh_leave_room(uploader, room);
     if (result == XH_OK)
-        send_if_full(uploader);
+        xh_send_if_due(uploader);
     xh_mutex_unlock(&uploader->mutex);
     return result;
 }
@@ -234,7 +222,7 @@ static xh_result end_staging(xh_staging *staging, bool commits)
             reservation->next->previous = reservation->previous;
         xh_leave_room(uploader, reservation->room);
         if (commits)
-            send_if_full(uploader);
+            xh_send_if_due(uploader);
     }
     xh_mutex_unlock(&uploader->mutex);
     if (result != XH_OK)

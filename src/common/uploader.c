@@ -10,6 +10,11 @@
 #define PAGES_IN_RING 16
 #define PAGE_GRANULE (64 * XH_KIB)
 #define MAX_PAGE_SIZE (16 * XH_MIB)
+/* A batch goes once it has a page's worth of bytes, so that the GPU copies while the CPU writes. But each ends in a
+ * barrier that drains the GPU, so behind a backlog it grows to several pages. */
+#define BACKLOG_SUBMITS 2
+#define PAGES_BEHIND_BACKLOG 4
+#define COPIES_PER_BATCH 4096
 
 static xh_result check_desc(const xh_uploader_desc *desc)
 {
@@ -153,6 +158,27 @@ xh_result xh_send_batches(xh_uploader *uploader, bool hands_over)
         drop_unsent(uploader);
     }
     return result;
+}
+
+bool xh_has_backlog(const xh_uploader *uploader)
+{
+    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
+        const xh_ticket last = uploader->tickets[route];
+        if (last.queue != NULL && last.value >= xh_load_u64(&last.queue->completed) + BACKLOG_SUBMITS)
+            return true;
+    }
+    return false;
+}
+
+void xh_send_if_due(xh_uploader *uploader)
+{
+    const xh_batch *batch = &uploader->open;
+    const uint64_t page_size = uploader->limits.page_size;
+    const uint32_t copies = batch->scripts[XH_ROUTE_COPY].copies.count + batch->scripts[XH_ROUTE_MAIN].copies.count;
+    const bool is_due = copies >= COPIES_PER_BATCH || batch->bytes >= PAGES_BEHIND_BACKLOG * page_size ||
+                        (batch->bytes >= page_size && !xh_has_backlog(uploader));
+    if (is_due && !uploader->is_manual)
+        (void)xh_send_batches(uploader, false);
 }
 
 xh_result xh_submit_uploads(xh_uploader *uploader, xh_ticket *ticket)

@@ -116,6 +116,12 @@ static inline bool xh_is_empty_script(const xh_script *script)
 bool xh_has_unsent(const xh_uploader *uploader);
 xh_result xh_send_batches(xh_uploader *uploader, bool hands_over);
 
+/* Whether the GPU has enough of the uploader's work that nothing is gained by sending more now. */
+bool xh_has_backlog(const xh_uploader *uploader);
+
+/* A failure leaves all queued, to be reported by the next call that cannot do without a submit. */
+void xh_send_if_due(xh_uploader *uploader);
+
 /* Staging memory (staging.c). */
 
 /* Takes the mutex, and may submit and wait. The piece then counts as a writer of the page. */

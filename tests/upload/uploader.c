@@ -73,10 +73,10 @@ static void mips_sent_one_by_one_are_all_kept(rig *r)
 static void a_texture_in_use_is_back_in_its_state_after_each_batch(rig *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB});
-    model m = picture(r, 512, 0, 4);
+    model m = picture(r, 128, 0, 4);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     expect_state(r, XH_STATE_READ);
-    model_check_on_rig(r, &m); /* its pieces are whole pages, so all have gone without being asked */
+    model_check_on_rig(r, &m); /* it fills a batch, which has gone without being asked */
     finish_uploads(d.uploader);
     model_free(&m);
     dock_close(&d);

@@ -1,0 +1,192 @@
+/* Windows' rules, which vkd3d does not check: promotion and decay, planes, footprints, and targets that need a clear.
+ */
+#include "sim/d3d12.h"
+
+#include "upload/support/dock.h"
+#include "upload/support/workout.h"
+
+typedef struct scene {
+    sim_d3d12 *gpu;
+    xh_allocator *allocator;
+    xh_queue *queue;
+    xh_queue *copy_queue;
+    xh_uploader *uploader;
+} scene;
+
+static xh_queue *queue_of(const scene *s, D3D12_COMMAND_LIST_TYPE type)
+{
+    xh_queue *queue = NULL;
+    assert_ok(
+        xh_d3d12_create_queue(s->allocator, &(xh_d3d12_queue_desc){.queue = sim_d3d12_queue(s->gpu, type)}, &queue));
+    return queue;
+}
+
+static scene open_scene(sim_d3d12_model device, D3D12_COMMAND_LIST_TYPE type, bool with_copy_queue)
+{
+    scene s = {.gpu = sim_d3d12_open(device)};
+    s.allocator = sim_d3d12_allocator(s.gpu, NULL);
+    s.queue = queue_of(&s, type);
+    s.copy_queue = with_copy_queue ? queue_of(&s, D3D12_COMMAND_LIST_TYPE_COPY) : NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){s.queue, s.copy_queue, MIB, false}, &s.uploader));
+    return s;
+}
+
+static void close_scene(const scene *s)
+{
+    xh_destroy_uploader(s->uploader);
+    xh_destroy_queue(s->queue);
+    xh_destroy_queue(s->copy_queue);
+    sim_d3d12_close(s->gpu, s->allocator);
+}
+
+static xh_allocation *texture_of(const scene *s, xh_texture_desc desc)
+{
+    xh_allocation *texture = NULL;
+    assert_ok(xh_create_texture(s->allocator, &desc, &(xh_allocation_desc){.placement = XH_PLACEMENT_SUBALLOCATED},
+                                &texture));
+    return texture;
+}
+
+static void work_out(const scene *s, uint64_t seed, D3D12_RESOURCE_STATES resting)
+{
+    workout w = workout_start(s->allocator, seed, ALL_BLOCKS);
+    workout_run(&w, s->uploader, 400);
+    for (const model *m = w.models; m->desc.width != 0; m++) {
+        assert_same_bytes(sim_d3d12_bytes(xh_d3d12_resource(m->allocation)), m->bytes, m->size);
+        assert_int_equal(sim_d3d12_inspect(xh_d3d12_resource(m->allocation)).state, resting);
+    }
+    workout_end(&w);
+    close_scene(s);
+}
+
+static void every_device_gets_its_data(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 2 * SIM_D3D12_MODEL_COUNT; i++) {
+        const scene s = open_scene((sim_d3d12_model)(i / 2), D3D12_COMMAND_LIST_TYPE_DIRECT, i % 2 == 1);
+        work_out(&s, (uint64_t)i, xh_d3d12_state(XH_STATE_READ));
+    }
+}
+
+static void other_queues_name_only_the_states_that_they_may(void **state)
+{
+    (void)state;
+    scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_COMPUTE, true);
+    work_out(&s, 1, D3D12_RESOURCE_STATE_NON_PIXEL_SHADER_RESOURCE);
+    s = open_scene(SIM_D3D12_UMA, D3D12_COMMAND_LIST_TYPE_COPY, false);
+    model m = model_of(texture_of(&s, (xh_texture_desc){.width = 4, .height = 4, .format = XH_FORMAT_R8_UNORM}), 1);
+    assert_fails(model_upload(s.uploader, &m, XH_STATE_READ, XH_STATE_AUTO), XH_ERROR_UNSUPPORTED, "before");
+    model_free(&m);
+    work_out(&s, 2, D3D12_RESOURCE_STATE_COMMON);
+}
+
+static void depth_and_stencil_planes_keep_apart(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, true);
+    for (int format = XH_FORMAT_D16_UNORM; format <= XH_FORMAT_D32_FLOAT_S8_UINT; format++) {
+        const xh_texture_desc desc = {.width = 150,
+                                      .height = 130,
+                                      .layers = 2,
+                                      .mips = 3,
+                                      .format = (xh_format)format,
+                                      .usage = XH_TEXTURE_DEPTH_STENCIL | XH_TEXTURE_SAMPLED};
+        model depth = model_of(texture_of(&s, desc), 1);
+        assert_ok(model_upload(s.uploader, &depth, XH_STATE_UNDEFINED, XH_STATE_DEPTH_READ));
+        if (xh_get_format_info(desc.format)->has_stencil) {
+            const model stencil = model_of_stencil(depth.allocation, 2);
+            assert_ok(model_upload(s.uploader, &stencil, XH_STATE_AUTO, XH_STATE_AUTO));
+            model_check(s.uploader, &stencil);
+            free(stencil.bytes);
+        }
+        model_check(s.uploader, &depth);
+        assert_int_equal(sim_d3d12_inspect(xh_d3d12_resource(depth.allocation)).state, D3D12_RESOURCE_STATE_DEPTH_READ);
+        model_free(&depth);
+    }
+    close_scene(&s);
+}
+
+static void a_placed_target_is_discarded_before_it_is_filled_in_pieces(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, true);
+    const xh_texture_desc desc = {
+        .width = 300, .height = 300, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
+    model m = model_of(texture_of(&s, desc), 3);
+    assert_true(xh_get_info(m.allocation).needs_clear);
+    assert_ok(model_upload(s.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+    model_check(s.uploader, &m);
+    assert_int_equal(sim_calls(&s.gpu->driver, "DiscardResource"), 1);
+    model_free(&m);
+    close_scene(&s);
+}
+
+static void a_signal_that_fails_after_its_list_is_made_again(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, false);
+    model m = model_of(texture_of(&s, (xh_texture_desc){.width = 9, .height = 9, .format = XH_FORMAT_R8_UNORM}), 4);
+    xh_ticket ticket;
+    assert_ok(model_upload(s.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+    sim_refuse_calls(&s.gpu->driver, "Signal", 0, SIM_FOR_GOOD, SIM_OUT_OF_DEVICE_MEMORY);
+    assert_ok(xh_submit_uploads(s.uploader, &ticket));
+    assert_fails(xh_wait_ticket(ticket, XH_WAIT_FOREVER), XH_ERROR_OUT_OF_DEVICE_MEMORY, "Signal");
+    assert_int_equal(xh_trim_uploader(s.uploader), 0);
+    sim_refuse_calls(&s.gpu->driver, NULL, 0, 0, SIM_SUCCESS);
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_int_equal(ID3D12Fence_GetCompletedValue(xh_d3d12_queue_fence(s.queue)), ticket.value);
+    assert_int_equal(sim_calls(&s.gpu->driver, "ExecuteCommandLists"), 1);
+    model_check(s.uploader, &m);
+    model_free(&m);
+    close_scene(&s);
+}
+
+static xh_result round_trip(const scene *s, const model *m, uint8_t *actual)
+{
+    xh_ticket ticket;
+    xh_result result = model_upload(s->uploader, m, XH_STATE_AUTO, XH_STATE_AUTO);
+    if (result == XH_OK)
+        result = xh_read_back_texture(s->uploader, m->allocation, NULL, actual, m->size);
+    if (result == XH_OK)
+        result = xh_submit_uploads(s->uploader, &ticket);
+    return result == XH_OK ? xh_wait_ticket(ticket, XH_WAIT_FOREVER) : result;
+}
+
+static void each_driver_call_fails_in_turn(void **state)
+{
+    (void)state;
+    uint64_t round = 0;
+    for (bool refused = true; refused; round++) {
+        const bool is_lost = round % 2 == 1;
+        const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, true);
+        model m =
+            model_of(texture_of(&s, (xh_texture_desc){.width = 300, .height = 300, .format = XH_FORMAT_R8_UNORM}), 5);
+        uint8_t *actual = checked_calloc(1, m.size);
+        sim_refuse_calls(&s.gpu->driver, NULL, round / 2, 1, is_lost ? SIM_DEVICE_LOST : SIM_OUT_OF_DEVICE_MEMORY);
+        const xh_result result = round_trip(&s, &m, actual);
+        refused = s.gpu->driver.refusals != 0;
+        if (is_lost) {
+            assert_int_equal(result, XH_ERROR_DEVICE_LOST);
+        } else {
+            assert_ok(result == XH_OK ? result : round_trip(&s, &m, actual));
+            assert_same_bytes(actual, m.bytes, m.size);
+        }
+        model_free(&m);
+        close_scene(&s);
+        free(actual);
+    }
+    assert_true(round > 30);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_device_gets_its_data),
+        cmocka_unit_test(other_queues_name_only_the_states_that_they_may),
+        cmocka_unit_test(depth_and_stencil_planes_keep_apart),
+        cmocka_unit_test(a_placed_target_is_discarded_before_it_is_filled_in_pieces),
+        cmocka_unit_test(a_signal_that_fails_after_its_list_is_made_again),
+        cmocka_unit_test(each_driver_call_fails_in_turn),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
