@@ -7,6 +7,12 @@ static xh_result check(HRESULT result, const char *call)
     return SUCCEEDED(result) ? XH_OK : xh_d3d12_fail(result, call);
 }
 
+static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
+{
+    return check(ID3D12Device_CreateFence(device, 0, D3D12_FENCE_FLAG_NONE, XH_IID(Fence), (void **)fence),
+                 "CreateFence");
+}
+
 static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
 {
     if (commands->list != NULL) {
@@ -25,6 +31,40 @@ static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *comm
                  "CreateCommandList");
 }
 
+static xh_result wait_for_end(const xh_d3d12_commands *commands, uint64_t timeout_ns)
+{
+    const xh_d3d12_queue *queue = xh_d3d12_queue_of(&commands->common);
+    ID3D12Fence *fence = commands->fence != NULL ? commands->fence : queue->fence;
+    const uint64_t value = commands->fence != NULL ? commands->fence_value : commands->common.value;
+    const uint64_t start = xh_now_ns();
+    xh_result result = XH_OK;
+    for (uint32_t round = 0; result == XH_OK; round += round < UINT32_MAX) {
+        /* Removing a device sets its fences to UINT64_MAX on Windows, and leaves them alone on vkd3d. */
+        const uint64_t reached = ID3D12Fence_GetCompletedValue(fence);
+        if (reached >= value && reached != UINT64_MAX)
+            return XH_OK;
+        const HRESULT reason = ID3D12Device_GetDeviceRemovedReason(queue->device);
+        if (FAILED(reason) || reached == UINT64_MAX)
+            return XH_FAIL(XH_ERROR_DEVICE_LOST, "the device was removed, with reason 0x%08" PRIX32, (uint32_t)reason);
+        const uint64_t elapsed = xh_now_ns() - start;
+        if (elapsed >= timeout_ns)
+            return XH_ERROR_TIMEOUT;
+        result = xh_d3d12_sleep_on_fence(fence, value, commands->event, timeout_ns - elapsed, round);
+    }
+    return result;
+}
+
+/* vkd3d can apply two signals of a fence in the wrong order, which leaves it at the lower value for good. So there each
+ * list has a fence of its own, and its last signal must have arrived before it gets the next. */
+static xh_result ready_fence(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
+{
+    xh_store_u32(&commands->is_signalled, 0);
+    if (!queue->is_vkd3d)
+        return XH_OK;
+    return commands->fence != NULL ? wait_for_end(commands, XH_WAIT_FOREVER)
+                                   : create_fence(queue->device, &commands->fence);
+}
+
 static xh_result begin(xh_commands *common)
 {
     xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
@@ -32,6 +72,8 @@ static xh_result begin(xh_commands *common)
     if (common->is_borrowed)
         return XH_OK;
     xh_result result = commands->event == NULL ? xh_d3d12_create_event(&commands->event) : XH_OK;
+    if (result == XH_OK)
+        result = ready_fence(xh_d3d12_queue_of(common), commands);
     if (result == XH_OK && common->is_recorded) {
         result = ready_list(xh_d3d12_queue_of(common), commands);
         common->native = commands->list;
@@ -50,6 +92,7 @@ static void destroy_commands(xh_commands *common)
     const xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
     xh_com_release(commands->list);
     xh_com_release(commands->allocator);
+    xh_com_release(commands->fence);
     xh_d3d12_destroy_event(commands->event);
     xh_host_free(&common->queue->allocator->settings.host, commands->states.slots);
 }
@@ -64,12 +107,19 @@ static HRESULT keep_order(xh_d3d12_queue *queue)
     return FAILED(result) ? result : ID3D12CommandQueue_Wait(queue->queue, queue->order_fence, queue->order_value);
 }
 
-static xh_result signal_ticket(xh_d3d12_queue *queue, uint64_t value)
+/* Raises the queue's fence to `value`, and signals what the CPU waits on for this list. */
+static xh_result signal_end(xh_d3d12_commands *commands, uint64_t value)
 {
-    const xh_result result = check(ID3D12CommandQueue_Signal(queue->queue, queue->fence, value), "Signal");
-    if (result == XH_OK)
-        xh_store_u64(&queue->signalled, value);
-    return result;
+    xh_d3d12_queue *queue = xh_d3d12_queue_of(&commands->common);
+    HRESULT result = ID3D12CommandQueue_Signal(queue->queue, queue->fence, value);
+    if (SUCCEEDED(result) && commands->fence != NULL)
+        result = ID3D12CommandQueue_Signal(queue->queue, commands->fence, commands->fence_value + 1);
+    if (FAILED(result))
+        return xh_d3d12_fail(result, "Signal");
+    commands->fence_value++;
+    xh_store_u64(&queue->signalled, value);
+    xh_store_u32(&commands->is_signalled, 1);
+    return XH_OK;
 }
 
 static xh_result submit_commands(xh_commands *commands, const xh_submit *submit)
@@ -87,7 +137,7 @@ static xh_result submit_commands(xh_commands *commands, const xh_submit *submit)
         (void)keep_order(queue);
     }
     /* The list runs now, come what may. If the ticket cannot be signalled, whoever waits for it tries again. */
-    const xh_result signalled = signal_ticket(queue, commands->value);
+    const xh_result signalled = signal_end((xh_d3d12_commands *)commands, commands->value);
     if (signalled != XH_OK && !commands->is_recorded)
         return signalled;
     for (uint32_t i = 0; i < submit->signal_count && SUCCEEDED(result); i++)
@@ -97,34 +147,17 @@ static xh_result submit_commands(xh_commands *commands, const xh_submit *submit)
     return XH_OK;
 }
 
-static xh_result signal_late(xh_d3d12_queue *queue)
+static xh_result wait_for_commands(xh_commands *common, uint64_t timeout_ns)
 {
-    xh_lock_queue(&queue->common);
-    const xh_result result = signal_ticket(queue, xh_load_u64(&queue->common.submitted));
-    xh_unlock_queue(&queue->common);
-    return result;
-}
-
-static xh_result wait_for_commands(xh_commands *commands, uint64_t timeout_ns)
-{
-    xh_d3d12_queue *queue = xh_d3d12_queue_of(commands);
-    xh_result result = xh_load_u64(&queue->signalled) < commands->value ? signal_late(queue) : XH_OK;
-    const uint64_t start = xh_now_ns();
-    for (uint32_t round = 0; result == XH_OK; round += round < UINT32_MAX) {
-        /* Removing a device sets its fences to UINT64_MAX on Windows, and leaves them alone on vkd3d. */
-        const uint64_t reached = ID3D12Fence_GetCompletedValue(queue->fence);
-        if (reached >= commands->value && reached != UINT64_MAX)
-            return XH_OK;
-        const HRESULT reason = ID3D12Device_GetDeviceRemovedReason(queue->device);
-        if (FAILED(reason) || reached == UINT64_MAX)
-            return XH_FAIL(XH_ERROR_DEVICE_LOST, "the device was removed, with reason 0x%08" PRIX32, (uint32_t)reason);
-        const uint64_t elapsed = xh_now_ns() - start;
-        if (elapsed >= timeout_ns)
-            return XH_ERROR_TIMEOUT;
-        result = xh_d3d12_sleep_on_fence(queue->fence, commands->value, ((xh_d3d12_commands *)commands)->event,
-                                         timeout_ns - elapsed, round);
+    xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
+    xh_result result = XH_OK;
+    if (xh_load_u32(&commands->is_signalled) == 0) {
+        xh_lock_queue(common->queue);
+        if (xh_load_u32(&commands->is_signalled) == 0)
+            result = signal_end(commands, xh_load_u64(&common->queue->submitted));
+        xh_unlock_queue(common->queue);
     }
-    return result;
+    return result == XH_OK ? wait_for_end(commands, timeout_ns) : result;
 }
 
 static bool sync_point(xh_queue *common, uint64_t value, xh_sync_point *point)
@@ -202,12 +235,6 @@ static xh_result describe_queue(xh_d3d12_queue *queue)
     common->copies_planes = has_stencil_plane(queue->device);
     queue->is_vkd3d = !common->copies_planes;
     return XH_OK;
-}
-
-static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
-{
-    return check(ID3D12Device_CreateFence(device, 0, D3D12_FENCE_FLAG_NONE, XH_IID(Fence), (void **)fence),
-                 "CreateFence");
 }
 
 xh_result xh_d3d12_create_queue(xh_allocator *allocator, const xh_d3d12_queue_desc *desc, xh_queue **queue)

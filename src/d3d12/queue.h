@@ -25,6 +25,9 @@ typedef struct xh_d3d12_commands {
     ID3D12CommandAllocator *allocator;
     ID3D12GraphicsCommandList *list;
     void *event;
+    ID3D12Fence *fence; /* on vkd3d alone */
+    uint64_t fence_value;
+    xh_atomic_u32 is_signalled;
     /* Resources that start each list in COMMON, and the state that each has in this one. Slices share theirs. */
     xh_table states;
 } xh_d3d12_commands;
