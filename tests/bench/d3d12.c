@@ -124,13 +124,14 @@ static d3d12_device *open_device(void)
     return device;
 }
 
-static void run_case(const bench *run, const d3d12_device *device, style how, const recipe *work, uint32_t live)
+static void run_case(const bench *run, d3d12_device *const devices[2], style how, const recipe *work, uint32_t live)
 {
     row result = {.backend = "d3d12", .peer = "runtime", .least_ratio = 1 / 1.25};
     if (!begin_case(run, &result.name, "%s/%s/%u", how == STYLE_NATIVE ? "native" : "portable", work->name, live))
         return;
     trace steps = make_trace(run, &(trace_desc){.recipe = *work, .live = live, .steps = churn_steps(run)});
-    side *const sides[ROLES] = {[OURS] = open_ours_on_d3d12(run, device, how), [DRIVER] = open_runtime(run, device)};
+    side *const sides[ROLES] = {
+        [OURS] = open_ours_on_d3d12(run, devices[0], how), [DRIVER] = open_runtime(run, devices[1])};
     race(run, sides, &steps, &result);
     result.theirs = result.driver;
     print_row(run, &result);
@@ -143,12 +144,14 @@ void bench_d3d12(const bench *run)
 {
     const recipe recipes[] = {
         {"small", MIX_SMALL}, {"textures", MIX_TEXTURES}, {"mixed", MIX_BOTH}, {"phases", MIX_BOTH, .phases = true}};
-    d3d12_device *device = open_device();
+    /* One each: vkd3d has quick addresses for only so many buffers, and the side that filled first would take them. */
+    d3d12_device *const devices[2] = {open_device(), open_device()};
     for (style how = STYLE_PORTABLE; how <= STYLE_NATIVE; how++)
         for (const recipe *work = recipes; work < recipes + COUNT(recipes); work++)
             for (size_t i = 0; i < live_count_choices(run); i++)
-                run_case(run, device, how, work, live_counts[i]);
-    d3d12_close(device);
+                run_case(run, devices, how, work, live_counts[i]);
+    d3d12_close(devices[0]);
+    d3d12_close(devices[1]);
 }
 
 void bench_d3d12_slices(const bench *run)

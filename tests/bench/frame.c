@@ -22,6 +22,7 @@ typedef struct scene {
 #if BENCH_VMA
     VmaAllocator theirs;
     VmaAllocationCreateInfo from_pool;
+    uint8_t *mapping; /* of the pool's one block */
     VmaAllocation *in_flight;
     uint64_t their_frames;
 #endif
@@ -60,7 +61,7 @@ static void driver_frame(void *context)
 }
 
 #if BENCH_VMA
-/* VMA gets the cheapest way: bare memory, with no buffer for each uniform, no flush, and no fence. */
+/* VMA gets the cheapest way: bare memory in a block that is mapped once, with no buffer, flush or fence. */
 static void their_frame(void *context)
 {
     scene *on = context;
@@ -74,7 +75,7 @@ static void their_frame(void *context)
         const VkResult result = vmaAllocateMemory(on->theirs, &requirements, &on->from_pool, &oldest[i], &info);
         if (result != VK_SUCCESS)
             check_vk(result);
-        fill_uniform(on, info.pMappedData);
+        fill_uniform(on, on->mapping + info.offset);
     }
 }
 
@@ -90,8 +91,12 @@ static void open_pool(scene *on, side *theirs, uint64_t size)
                                     .minBlockCount = 1,
                                     .maxBlockCount = 1};
     on->theirs = their_allocator(theirs);
-    on->from_pool.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT;
     check_vk(vmaCreatePool(on->theirs, &pool, &on->from_pool.pool));
+    VmaAllocation first;
+    VmaAllocationInfo info;
+    check_vk(vmaAllocateMemory(on->theirs, &(VkMemoryRequirements){1, 1, UINT32_MAX}, &on->from_pool, &first, &info));
+    check_vk(on->device->vk.vkMapMemory(on->device->device, info.deviceMemory, 0, size, 0, (void **)&on->mapping));
+    vmaFreeMemory(on->theirs, first);
     on->in_flight = allocate_array((size_t)IN_FLIGHT * on->uniforms, sizeof *on->in_flight);
 }
 

@@ -102,7 +102,7 @@ static void print_comparison(const bench *run, const comparison *pair, case_name
     const double *ours = medians[pair->ours].figures, *theirs = medians[pair->theirs].figures;
     row result = {.name = name,
                   .unit = "us",
-                  .aside = pair->ours == OURS_RESERVED,
+                  .aside = pair->ours == OURS_RESERVED || !is_real_gpu(run),
                   .ours = ours[pair->figure],
                   .theirs = theirs[pair->figure],
                   .driver = medians[DRIVER_ALONE].figures[pair->figure],

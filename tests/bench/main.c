@@ -23,7 +23,7 @@ static const workload workloads[] = {
 #endif
     {"virtual", bench_virtual}, {"threads", bench_threads}, {"waste", bench_waste},     {"hitch", bench_hitch},
     {"slice", bench_slice},     {"upload", bench_upload},   {"frame", bench_frame},     {"share", bench_share},
-    {"calls", bench_calls},     {"million", bench_million},
+    {"defrag", bench_defrag},   {"calls", bench_calls},     {"million", bench_million},
 };
 
 static _Noreturn void exit_with_usage(int status)

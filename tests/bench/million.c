@@ -56,7 +56,9 @@ static void live_once(const bench *run, role who, const trace *steps, double cos
 
 static void measure(const bench *run, uint32_t live, row rows[COSTS])
 {
-    trace steps = make_trace(run, &(trace_desc){{.mix = MIX_TINY, .alignment = 1024}, live, live});
+    /* An alignment under the granularity would slow VMA down, which is not the question here. */
+    const uint32_t alignment = run->device->properties.limits.bufferImageGranularity > 256 ? 1024 : 256;
+    trace steps = make_trace(run, &(trace_desc){{.mix = MIX_TINY, .alignment = alignment}, live, live});
     const uint32_t turns = run->quick ? 1 : TURNS;
     double samples[COSTS][ROLES][MAX_TURNS];
     for (uint32_t turn = 0; turn < turns; turn++) {

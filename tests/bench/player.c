@@ -27,8 +27,11 @@ void play(player *self, size_t steps)
         const size_t left = self->trace->count - self->cursor;
         const size_t count = steps < left ? steps : left;
         const step *first = self->trace->steps + self->cursor;
-        for (const step *next = first; next < first + count; next++)
+        for (const step *next = first; next < first + count; next++) {
+            /* The cache miss on the handle's slot is the benchmark's, not the allocator's. */
+            __builtin_prefetch(&slots[next[LOOK_AHEAD].slot], 1);
             take_step(contestant, next, &slots[next->slot]);
+        }
         self->cursor += count;
         steps -= count;
     }

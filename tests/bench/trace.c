@@ -157,7 +157,7 @@ trace make_trace(const bench *run, const trace_desc *desc)
     const uint32_t period = 2 * (desc->recipe.phases ? live * 3 / 4 : 1);
     const size_t periods = (desc->steps / streams + period - 1) / period;
     author writer = {.desc = desc, .random = make_dice(run, desc->stream), .result = {.live = live, .period = period}};
-    writer.result.steps = allocate_array(live + periods * period, sizeof(step));
+    writer.result.steps = allocate_array(live + periods * period + LOOK_AHEAD, sizeof(step));
     if (desc->recipe.mix != MIX_SMALL && desc->recipe.mix != MIX_TINY) {
         writer.catalogue = allocate_array(CATALOGUE_SIZE, sizeof(step));
         for (size_t i = 0; i < CATALOGUE_SIZE; i++)

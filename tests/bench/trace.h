@@ -37,6 +37,11 @@ typedef struct recipe {
     uint32_t sized_for; /* the live count that decides the sizes of textures. Default: that of the trace */
 } recipe;
 
+/* So many steps past the end of a trace can be read. */
+enum {
+    LOOK_AHEAD = 8
+};
+
 /* The first `live` steps fill every slot. The rest start and end with every slot full, so they can be repeated. */
 typedef struct trace {
     step *steps;
