@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define COUNT(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
+#define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 #define NEVER_CORE UINT32_MAX
 
 #ifdef _WIN32
@@ -14,11 +15,13 @@
 #endif
 
 enum {
+    MAX_LAYERS = 64,
     MAX_PHYSICAL_DEVICES = 32,
     MAX_QUEUE_FAMILIES = 32,
 };
 
 static uint32_t validation_messages;
+static uint32_t validation_layer_version;
 
 static bool fail(const char *what, VkResult result)
 {
@@ -32,19 +35,29 @@ static uint32_t lower_version(uint32_t a, uint32_t b)
     return VK_MAKE_API_VERSION(0, VK_API_VERSION_MAJOR(lower), VK_API_VERSION_MINOR(lower), 0);
 }
 
+/* The 1.3 layer takes each reading of a shared timeline semaphore for a signal that stays pending. */
+static bool is_false_report(const char *id)
+{
+    if (!id || strcmp(id, "VUID-VkSemaphoreSignalInfo-value-03259") != 0)
+        return false;
+    return VK_API_VERSION_MINOR(validation_layer_version) < 4;
+}
+
 static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                                                  VkDebugUtilsMessageTypeFlagsEXT types,
                                                  const VkDebugUtilsMessengerCallbackDataEXT *data, void *user)
 {
     (void)severity, (void)types, (void)user;
-    validation_messages++;
+    if (is_false_report(data->pMessageIdName))
+        return VK_FALSE;
+    validation_messages++; /* a race could lose a count, but never the fact */
     fprintf(stderr, "%s\n", data->pMessage);
     return VK_FALSE;
 }
 
 static bool create_instance(vulkan_device *device, bool validation)
 {
-    static const char *const layers[] = {"VK_LAYER_KHRONOS_validation"};
+    static const char *const layers[] = {VALIDATION_LAYER};
     static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                                              VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
     static const VkValidationFeatureEnableEXT checks[] = {VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT};
@@ -70,8 +83,19 @@ static bool create_instance(vulkan_device *device, bool validation)
     return true;
 }
 
+static void note_layer_version(void)
+{
+    VkLayerProperties layers[MAX_LAYERS];
+    uint32_t count = COUNT(layers);
+    if (validation_layer_version == 0 && vkEnumerateInstanceLayerProperties(&count, layers) >= 0)
+        for (uint32_t i = 0; i < count; i++)
+            if (strcmp(layers[i].layerName, VALIDATION_LAYER) == 0)
+                validation_layer_version = layers[i].specVersion;
+}
+
 static bool create_messenger(vulkan_device *device)
 {
+    note_layer_version();
     const VkDebugUtilsMessengerCreateInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
                                                      .messageSeverity =
                                                          VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |

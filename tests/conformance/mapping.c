@@ -2,28 +2,28 @@
 #include "support/checks.h"
 
 enum {
-    SIZE = 10000
+    LENGTH = 10000
 };
 
 static const xh_placement placements[] = {XH_PLACEMENT_SUBALLOCATED, XH_PLACEMENT_DEDICATED, XH_PLACEMENT_SLICE};
 
 static void assert_gpu_sees(rig *r, xh_allocation *buffer, const uint8_t *expected)
 {
-    uint8_t actual[SIZE];
-    rig_read_buffer(r, buffer, 0, actual, SIZE);
-    assert_same_bytes(actual, expected, SIZE);
+    uint8_t actual[LENGTH];
+    rig_read_buffer(r, buffer, 0, actual, LENGTH);
+    assert_same_bytes(actual, expected, LENGTH);
 }
 
 static void the_gpu_sees_what_xh_write_wrote(rig *r)
 {
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
         const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE, .placement = placements[i]};
-        xh_allocation *before = rig_buffer(r, 100, 0, &desc), *buffer = rig_buffer(r, SIZE, 0, &desc);
-        uint8_t *bytes = random_bytes(i, SIZE);
-        assert_ok(xh_write(buffer, 0, bytes, SIZE));
+        xh_allocation *before = rig_buffer(r, 100, 0, &desc), *buffer = rig_buffer(r, LENGTH, 0, &desc);
+        uint8_t *bytes = random_bytes(i, LENGTH);
+        assert_ok(xh_write(buffer, 0, bytes, LENGTH));
         memset(bytes + 4321, 0x5A, 77);
         assert_ok(xh_write(buffer, 4321, bytes + 4321, 77));
-        assert_ok(xh_write(buffer, SIZE, bytes, 0));
+        assert_ok(xh_write(buffer, LENGTH, bytes, 0));
         assert_gpu_sees(r, buffer, bytes);
         free(bytes);
         xh_free(buffer);
@@ -35,12 +35,12 @@ static void xh_read_sees_what_the_gpu_wrote(rig *r)
 {
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
         const xh_allocation_desc desc = {.access = XH_ACCESS_READ, .placement = placements[i]};
-        xh_allocation *before = rig_buffer(r, 100, 0, &desc), *buffer = rig_buffer(r, SIZE, 0, &desc);
+        xh_allocation *before = rig_buffer(r, 100, 0, &desc), *buffer = rig_buffer(r, LENGTH, 0, &desc);
         for (uint64_t round = 0; round < 2; round++) {
-            uint8_t actual[SIZE], *expected = random_bytes(round, SIZE);
-            rig_write_buffer(r, buffer, 0, expected, SIZE);
-            assert_ok(xh_read(buffer, 13, actual, SIZE - 13));
-            assert_same_bytes(actual, expected + 13, SIZE - 13);
+            uint8_t actual[LENGTH], *expected = random_bytes(round, LENGTH);
+            rig_write_buffer(r, buffer, 0, expected, LENGTH);
+            assert_ok(xh_read(buffer, 13, actual, LENGTH - 13));
+            assert_same_bytes(actual, expected + 13, LENGTH - 13);
             free(expected);
         }
         xh_free(buffer);
@@ -50,18 +50,18 @@ static void xh_read_sees_what_the_gpu_wrote(rig *r)
 
 static void a_persistent_mapping_lasts_across_gpu_work(rig *r)
 {
-    xh_allocation *source = rig_buffer(r, SIZE, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE, .mapped = true});
-    xh_allocation *target = rig_buffer(r, SIZE, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ, .mapped = true});
+    xh_allocation *source = rig_buffer(r, LENGTH, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE, .mapped = true});
+    xh_allocation *target = rig_buffer(r, LENGTH, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ, .mapped = true});
     uint8_t *in = xh_get_info(source).mapped, *out = xh_get_info(target).mapped;
     assert_non_null(in);
     assert_non_null(out);
     for (uint64_t frame = 0; frame < 3; frame++) {
-        uint8_t *bytes = random_bytes(frame, SIZE);
-        memcpy(in, bytes, SIZE);
+        uint8_t *bytes = random_bytes(frame, LENGTH);
+        memcpy(in, bytes, LENGTH);
         assert_ok(xh_flush(source, 0, XH_WHOLE_SIZE));
-        rig_copy_buffer(r, target, 0, source, 0, SIZE);
-        assert_ok(xh_invalidate(target, 0, SIZE));
-        assert_same_bytes(out, bytes, SIZE);
+        rig_copy_buffer(r, target, 0, source, 0, LENGTH);
+        assert_ok(xh_invalidate(target, 0, LENGTH));
+        assert_same_bytes(out, bytes, LENGTH);
         free(bytes);
     }
     void *again;
@@ -77,7 +77,7 @@ static void a_persistent_mapping_lasts_across_gpu_work(rig *r)
 static void maps_are_counted_for_each_allocation(rig *r)
 {
     const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE};
-    xh_allocation *buffer = rig_buffer(r, SIZE, 0, &desc), *neighbour = rig_buffer(r, SIZE, 0, &desc);
+    xh_allocation *buffer = rig_buffer(r, LENGTH, 0, &desc), *neighbour = rig_buffer(r, LENGTH, 0, &desc);
     void *outer, *inner, *other;
     assert_null(xh_get_info(buffer).mapped);
     assert_ok(xh_map(buffer, &outer));
@@ -88,10 +88,10 @@ static void maps_are_counted_for_each_allocation(rig *r)
     assert_ok(xh_unmap(buffer));
     xh_free(neighbour); /* while mapped */
 
-    uint8_t *bytes = random_bytes(1, SIZE);
+    uint8_t *bytes = random_bytes(1, LENGTH);
     assert_ptr_equal(xh_get_info(buffer).mapped, outer);
-    memcpy(outer, bytes, SIZE);
-    assert_ok(xh_flush(buffer, 0, SIZE));
+    memcpy(outer, bytes, LENGTH);
+    assert_ok(xh_flush(buffer, 0, LENGTH));
     assert_ok(xh_unmap(buffer));
     assert_null(xh_get_info(buffer).mapped);
     assert_fails(xh_unmap(buffer), XH_ERROR_INVALID_ARGUMENT, "map");
@@ -128,16 +128,16 @@ static void many_ranges_are_flushed_and_invalidated_at_once(rig *r)
 
 static void write_or_stage_says_which_it_got(rig *r)
 {
-    xh_allocation *buffer = rig_buffer(r, SIZE, XH_BUFFER_VERTEX,
+    xh_allocation *buffer = rig_buffer(r, LENGTH, XH_BUFFER_VERTEX,
                                        &(xh_allocation_desc){.access = XH_ACCESS_WRITE_OR_STAGE, .mapped = true});
     const xh_allocation_info info = xh_get_info(buffer);
     assert_true(info.properties & XH_MEMORY_DEVICE_LOCAL);
     assert_int_equal(info.mappable, info.mapped != NULL);
-    uint8_t *bytes = random_bytes(5, SIZE);
+    uint8_t *bytes = random_bytes(5, LENGTH);
     if (info.mappable)
-        assert_ok(xh_write(buffer, 0, bytes, SIZE));
+        assert_ok(xh_write(buffer, 0, bytes, LENGTH));
     else
-        rig_write_buffer(r, buffer, 0, bytes, SIZE);
+        rig_write_buffer(r, buffer, 0, bytes, LENGTH);
     assert_gpu_sees(r, buffer, bytes);
     free(bytes);
     xh_free(buffer);
@@ -146,7 +146,7 @@ static void write_or_stage_says_which_it_got(rig *r)
 static void memory_without_access_cannot_be_mapped(rig *r)
 {
     xh_allocation *all[] = {
-        rig_buffer(r, SIZE, 0, NULL),
+        rig_buffer(r, LENGTH, 0, NULL),
         rig_texture(r, &(xh_texture_desc){.width = 4, .height = 4, .format = XH_FORMAT_R8_UNORM}, NULL)};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         uint8_t byte = 0;
@@ -163,17 +163,17 @@ static void memory_without_access_cannot_be_mapped(rig *r)
 
 static void a_range_past_the_end_touches_nothing(rig *r)
 {
-    xh_allocation *buffer = rig_buffer(r, SIZE, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE});
+    xh_allocation *buffer = rig_buffer(r, LENGTH, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE});
     rig_fill(r, buffer, 3);
     uint8_t bytes[16] = {0};
-    assert_fails(xh_write(buffer, SIZE - 15, bytes, 16), XH_ERROR_OUT_OF_RANGE, "size");
-    assert_fails(xh_write(buffer, SIZE + 1, bytes, 1), XH_ERROR_OUT_OF_RANGE, "offset");
+    assert_fails(xh_write(buffer, LENGTH - 15, bytes, 16), XH_ERROR_OUT_OF_RANGE, "size");
+    assert_fails(xh_write(buffer, LENGTH + 1, bytes, 1), XH_ERROR_OUT_OF_RANGE, "offset");
     assert_fails(xh_write(buffer, UINT64_MAX - 7, bytes, 16), XH_ERROR_OUT_OF_RANGE, "offset");
     assert_fails(xh_write(buffer, 8, bytes, SIZE_MAX), XH_ERROR_OUT_OF_RANGE, "size");
     assert_fails(xh_read(buffer, 8, bytes, SIZE_MAX), XH_ERROR_OUT_OF_RANGE, "size");
-    assert_fails(xh_read(buffer, SIZE, bytes, 1), XH_ERROR_OUT_OF_RANGE, "size");
-    assert_fails(xh_flush(buffer, 1, SIZE), XH_ERROR_OUT_OF_RANGE, "size");
-    assert_fails(xh_invalidate(buffer, SIZE + 1, XH_WHOLE_SIZE), XH_ERROR_OUT_OF_RANGE, "offset");
+    assert_fails(xh_read(buffer, LENGTH, bytes, 1), XH_ERROR_OUT_OF_RANGE, "size");
+    assert_fails(xh_flush(buffer, 1, LENGTH), XH_ERROR_OUT_OF_RANGE, "size");
+    assert_fails(xh_invalidate(buffer, LENGTH + 1, XH_WHOLE_SIZE), XH_ERROR_OUT_OF_RANGE, "offset");
     assert_fails(xh_write(buffer, 0, NULL, 1), XH_ERROR_INVALID_ARGUMENT, "data");
     rig_check(r, buffer, 3);
     xh_free(buffer);

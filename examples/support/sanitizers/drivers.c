@@ -23,4 +23,10 @@ VISIBLE const char *__lsan_default_suppressions(void)
     return "leak:libVkLayer_khronos_validation.so\nleak:libLLVM\n";
 }
 
+/* vkd3d formats its debug strings in an unguarded ring, even when it prints none. */
+VISIBLE const char *__tsan_default_suppressions(void)
+{
+    return "race_top:__vsnprintf_chk\n";
+}
+
 /* NOLINTEND(bugprone-reserved-identifier) */
