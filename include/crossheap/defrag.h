@@ -48,8 +48,10 @@ typedef struct xh_move {
      * contents; with AUTO it stays. It starts as AUTO, but for a texture that is only sampled and whose state crossheap
      * knows from an upload or an earlier move. */
     xh_state state;
-    bool refuse; /* yours to set: it stays, and this run does not list it again */
-    bool moved;  /* set when the pass ends */
+    /* Yours to set: it stays, and this run does not list it again. Without a queue it starts as true, so that nothing
+     * moves that you have not copied. */
+    bool refuse;
+    bool moved; /* set when the pass ends */
 } xh_move;
 
 typedef struct xh_defrag_pass {
@@ -74,10 +76,10 @@ XH_API xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *
  * to end, and the run can go on. XH_ERROR_IN_USE if the last pass has not ended. */
 XH_API xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass);
 
-/* When you copy: gives the destination of a buffer or texture a new resource like the old one, as xh_create_buffer or
- * xh_create_texture would. The allocation takes it over when the pass ends; without one, it stays. Does nothing for a
- * slice or bare memory. XH_ERROR_UNSUPPORTED if it was created with native extras: use xh_vk_remake_buffer,
- * xh_vk_remake_image or xh_d3d12_remake_resource. Any thread, one at a time for each move. */
+/* When you copy: clears xh_move.refuse, and gives the destination of a buffer or texture a new resource like the old
+ * one, as xh_create_buffer or xh_create_texture would. The allocation takes it over when the pass ends; without one, it
+ * stays. A slice or bare memory needs none. XH_ERROR_UNSUPPORTED if it was created with native extras: use
+ * xh_vk_remake_buffer, xh_vk_remake_image or xh_d3d12_remake_resource. Any thread, one at a time for each move. */
 XH_API xh_result xh_remake_resource(xh_move *move);
 
 /* Carries out the moves that were not refused, and sets xh_move.moved. One is given up if its allocation has meanwhile

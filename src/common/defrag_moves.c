@@ -66,7 +66,8 @@ xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_allocation *allocation
                                                   .destination = twin,
                                                   .size = allocation->size,
                                                   .user_data = allocation->range.user_data,
-                                                  .state = known_state(allocation)};
+                                                  .state = known_state(allocation),
+                                                  .refuse = defrag->desc.queue == NULL};
     defrag->pass_bytes += allocation->size;
     return twin;
 }

@@ -28,7 +28,7 @@ static bool is_same_resource(const xh_allocation *allocation, const xh_request *
     const xh_texture_shape *b = &allocation->shape.texture;
     return a->width == b->width && a->height == b->height && a->depth_or_layers == b->depth_or_layers &&
            a->mips == b->mips && a->samples == b->samples && a->native_format == b->native_format &&
-           a->native_usage == b->native_usage && request->needs.contents == allocation->contents;
+           a->native_usage == b->native_usage && a->dimension == b->dimension;
 }
 
 static xh_result check_fit(const xh_allocation *allocation, const xh_allocation *twin, const xh_request *request)
@@ -36,7 +36,8 @@ static xh_result check_fit(const xh_allocation *allocation, const xh_allocation 
     const xh_requirements *needs = &request->needs;
     if (!is_same_resource(allocation, request))
         return XH_FAIL(XH_ERROR_CONFLICT, "the description is not that of the resource that moves");
-    if (needs->size > twin->range.size || (twin->range.offset & (needs->alignment - 1)) != 0 ||
+    const bool suits_contents = allocation->contents == XH_CONTENTS_ANY || allocation->contents == needs->contents;
+    if (!suits_contents || needs->size > twin->range.size || (twin->range.offset & (needs->alignment - 1)) != 0 ||
         (needs->memory_types >> xh_block_of(twin)->pool->memory_type & 1) == 0 ||
         request->dedication == XH_DEDICATION_REQUIRED)
         return XH_FAIL(XH_ERROR_CONFLICT, "the new resource needs other memory than the one that moves");
@@ -95,15 +96,23 @@ static xh_result check_move(const xh_move *move)
     return XH_OK;
 }
 
+static xh_result accept_move(xh_move *move, xh_request *request)
+{
+    const bool lacks_resource = move->destination->kind != move->allocation->kind;
+    const xh_result result = lacks_resource ? xh_remake(move->allocation, move->destination, request) : XH_OK;
+    move->refuse = result != XH_OK;
+    return result;
+}
+
 xh_result xh_remake_resource(xh_move *move)
 {
     const xh_result result = check_move(move);
-    if (result != XH_OK || move->destination->kind == move->allocation->kind)
+    if (result != XH_OK)
         return result;
-    if ((move->allocation->traits & XH_TRAIT_IRREGULAR) != 0)
+    if ((move->allocation->traits & XH_TRAIT_IRREGULAR) != 0 && move->destination->kind != move->allocation->kind)
         return XH_FAIL(XH_ERROR_UNSUPPORTED,
                        "move.allocation has native extras: remake it from its native description");
-    return xh_remake(move->allocation, move->destination, NULL);
+    return accept_move(move, NULL);
 }
 
 xh_result xh_remake_natively(xh_move *move, xh_api api, xh_result result, xh_request *request)
@@ -116,5 +125,5 @@ xh_result xh_remake_natively(xh_move *move, xh_api api, xh_result result, xh_req
         return XH_ERROR_INVALID_ARGUMENT;
     if (move->destination->kind == move->allocation->kind)
         return XH_FAIL(XH_ERROR_CONFLICT, "move.destination lacks no resource");
-    return xh_remake(move->allocation, move->destination, request);
+    return accept_move(move, request);
 }

@@ -18,6 +18,7 @@ static void bare_memory_moves_with_the_callers_resource(rig *r)
     ID3D12GraphicsCommandList *list = rig_begin_d3d12(r);
     ID3D12GraphicsCommandList_CopyResource(list, fresh.resource, old.resource);
     rig_submit(r);
+    pass.moves[0].refuse = false;
     d3d12_release(old.resource);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);

@@ -30,6 +30,7 @@ static void bare_memory_moves_with_the_callers_buffer(rig *r)
     VkBuffer fresh = bind_new_buffer(r, pass.moves[0].destination);
     r->vulkan->vk.vkCmdCopyBuffer(rig_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = SIZE});
     rig_submit(r);
+    pass.moves[0].refuse = false;
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, old, NULL);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);

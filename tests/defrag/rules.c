@@ -63,12 +63,18 @@ static void refuse_once(void *context, xh_move *move)
     move->refuse = true;
 }
 
+static void accept_without_remaking(void *context, xh_move *move)
+{
+    (void)context;
+    move->refuse = false;
+}
+
 STAGE_TEST(a_run_that_refuses_every_move_ends, .block_size = 16 * MIB)
 {
     crowd c = four_sparse_blocks(s);
     assert_int_equal(defragment(s->allocator, DEFRAG(.max_moves = 32), refuse_once, NULL).moves, 0);
     assert_int_equal(defragment(s->allocator, DEFRAG(.queue = s->queue), refuse_move, NULL).moves, 0);
-    assert_int_equal(defragment(s->allocator, NULL, NULL, NULL).moves, 0); /* nothing was remade */
+    assert_int_equal(defragment(s->allocator, NULL, accept_without_remaking, NULL).moves, 0);
     assert_int_equal(block_count(s->allocator), 4);
     check_marks(s, &c);
     free_crowd(&c);
@@ -163,6 +169,7 @@ STAGE_TEST(aliased_memory_stays_and_the_library_leaves_bare_memory, 0)
     thin_out(&c, 4);
     mark_crowd(s, &c);
     assert_int_equal(count_moves(s, (xh_defrag_desc){0}), 0);
+    assert_int_equal(defragment(s->allocator, NULL, NULL, NULL).moves, 0); /* the caller copied nothing */
     xh_allocation *alias = NULL;
     assert_ok(xh_alias_buffer(c.members[0], 0, &(xh_buffer_desc){.size = KIB}, &alias));
     const uint64_t offset = xh_get_info(c.members[0]).offset;
@@ -171,6 +178,19 @@ STAGE_TEST(aliased_memory_stays_and_the_library_leaves_bare_memory, 0)
     assert_int_equal(xh_get_info(c.members[0]).offset, offset);
     check_marks(s, &c);
     xh_free(alias);
+    free_crowd(&c);
+}
+
+STAGE_TEST(a_texture_that_could_have_aliases_moves_while_it_has_none, 0)
+{
+    const xh_texture_desc texture = {128, 128, .format = XH_FORMAT_RGBA8_UNORM};
+    crowd c = {checked_calloc(4, sizeof(xh_allocation *)), 4};
+    for (size_t i = 0; i < c.count; i++)
+        assert_ok(xh_create_texture(s->allocator, &texture, DESC(.can_alias = true), &c.members[i]));
+    thin_out(&c, 4);
+    mark_crowd(s, &c);
+    assert_int_equal(defragment(s->allocator, NULL, copy_on_stage, s).moves, 1);
+    check_marks(s, &c);
     free_crowd(&c);
 }
 
@@ -259,6 +279,7 @@ int main(void)
         cmocka_unit_test(pinned_and_mapped_ones_move_only_if_allowed),
         cmocka_unit_test(a_move_is_given_up_for_a_late_pin_or_map),
         cmocka_unit_test(aliased_memory_stays_and_the_library_leaves_bare_memory),
+        cmocka_unit_test(a_texture_that_could_have_aliases_moves_while_it_has_none),
         cmocka_unit_test(a_run_keeps_to_its_pool_and_to_min_blocks),
         cmocka_unit_test(a_pool_can_be_reset_and_trimmed_during_a_run),
         cmocka_unit_test(bad_calls_name_their_fault),

@@ -16,7 +16,7 @@ static void slices_stay_in_their_buffer_only_by_way_of_another(void **state)
     crowd c = crowd_of_buffers(s->allocator, 64, KIB, DESC(.placement = XH_PLACEMENT_SLICE));
     thin_out(&c, 2);
     mark_crowd(s, &c);
-    assert_int_equal(defragment(s->allocator, NULL, NULL, NULL).moves, 0);
+    assert_int_equal(defragment(s->allocator, NULL, copy_on_stage, s).moves, 0);
     assert_int_equal(defragment(s->allocator, DEFRAG(.queue = s->queue), NULL, NULL).moves, 16);
     assert_int_equal(((sim_d3d12 *)s->gpu)->copied_bytes, 2 * (16 * KIB));
     assert_int_equal(s->driver->live_memories, 1);
