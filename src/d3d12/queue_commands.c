@@ -95,7 +95,8 @@ static uint32_t *track(xh_commands *commands, xh_resource resource, uint32_t ini
 /* A placed target must be discarded or cleared before anything but a copy of whole subresources may touch it. */
 static uint32_t initialise_target(barrier_batch *batch, xh_resource target)
 {
-    const bool is_depth = (target.allocation->shape.texture.usage & XH_TEXTURE_DEPTH_STENCIL) != 0;
+    const bool is_depth =
+        (target.allocation->shape.texture.native_usage & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL) != 0;
     const uint32_t state = is_depth ? D3D12_RESOURCE_STATE_DEPTH_WRITE : D3D12_RESOURCE_STATE_RENDER_TARGET;
     add_transition(batch, target.handle, COMMON, state);
     emit(batch);
