@@ -104,7 +104,7 @@ xh_result xh_d3d12_place_resource(xh_allocation *memory, uint64_t offset, const 
         return result;
     /* Moving the allocation's own resource would leave this one behind. */
     if (memory->kind != XH_KIND_MEMORY)
-        xh_change_status(memory, XH_STATUS_PINNED, 0);
+        xh_change_status(memory, XH_STATUS_FIXED, 0);
     const xh_block *block = xh_block_of(memory);
     result =
         xh_d3d12_attach(allocator, &request, &block->memory, block->pool->memory_type, memory->range.offset + offset);
