@@ -196,6 +196,11 @@ static void allocate_or_free(model *m, uint32_t slot)
     }
 }
 
+static void rearrange(model *m, uint32_t slot)
+{
+    (m->world->threaded ? model_let_move : model_defragment)(m, slot);
+}
+
 typedef struct operation {
     void (*run)(model *m, uint32_t slot);
     uint32_t weight; /* of 4096 */
@@ -215,6 +220,7 @@ static const operation *draw_operation(model *m)
         {reserve, 2, true},
         {trim, 4, true},
         {inspect, 2, true},
+        {rearrange, 6, true},
     };
     for (;;) {
         uint64_t lot = rng_below(&m->random, 4096);

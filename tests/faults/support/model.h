@@ -36,6 +36,7 @@ typedef struct entry {
     uint64_t stamp; /* the first and last bytes of a buffer hold this, unless it is 0 */
     uint32_t pool;  /* an index, or MODEL_POOLS */
     bool can_alias, pinned;
+    bool loose; /* another thread may move it now, so its owner may only free it */
 } entry;
 
 /* The part of an entry that every new allocation is compared with. */
@@ -102,6 +103,11 @@ void model_locate(model *m, uint32_t slot);
 void model_touch(model *m, uint32_t slot);
 void model_alias(model *m, uint32_t slot);
 void model_change_pool(model *m, uint32_t slot);
+
+/* model_defrag.c. Beside other threads all is pinned, but for what model_let_move names until model_pin_all. */
+void model_defragment(model *m, uint32_t slot);
+void model_let_move(model *m, uint32_t slot);
+void model_pin_all(model *m);
 
 /* model_gpu.c */
 void model_transfer(model *m, uint32_t slot);

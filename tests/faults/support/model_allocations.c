@@ -195,6 +195,7 @@ void model_allocate(model *m, uint32_t slot)
     entry *made = &m->entries[slot];
     wish it = draw_wish(m);
     it.desc.user_data = made;
+    it.desc.pinned |= w->threaded;
     const uint64_t created = w->threaded ? 0 : w->device.driver->memories_created;
     xh_allocation *allocation = NULL;
     const xh_result result =
@@ -230,7 +231,7 @@ void model_forget(model *m, uint32_t slot)
 static void check_stamp(model *m, const entry *it)
 {
     uint64_t first = 0, last = 0;
-    if (it->stamp && it->info.mappable && SUCCEEDS(m, xh_read(it->allocation, 0, &first, STAMP_BYTES)) &&
+    if (it->stamp && !it->loose && it->info.mappable && SUCCEEDS(m, xh_read(it->allocation, 0, &first, STAMP_BYTES)) &&
         SUCCEEDS(m, xh_read(it->allocation, it->info.size - STAMP_BYTES, &last, STAMP_BYTES)))
         CHECK(m, first == it->stamp && last == it->stamp);
 }
@@ -264,7 +265,7 @@ static void write_stamp(model *m, entry *it)
 void model_touch(model *m, uint32_t slot)
 {
     entry *it = &m->entries[slot];
-    if (!it->allocation)
+    if (!it->allocation || it->loose)
         return;
     CHECK(m, xh_get_info(it->allocation).user_data == it);
     check_stamp(m, it);
@@ -272,7 +273,7 @@ void model_touch(model *m, uint32_t slot)
         write_stamp(m, it);
     if (one_in(m, 16))
         (void)SUCCEEDS(m, xh_set_name(it->allocation, one_in(m, 2) ? "another name" : NULL));
-    if (one_in(m, 16)) {
+    if (one_in(m, 16) && !m->world->threaded) {
         it->pinned = one_in(m, 4);
         xh_set_pinned(it->allocation, it->pinned);
     }
@@ -283,7 +284,7 @@ void model_alias(model *m, uint32_t slot)
     for (uint32_t tried = 0; tried < 16 && !m->entries[slot].can_alias; tried++)
         slot = (slot + 1) % MODEL_SLOTS;
     entry *it = &m->entries[slot];
-    if (!it->can_alias)
+    if (!it->can_alias || it->loose)
         return;
     xh_free(it->alias);
     it->alias = NULL;
@@ -319,12 +320,28 @@ static void create_pool(model *m, model_pool *made)
     (void)SUCCEEDS(m, xh_create_pool(m->world->allocator, desc, &made->pool));
 }
 
+/* A run of defragmentation may hold the pool, and counts as a user of it. */
+static void empty_pool_beside_others(model *m, uint32_t index)
+{
+    for (uint32_t slot = 0; slot < MODEL_SLOTS; slot++) {
+        if (m->entries[slot].pool == index)
+            model_free(m, slot);
+    }
+    const xh_result result = xh_destroy_pool(m->pools[index].pool);
+    if (result != XH_ERROR_IN_USE && SUCCEEDS(m, result))
+        m->pools[index].pool = NULL;
+}
+
 void model_change_pool(model *m, uint32_t slot)
 {
     const uint32_t index = slot % MODEL_POOLS;
     model_pool *it = &m->pools[index];
     if (!it->pool) {
         create_pool(m, it);
+        return;
+    }
+    if (m->world->threaded) {
+        empty_pool_beside_others(m, index);
         return;
     }
     xh_counts expected = {0};

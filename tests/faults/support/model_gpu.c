@@ -16,7 +16,7 @@ static bool can_hold_stamp(const model *m, const entry *it)
 {
     /* D3D12's upload and readback heaps are copied in one direction only. */
     const bool one_way = m->world->info->api == XH_API_D3D12 && (it->info.properties & XH_MEMORY_HOST_VISIBLE);
-    return it->allocation && (it->info.mappable || !one_way) && it->info.kind == XH_KIND_BUFFER &&
+    return it->allocation && !it->loose && (it->info.mappable || !one_way) && it->info.kind == XH_KIND_BUFFER &&
            it->info.size >= 2 * STAMP_BYTES;
 }
 

@@ -44,6 +44,11 @@ static uint64_t refusals(const scene *s)
     return s->device.driver->refusals + (uint64_t)s->plan->host.refusals;
 }
 
+bool has_struck(const scene *s)
+{
+    return refusals(s) > 0;
+}
+
 static void arm(scene *s, uint64_t skipped, bool on)
 {
     const fault *it = s->plan->fault;
@@ -105,6 +110,7 @@ bool must_repeat(scene *s, bool may_keep, xh_result result, const char *call)
 
 static void tear_down(scene *s)
 {
+    xh_end_defrag(s->defrag);
     xh_cancel_staging(&s->staging);
     xh_destroy_uploader(s->uploader);
     xh_destroy_frame_ring(s->ring);
@@ -147,7 +153,7 @@ static bool run(subject device, script *play, const xh_allocator_settings *setti
     if (it->lasts && it->outcome != SIM_DEVICE_LOST)
         arm(&s, 0, false);
     tear_down(&s);
-    const bool struck = refusals(&s) > 0;
+    const bool struck = has_struck(&s);
     device.api->close(&device);
     current_run[0] = '\0';
     return struck;

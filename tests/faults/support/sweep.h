@@ -23,6 +23,7 @@ typedef struct scene {
     xh_staging staging;
     xh_frame_ring *ring;
     xh_fence *fence, *peer_fence;
+    xh_defrag *defrag;
     xh_share_record record;
     char *json;
     uint8_t *bytes; /* for free() */
@@ -49,6 +50,9 @@ void sweep(script *play, const xh_allocator_settings *settings);
 #define STEP(s, call) STEP_THAT(s, false, call)
 /* For a call on a queue or an uploader, which after a failure keeps the staging memory and command lists it made. */
 #define QUEUE_STEP(s, call) STEP_THAT(s, true, call)
+
+/* Whether the fault of this run has come yet. */
+bool has_struck(const scene *s);
 
 void begin_step(scene *s);
 bool must_repeat(scene *s, bool may_keep, xh_result result, const char *call);
