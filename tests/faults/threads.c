@@ -23,7 +23,7 @@ static void work(void *context, uint32_t index)
     crew *all = context;
     model *m = all->models[index];
     if (index == THREADS) {
-        for (uint32_t run = 0; counter_add(&all->working, 0) > 0; run++) {
+        for (uint32_t run = 0; run < 4 || counter_add(&all->working, 0) > 0; run++) {
             model_defragment(m, run);
             thread_yield();
         }
@@ -62,7 +62,7 @@ static void threads_that_come_and_go_agree_with_their_models(void **state)
         world_destroy(w);
     }
     print_message("%.0f operations, %.0f allocations, %.0f moves\n", (double)done, (double)allocations, (double)moves);
-    assert_true(allocations >= done / 16);
+    assert_true(allocations >= done / 16 && moves > 0);
 }
 
 int main(int argc, char **argv)

@@ -94,10 +94,11 @@ bool model_succeeds(model *m, xh_result result, const char *call, const char *fi
     return result == XH_OK;
 }
 
-/* D3D12 does not say what a committed resource really takes, so the allocator may round it up. */
+/* D3D12 does not say what a committed resource really takes, so the count may be a page off for each. */
 static bool matches_driver(const world *w, uint64_t counted, uint64_t in_driver)
 {
-    return counted - in_driver <= (w->info->api == XH_API_D3D12 ? 64 * KIB * w->device.driver->live_memories : 0);
+    const uint64_t slack = w->info->api == XH_API_D3D12 ? 64 * KIB * w->device.driver->live_memories : 0;
+    return counted <= in_driver + slack && in_driver <= counted + slack;
 }
 
 static void check_heap(model *m, uint32_t heap, xh_counts expected)
@@ -196,9 +197,11 @@ static void allocate_or_free(model *m, uint32_t slot)
     }
 }
 
-static void rearrange(model *m, uint32_t slot)
+/* Beside other threads, one of its own does this. */
+static void defragment(model *m, uint32_t slot)
 {
-    (m->world->threaded ? model_let_move : model_defragment)(m, slot);
+    if (!m->world->threaded)
+        model_defragment(m, slot);
 }
 
 typedef struct operation {
@@ -220,7 +223,7 @@ static const operation *draw_operation(model *m)
         {reserve, 2, true},
         {trim, 4, true},
         {inspect, 2, true},
-        {rearrange, 6, true},
+        {defragment, 6, true},
     };
     for (;;) {
         uint64_t lot = rng_below(&m->random, 4096);
@@ -251,8 +254,11 @@ void model_run(model *m, uint64_t operations)
         next->run(m, (uint32_t)rng_below(&m->random, MODEL_SLOTS));
         if (m->fault_armed)
             arm_fault(m, false);
-        if (w->threaded)
+        if (w->threaded) {
+            if (one_in(m, 3))
+                model_let_move(m, (uint32_t)rng_below(&m->random, MODEL_SLOTS));
             continue;
+        }
         for (uint32_t heap = 0; heap < w->info->heap_count; heap++)
             check_heap(m, heap, m->expected[heap]);
         check_blocks(m);

@@ -91,14 +91,12 @@ void model_defragment(model *m, uint32_t slot)
 
 void model_let_move(model *m, uint32_t slot)
 {
-    for (const uint32_t end = slot + 32; slot < end && slot < MODEL_SLOTS; slot++) {
-        entry *it = &m->entries[slot];
-        if (!it->allocation || it->alias)
-            continue;
-        it->loose = true;
-        m->extents[slot].memory = 0;
-        xh_set_pinned(it->allocation, false);
-    }
+    entry *it = &m->entries[slot];
+    if (!it->allocation || it->alias || it->loose)
+        return;
+    it->loose = true;
+    m->extents[slot].memory = 0;
+    xh_set_pinned(it->allocation, false);
 }
 
 void model_pin_all(model *m)

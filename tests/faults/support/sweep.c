@@ -27,6 +27,7 @@ struct fault_plan {
     const fault *fault;
     counting_host host;
     snapshot before;
+    uint64_t suspended_refusals;
 };
 
 /* Names the run in which an assertion failed, as cmocka leaves by a jump. */
@@ -57,6 +58,17 @@ static void arm(scene *s, uint64_t skipped, bool on)
         counting_host_refuse(&s->plan->host, (int64_t)skipped, (int64_t)count);
     else
         sim_refuse_calls(s->device.driver, NULL, skipped, count, it->outcome);
+}
+
+void suspend_fault(scene *s)
+{
+    s->plan->suspended_refusals = s->device.driver->calls_to_refuse;
+    s->device.driver->calls_to_refuse = 0;
+}
+
+void resume_fault(scene *s)
+{
+    s->device.driver->calls_to_refuse = s->plan->suspended_refusals;
 }
 
 static snapshot observe(const scene *s)

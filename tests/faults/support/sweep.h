@@ -51,6 +51,10 @@ void sweep(script *play, const xh_allocator_settings *settings);
 /* For a call on a queue or an uploader, which after a failure keeps the staging memory and command lists it made. */
 #define QUEUE_STEP(s, call) STEP_THAT(s, true, call)
 
+/* Around a script's own calls to the driver, which are not under test. */
+void suspend_fault(scene *s);
+void resume_fault(scene *s);
+
 /* Whether the fault of this run has come yet. */
 bool has_struck(const scene *s);
 

@@ -1,0 +1,132 @@
+/* The calls that take Vulkan's own objects, with each driver call and host allocation failed in turn. */
+#include "support/sweep.h"
+
+#include "sim/vulkan.h"
+
+static const VkBufferCreateInfo buffer_info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = 1000,
+                                               .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+static const VkImageCreateInfo image_info = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                             .imageType = VK_IMAGE_TYPE_2D,
+                                             .format = VK_FORMAT_R8G8B8A8_UNORM,
+                                             .extent = {1024, 512, 1},
+                                             .mipLevels = 1,
+                                             .arrayLayers = 1,
+                                             .samples = 1,
+                                             .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+
+static void allocate_and_bind(scene *s, VkBuffer buffer, VkImage image)
+{
+    xh_requirements needs;
+    STEP(s, xh_vk_get_buffer_requirements(s->allocator, &buffer_info, &needs));
+    STEP(s, xh_vk_get_image_requirements(s->allocator, &image_info, &needs));
+    STEP(s, xh_vk_create_buffer(s->allocator, &buffer_info, NULL, &s->held[0]));
+    STEP(s, xh_vk_create_image(s->allocator, &image_info, NULL, &s->held[1]));
+    STEP(s, xh_vk_allocate_for_buffer(s->allocator, buffer, NULL, &s->held[2]));
+    STEP(s, xh_vk_allocate_for_image(s->allocator, image, NULL, &s->held[3]));
+    STEP(s, xh_vk_bind_buffer(s->held[2], 0, buffer, NULL));
+    STEP(s, xh_vk_bind_image(s->held[3], 0, image, NULL));
+    STEP(s, xh_vk_create_pool(s->allocator, &(xh_pool_desc){.min_blocks = 1}, NULL, &s->pool));
+}
+
+static void play_resources(scene *s)
+{
+    if (s->device.api->api != XH_API_VULKAN)
+        return;
+    sim_vk *gpu = s->device.native;
+    VkBuffer buffer = VK_NULL_HANDLE;
+    VkImage image = VK_NULL_HANDLE;
+    suspend_fault(s);
+    SIM_VK_CALL(gpu, CreateBuffer)(gpu->device, &buffer_info, NULL, &buffer);
+    SIM_VK_CALL(gpu, CreateImage)(gpu->device, &image_info, NULL, &image);
+    resume_fault(s);
+    allocate_and_bind(s, buffer, image);
+    SIM_VK_CALL(gpu, DestroyBuffer)(gpu->device, buffer, NULL);
+    SIM_VK_CALL(gpu, DestroyImage)(gpu->device, image, NULL);
+}
+
+static void create_infos_and_the_callers_resources(void **state)
+{
+    (void)state;
+    sweep(play_resources, NULL);
+}
+
+/* The import owns the descriptor whatever its result, so each attempt fetches a new one. */
+static xh_result export_and_import(scene *s, xh_vk_external_desc external, const xh_allocation_desc *desc)
+{
+    xh_os_handle handle = -1;
+    const xh_result result = xh_vk_export_handle(s->held[0], VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT, &handle);
+    external.export_types = 0;
+    external.import_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+    external.fd = (int)handle;
+    external.exporter_size = xh_get_info(s->held[0]).block_size;
+    external.exporter_memory_type_bit = 1U << xh_get_info(s->held[0]).memory_type;
+    return result == XH_OK ? xh_vk_allocate_external(s->peer, &external, desc, &s->held[1]) : result;
+}
+
+static void play_external(scene *s)
+{
+    const xh_vk_external_desc external = {{MIB, 256}, VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE, .mapped = true, .name = "external"};
+    if (!s->device.can_share)
+        return;
+    STEP(s, s->device.api->create_allocator(&s->device, &s->settings, &s->peer));
+    STEP(s, xh_vk_allocate_external(s->allocator, &external, &desc, &s->held[0]));
+    STEP(s, export_and_import(s, external, &desc));
+}
+
+static void external_memory(void **state)
+{
+    (void)state;
+    sweep(play_external, NULL);
+}
+
+static void upload_in_own_commands(scene *s, VkCommandBuffer commands)
+{
+    sim_vk *gpu = s->device.native;
+    xh_ticket ticket = {0};
+    STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
+    STEP(s, xh_create_uploader(&(xh_uploader_desc){s->queue, .staging_size = MIB, .manual = true}, &s->uploader));
+    STEP(s, xh_create_buffer(s->allocator, &(xh_buffer_desc){KIB, XH_BUFFER_VERTEX}, NULL, &s->held[0]));
+    QUEUE_STEP(s, xh_upload_buffer(s->uploader, s->held[0], NULL, "recorded", 9));
+    QUEUE_STEP(s, xh_record_uploads(s->uploader, xh_vk_command_list(commands)));
+    suspend_fault(s);
+    SIM_VK_CALL(gpu, EndCommandBuffer)(commands);
+    const VkSubmitInfo submit = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    SIM_VK_CALL(gpu, QueueSubmit)(sim_vk_queue(gpu, SIM_VK_GRAPHICS_FAMILY, 0), 1, &submit, VK_NULL_HANDLE);
+    resume_fault(s);
+    QUEUE_STEP(s, xh_submit_uploads(s->uploader, &ticket));
+    QUEUE_STEP(s, xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_string_equal(sim_vk_buffer_bytes(gpu, xh_vk_buffer(s->held[0])), "recorded");
+}
+
+static void play_recording(scene *s)
+{
+    if (s->device.api->api != XH_API_VULKAN)
+        return;
+    sim_vk *gpu = s->device.native;
+    VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandBufferCount = 1};
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    suspend_fault(s);
+    SIM_VK_CALL(gpu, CreateCommandPool)(gpu->device, &(VkCommandPoolCreateInfo){0}, NULL, &info.commandPool);
+    SIM_VK_CALL(gpu, AllocateCommandBuffers)(gpu->device, &info, &commands);
+    SIM_VK_CALL(gpu, BeginCommandBuffer)(commands, &(VkCommandBufferBeginInfo){0});
+    resume_fault(s);
+    upload_in_own_commands(s, commands);
+    SIM_VK_CALL(gpu, DestroyCommandPool)(gpu->device, info.commandPool, NULL);
+}
+
+static void uploads_in_the_callers_command_buffer(void **state)
+{
+    (void)state;
+    sweep(play_recording, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(create_infos_and_the_callers_resources),
+        cmocka_unit_test(external_memory),
+        cmocka_unit_test(uploads_in_the_callers_command_buffer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
