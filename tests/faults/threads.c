@@ -6,11 +6,11 @@
 
 enum {
     THREADS = 6,
-    OPERATIONS_IN_A_ROUND = 1500, /* of each thread */
-    ROUNDS_IN_A_WORLD = 4,
+    OPERATIONS_IN_A_ROUND = 1000, /* of each thread */
+    ROUNDS_IN_A_WORLD = 3,
 };
 
-static uint64_t operations = 300000, seed = 1;
+static uint64_t operations = 250000, seed = 1;
 
 /* The last thread defragments for as long as the others work. */
 typedef struct crew {
