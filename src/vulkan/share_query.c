@@ -79,7 +79,7 @@ static xh_result find_answer(xh_allocator *allocator, const xh_vk_recipe *recipe
 static xh_result query_image(xh_allocator *allocator, const xh_vk_recipe *recipe,
                              VkExternalMemoryFeatureFlags *features)
 {
-    xh_vk_image_answer answer;
+    xh_vk_image_answer answer = {0};
     const xh_result result = find_answer(allocator, recipe, &answer);
     if (result != XH_OK)
         return result;

@@ -132,7 +132,7 @@ static void a_record_must_fit_the_opened_resource(rig *r)
     xh_free(texture);
 }
 
-RIG_MAIN(D3D12_TEST(a_typeless_target_arrives_as_a_mutable_image), D3D12_TEST(a_second_d3d12_device_opens_it),
-         D3D12_TEST(a_reference_keeps_the_resource_past_its_allocator),
-         D3D12_TEST(only_committed_device_memory_is_shared), D3D12_TEST(an_image_that_d3d12_cannot_use_is_refused),
-         D3D12_TEST(a_record_must_fit_the_opened_resource))
+SHARING_MAIN(D3D12_TEST(a_typeless_target_arrives_as_a_mutable_image), D3D12_TEST(a_second_d3d12_device_opens_it),
+             D3D12_TEST(a_reference_keeps_the_resource_past_its_allocator),
+             D3D12_TEST(only_committed_device_memory_is_shared), D3D12_TEST(an_image_that_d3d12_cannot_use_is_refused),
+             D3D12_TEST(a_record_must_fit_the_opened_resource))

@@ -40,7 +40,13 @@ static void a_handle_names_one_allocation_alone(void **state)
         assert_int_equal(texels_of(t.to_gpu, view)[1000], 0x40 + i);
         xh_free(view);
     }
-    xh_free(before), xh_free(after), xh_free(images[0]), xh_free(images[1]);
+    xh_free(before), xh_free(after);
+    xh_defrag *defrag = NULL;
+    xh_defrag_pass pass;
+    assert_ok(xh_begin_defrag(t.from, &(xh_defrag_desc){.move_pinned = true, .move_addressed = true}, &defrag));
+    assert_ok(xh_begin_defrag_pass(defrag, &pass));
+    assert_true(pass.finished && xh_end_defrag(defrag).moves == 0);
+    xh_free(images[0]), xh_free(images[1]);
     close_twins(&t);
 }
 

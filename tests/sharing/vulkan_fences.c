@@ -207,7 +207,7 @@ static void barriers_go_into_the_callers_commands(rig *r)
     rig_close(other);
 }
 
-RIG_MAIN(RIG_TEST(both_sides_see_one_rising_value), RIG_TEST(only_a_fence_is_opened_as_one),
-         RIG_TEST(a_timed_out_acquire_has_done_nothing), RIG_TEST(the_gpu_waits_and_the_cpu_does_not),
-         RIG_TEST(several_items_cross_with_default_states), RIG_TEST(wrong_hand_overs_are_refused),
-         VULKAN_TEST(barriers_go_into_the_callers_commands))
+SHARING_MAIN(RIG_TEST(both_sides_see_one_rising_value), RIG_TEST(only_a_fence_is_opened_as_one),
+             RIG_TEST(a_timed_out_acquire_has_done_nothing), RIG_TEST(the_gpu_waits_and_the_cpu_does_not),
+             RIG_TEST(several_items_cross_with_default_states), RIG_TEST(wrong_hand_overs_are_refused),
+             VULKAN_TEST(barriers_go_into_the_callers_commands))

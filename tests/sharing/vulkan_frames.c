@@ -254,10 +254,10 @@ int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "--peer") == 0)
         return run_peer(argv[2], argv[3]);
-    static const rig_test tests[] = {
+    static rig_test tests[] = {
         RIG_TEST(frames_go_back_and_forth),    D3D12_TEST(frames_of_a_vulkan_texture_go_back_and_forth),
         RIG_TEST(frames_need_no_other_wait),   RIG_TEST(frames_go_to_another_process_and_back),
         RIG_TEST(a_dead_peer_gives_a_timeout),
     };
-    return rig_run(tests, COUNT_OF(tests), false, argc, argv);
+    return run_sharing_tests(tests, COUNT_OF(tests), argc, argv);
 }

@@ -171,6 +171,7 @@ static void the_gpu_writes_to_imported_host_pages(rig *r)
     free(room);
 }
 
-RIG_MAIN(VULKAN_TEST(a_format_list_and_the_sharing_mode_travel), VULKAN_TEST(a_format_with_no_portable_twin_travels),
-         VULKAN_TEST(what_cannot_travel_is_refused), VULKAN_TEST(a_mapped_buffer_is_mapped_on_both_sides),
-         VULKAN_TEST(the_native_call_exports_and_imports), VULKAN_TEST(the_gpu_writes_to_imported_host_pages))
+SHARING_MAIN(VULKAN_TEST(a_format_list_and_the_sharing_mode_travel),
+             VULKAN_TEST(a_format_with_no_portable_twin_travels), VULKAN_TEST(what_cannot_travel_is_refused),
+             VULKAN_TEST(a_mapped_buffer_is_mapped_on_both_sides), VULKAN_TEST(the_native_call_exports_and_imports),
+             VULKAN_TEST(the_gpu_writes_to_imported_host_pages))

@@ -296,9 +296,9 @@ static void many_threads_share_from_the_start(rig *r)
     rig_close(other);
 }
 
-RIG_MAIN(RIG_TEST(a_view_has_the_description_and_the_name), RIG_TEST(the_contents_outlive_their_creator),
-         RIG_TEST(buffers_cross_where_the_platform_lets_them), RIG_TEST(the_query_agrees_with_the_calls),
-         RIG_TEST(a_missing_extension_is_named), RIG_TEST(the_matching_vulkan_device_is_found),
-         RIG_TEST(wrong_requests_are_refused), RIG_TEST(an_import_checks_the_record),
-         RIG_TEST(the_handle_of_something_else_is_refused), RIG_TEST(no_failed_host_allocation_leaks_a_handle),
-         RIG_TEST(many_threads_share_from_the_start))
+SHARING_MAIN(RIG_TEST(a_view_has_the_description_and_the_name), RIG_TEST(the_contents_outlive_their_creator),
+             RIG_TEST(buffers_cross_where_the_platform_lets_them), RIG_TEST(the_query_agrees_with_the_calls),
+             RIG_TEST(a_missing_extension_is_named), RIG_TEST(the_matching_vulkan_device_is_found),
+             RIG_TEST(wrong_requests_are_refused), RIG_TEST(an_import_checks_the_record),
+             RIG_TEST(the_handle_of_something_else_is_refused), RIG_TEST(no_failed_host_allocation_leaks_a_handle),
+             RIG_TEST(many_threads_share_from_the_start))

@@ -81,3 +81,20 @@ bool shares_through_vulkan(const rig *r)
     return r->api == XH_API_D3D12;
 #endif
 }
+
+static void skip_for_wine(rig *r)
+{
+    (void)r;
+    skip_unless(false, "Wine has no VK_KHR_external_memory_win32");
+}
+
+int run_sharing_tests(rig_test *tests, size_t count, int argc, char **argv)
+{
+    if (under_wine()) {
+        rig *probe = open_vulkan();
+        for (size_t i = 0; i < count && (probe->vulkan->features & VULKAN_EXTERNAL_MEMORY) == 0; i++)
+            tests[i].run = skip_for_wine;
+        rig_close(probe);
+    }
+    return rig_run(tests, count, false, argc, argv);
+}
