@@ -24,7 +24,8 @@ static uint32_t barring_status(const xh_defrag_desc *desc)
 
 static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
 {
-    if (!XH_RESERVE(defrag->host, &defrag->pools, xh_defrag_pool, 1))
+    xh_defrag_pool *work = xh_host_allocate(defrag->host, sizeof *work);
+    if (work == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_result result = XH_OK;
     xh_acquire_lock(&pool->lock);
@@ -35,10 +36,15 @@ static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
         result = XH_ERROR_OUT_OF_HOST_MEMORY;
     } else {
         pool->is_defragmenting = true;
-        *XH_PUSH(&defrag->pools, xh_defrag_pool) = (xh_defrag_pool){
-            .pool = pool, .held_record = xh_ranges_take_record(&pool->ranges), .survey_block_id = UINT64_MAX};
+        *work = (xh_defrag_pool){.next = defrag->first_pool,
+                                 .pool = pool,
+                                 .held_record = xh_ranges_take_record(&pool->ranges),
+                                 .survey_block_id = UINT64_MAX};
+        defrag->first_pool = work;
     }
     xh_release_lock(&pool->lock);
+    if (result != XH_OK)
+        xh_host_free(defrag->host, work);
     return result;
 }
 
@@ -121,8 +127,7 @@ static xh_result plan_pass(xh_defrag *defrag, bool *is_finished)
     defrag->pass_bytes = 0;
     defrag->is_pass_full = false;
     *is_finished = true;
-    for (uint32_t i = 0; i < defrag->pools.count && result == XH_OK; i++) {
-        xh_defrag_pool *work = XH_ITEM(&defrag->pools, xh_defrag_pool, i);
+    for (xh_defrag_pool *work = defrag->first_pool; work != NULL && result == XH_OK; work = work->next) {
         if (work->phase != XH_ROUND_NONE && !defrag->is_pass_full)
             result = plan_pool(defrag, work);
         *is_finished = *is_finished && work->phase == XH_ROUND_NONE;
@@ -200,8 +205,10 @@ xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket)
     return result;
 }
 
-static void dismiss_pool(const xh_defrag *defrag, const xh_defrag_pool *work)
+static void dismiss_first_pool(xh_defrag *defrag)
 {
+    xh_defrag_pool *work = defrag->first_pool;
+    defrag->first_pool = work->next;
     xh_pool *pool = work->pool;
     xh_acquire_lock(&pool->lock);
     xh_ranges_give_record(&pool->ranges, work->held_record);
@@ -210,6 +217,7 @@ static void dismiss_pool(const xh_defrag *defrag, const xh_defrag_pool *work)
     xh_host_free(defrag->host, work->survey.sites.items);
     xh_host_free(defrag->host, work->survey.residents.items);
     xh_host_free(defrag->host, work->steps.items);
+    xh_host_free(defrag->host, work);
 }
 
 xh_defrag_totals xh_end_defrag(xh_defrag *defrag)
@@ -220,11 +228,10 @@ xh_defrag_totals xh_end_defrag(xh_defrag *defrag)
         give_up_pass(defrag);
     xh_drain(defrag->ticket);
     release_pass(defrag);
-    for (uint32_t i = 0; i < defrag->pools.count; i++)
-        dismiss_pool(defrag, XH_ITEM(&defrag->pools, xh_defrag_pool, i));
+    while (defrag->first_pool != NULL)
+        dismiss_first_pool(defrag);
     const xh_defrag_totals totals = defrag->totals;
     const xh_host_allocator *host = defrag->host;
-    xh_host_free(host, defrag->pools.items);
     xh_host_free(host, defrag->refused.slots);
     xh_host_free(host, defrag->moves.items);
     xh_host_free(host, defrag->claims.items);

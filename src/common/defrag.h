@@ -19,7 +19,9 @@ typedef enum xh_round_phase {
 } xh_round_phase;
 
 /* A run's work on one pool. */
-typedef struct xh_defrag_pool {
+typedef struct xh_defrag_pool xh_defrag_pool;
+struct xh_defrag_pool {
+    xh_defrag_pool *next;
     xh_pool *pool;
     /* Held out of the pool, which then keeps all its records: a stale pointer to one can be read, and told by its
      * state. */
@@ -36,10 +38,12 @@ typedef struct xh_defrag_pool {
     /* A sweep tries each step once, and keeps at the front those whose place is still taken. */
     uint32_t next_step;
     uint32_t waiting_steps;
-} xh_defrag_pool;
+    uint32_t unmade_moves; /* of the plan */
+};
 
 /* A move as the library keeps it. Both records have XH_STATUS_MOVING, so neither can go. */
 typedef struct xh_defrag_claim {
+    xh_defrag_pool *work;
     xh_allocation *allocation;
     xh_allocation *twin; /* the destination; once they have changed places, it has the old range and resource */
     bool is_wanted;
@@ -52,7 +56,7 @@ struct xh_defrag {
     xh_defrag_desc desc; /* with the caps resolved */
     uint32_t barring_status;
     xh_table refused; /* of allocations */
-    xh_array pools;
+    xh_defrag_pool *first_pool;
     bool is_in_pass;
     bool is_pass_full;
     uint64_t pass_bytes;
@@ -76,8 +80,8 @@ bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint3
 
 /* Adds a move to `offset`, which lies in `gap`, and gives its destination; null if the status is no longer `status`.
  * Needs xh_ranges_prepare, and room in the run's arrays. */
-xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_allocation *allocation, uint32_t status, xh_range *gap,
-                                    uint64_t offset);
+xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
+                                    xh_range *gap, uint64_t offset);
 
 /* Whether nothing has happened since the claim that a move would undo. */
 bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim);

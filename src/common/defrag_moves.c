@@ -7,7 +7,7 @@
 
 static xh_pool *pool_of(const xh_defrag_claim *claim)
 {
-    return xh_block_of(claim->twin)->pool;
+    return claim->work->pool;
 }
 
 /* Claiming. */
@@ -51,17 +51,18 @@ static void start_twin(xh_allocation *twin, const xh_allocation *allocation)
     xh_store_u32(&twin->status, XH_STATUS_LIVE | XH_STATUS_MOVING);
 }
 
-xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_allocation *allocation, uint32_t status, xh_range *gap,
-                                    uint64_t offset)
+xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
+                                    xh_range *gap, uint64_t offset)
 {
     if (xh_compare_exchange_u32(&allocation->status, status, status | XH_STATUS_MOVING) != status)
         return NULL;
-    xh_pool *pool = xh_block_of(allocation)->pool;
+    xh_pool *pool = work->pool;
     xh_allocation *twin =
         xh_pool_note_taken_locked(pool, xh_ranges_take_at(&pool->ranges, gap, offset, allocation->range.size));
     start_twin(twin, allocation);
     xh_tally_add(&pool->tally, 1, twin->size);
-    *XH_PUSH(&defrag->claims, xh_defrag_claim) = (xh_defrag_claim){.allocation = allocation, .twin = twin};
+    *XH_PUSH(&defrag->claims, xh_defrag_claim) =
+        (xh_defrag_claim){.work = work, .allocation = allocation, .twin = twin};
     *XH_PUSH(&defrag->moves, xh_move) = (xh_move){.allocation = allocation,
                                                   .destination = twin,
                                                   .size = allocation->size,
@@ -110,6 +111,7 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     move->destination = NULL;
     if (move->moved) {
         swap_locked(allocation, claim->twin);
+        claim->work->unmade_moves--;
         defrag->totals.moves++;
         defrag->totals.bytes_moved += allocation->size;
     }

@@ -20,7 +20,8 @@ typedef enum role {
 typedef struct plot {
     xh_range range;
     uint32_t resident;
-    role role;
+    uint16_t yields_above; /* the size class that a resident must pass to drive it out */
+    uint8_t role;
 } plot;
 
 typedef struct model_site {
@@ -69,11 +70,13 @@ static bool prepare(model *m)
     return !m->is_out_of_memory;
 }
 
-static xh_range *assign(xh_range *range, uint32_t resident, role part)
+static void assign(const model *m, xh_range *range, uint32_t resident, role part)
 {
-    ((plot *)range)->resident = resident;
-    ((plot *)range)->role = part;
-    return range;
+    plot *taken = (plot *)range;
+    const bool yields = part == ROLE_STAYING || part == ROLE_LEAVING;
+    taken->resident = resident;
+    taken->yields_above = (uint16_t)(yields ? class_of(&m->residents[resident]) : CLASS_COUNT);
+    taken->role = (uint8_t)part;
 }
 
 static void model_one_site(model *m, uint32_t index)
@@ -91,26 +94,25 @@ static void model_one_site(model *m, uint32_t index)
         }
         if (resident->offset < site->kept_size && prepare(m)) {
             const uint64_t size = xh_min(resident->size, site->kept_size - resident->offset);
-            assign(xh_ranges_take_at(&m->ranges, span->tail.before, resident->offset, size), i, part);
+            assign(m, xh_ranges_take_at(&m->ranges, span->tail.before, resident->offset, size), i, part);
         }
     }
 }
 
-static bool gives_way(const model *m, const xh_range *range, uint32_t size_class)
+static bool gives_way(const xh_range *range, uint32_t size_class)
 {
-    const plot *taken = (const plot *)range;
-    return xh_range_is_free(range) || ((taken->role == ROLE_STAYING || taken->role == ROLE_LEAVING) &&
-                                       class_of(&m->residents[taken->resident]) < size_class);
+    return xh_range_is_free(range) | (((const plot *)range)->yields_above < size_class);
 }
 
 /* The first range of the first stretch after `from` that can be cleared for a resident, or null. */
-static xh_range *find_window(const model *m, const xh_range *from, const xh_resident *resident)
+static xh_range *find_window(const xh_range *from, const xh_resident *resident)
 {
     const uint64_t alignment = UINT64_C(1) << resident->alignment_log2;
+    const uint32_t size_class = class_of(resident);
     xh_range *first = from->after;
     for (const xh_range *last = first; last->after != NULL; last = last->after) {
         const uint64_t offset = xh_align_up(first->offset, alignment);
-        if (!gives_way(m, last, class_of(resident)) || end_of(last) <= offset)
+        if (!gives_way(last, size_class) || end_of(last) <= offset)
             first = last->after;
         else if (end_of(last) - offset >= resident->size)
             return first;
@@ -133,7 +135,7 @@ static xh_range *clear_window(model *m, xh_range *first, const xh_resident *resi
     xh_range *window = xh_ranges_take_at(&m->ranges, before->after, offset, resident->size);
     /* Left as a gap, this could be given to the very resident that stands on it. */
     if (end_of(&last.range) > end && prepare(m))
-        assign(xh_ranges_take_at(&m->ranges, window->after, end, end_of(&last.range) - end), last.resident,
+        assign(m, xh_ranges_take_at(&m->ranges, window->after, end, end_of(&last.range) - end), last.resident,
                ROLE_LEAVING);
     return window;
 }
@@ -146,7 +148,7 @@ static xh_range *make_room(model *m, const xh_resident *resident)
         if (site->kept_size < resident->size)
             continue;
         const xh_range *from = m->searched_to != NULL ? m->searched_to : &m->modelled[site - m->sites].span.head;
-        xh_range *first = find_window(m, from, resident);
+        xh_range *first = find_window(from, resident);
         if (first != NULL) {
             m->searched_to = clear_window(m, first, resident);
             return m->searched_to;
@@ -169,7 +171,7 @@ static uint64_t house_all(model *m, bool may_drive_out)
             range = range != NULL ? range : make_room(m, resident);
             if (range == NULL)
                 return resident->size;
-            assign(range, next - 1, ROLE_ARRIVING);
+            assign(m, range, next - 1, ROLE_ARRIVING);
         }
     }
     return 0;
@@ -209,13 +211,11 @@ static void list_steps(const model *m, uint32_t stage, xh_array *steps)
 bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, const xh_ranked_site *ranking,
                    xh_plan_rules rules, xh_array *steps, uint64_t *unplaced_size)
 {
-    model *m = xh_host_allocate(host, sizeof *m);
-    if (m == NULL)
-        return false;
-    m->sites = survey->sites.items;
-    m->residents = survey->residents.items;
-    m->ranking = ranking;
-    m->site_count = survey->sites.count;
+    model whole = {.sites = survey->sites.items,
+                   .residents = survey->residents.items,
+                   .ranking = ranking,
+                   .site_count = survey->sites.count};
+    model *m = &whole;
     m->modelled = xh_host_allocate_array(host, m->site_count, sizeof *m->modelled);
     m->next_homeless = xh_host_allocate_array(host, survey->residents.count, sizeof *m->next_homeless);
     m->is_out_of_memory = m->modelled == NULL || m->next_homeless == NULL;
@@ -233,6 +233,5 @@ bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, const
     xh_ranges_clear(&m->ranges);
     xh_host_free(host, m->next_homeless);
     xh_host_free(host, m->modelled);
-    xh_host_free(host, m);
     return has_memory;
 }

@@ -8,9 +8,9 @@
 
 /* As shares of the residents' bytes. */
 enum {
-    FIRST_SLACK_SHARE = 256,
-    JOINING_SLACK_SHARE = 64, /* a tighter fit would cost many moves and save no block */
-    LEAST_GAIN_SHARE = 16,    /* joining less free space than this is not worth a round */
+    EASY_SLACK_SHARE = 128, /* a tighter fit seldom works, and costs many moves */
+    JOINING_SLACK_SHARE = 64,
+    LEAST_GAIN_SHARE = 16, /* joining less free space than this is not worth a round */
 };
 
 typedef struct layout {
@@ -117,10 +117,18 @@ static uint64_t choose_room(layout *plan, xh_plan_rules rules, uint64_t slack)
     return room;
 }
 
+/* None at all only if that saves a block that matters, as it does when equal allocations fill equal blocks. */
+static uint64_t first_slack(layout *plan)
+{
+    const uint64_t easy_slack = plan->taken_bytes / EASY_SLACK_SHARE;
+    choose_blocks(plan, plan->taken_bytes + easy_slack);
+    return plan->kept_bytes - plan->taken_bytes > plan->taken_bytes / JOINING_SLACK_SHARE ? 0 : easy_slack;
+}
+
 /* Doubling must not leap over the last chance to free a block, which is to free only the smallest. */
 static uint64_t next_slack(const layout *plan, uint64_t slack, uint64_t unplaced_size)
 {
-    const uint64_t doubled = xh_max(xh_max(2 * slack, plan->taken_bytes / FIRST_SLACK_SHARE), unplaced_size / 2) + 1;
+    const uint64_t doubled = xh_max(xh_max(2 * slack, plan->taken_bytes / EASY_SLACK_SHARE), unplaced_size / 2) + 1;
     const uint64_t free_bytes = plan->occupied_bytes - plan->taken_bytes;
     uint64_t last_chance = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
@@ -143,12 +151,18 @@ bool xh_try_plan(const xh_host_allocator *host, xh_survey *survey, xh_plan_rules
     if (plan.ranking == NULL)
         return false;
     rank_sites(&plan, survey);
-    const uint64_t room = choose_room(&plan, rules, effort->slack);
-    uint64_t unplaced_size = room == effort->failed_room && room != 0;
+    const bool is_first = effort->failed_room == 0;
+    const uint64_t slack = is_first ? first_slack(&plan) : effort->slack;
+    const uint64_t room = choose_room(&plan, rules, slack);
+    uint64_t unplaced_size = room != 0 && room == effort->failed_room ? 1 : 0;
     const bool has_memory =
         room == 0 || unplaced_size != 0 || xh_pack_sites(host, survey, plan.ranking, rules, steps, &unplaced_size);
     if (has_memory)
-        *effort = (xh_plan_effort){next_slack(&plan, effort->slack, unplaced_size), room, unplaced_size == 0};
+        *effort = (xh_plan_effort){.slack = next_slack(&plan, slack, unplaced_size),
+                                   .failed_room = room,
+                                   .is_over = unplaced_size == 0,
+                                   .is_tight = is_first || plan.kept_bytes - plan.taken_bytes <=
+                                                               plan.taken_bytes / LEAST_GAIN_SHARE};
     xh_host_free(host, plan.ranking);
     return has_memory;
 }

@@ -49,6 +49,7 @@ typedef struct xh_plan_effort {
     uint64_t slack;       /* the room beyond the residents' bytes that the next try gets */
     uint64_t failed_room; /* all that the last try had */
     bool is_over;
+    bool is_tight; /* another plan, made once this one is carried out, could gain little */
 } xh_plan_effort;
 
 /* One try, in time linear in the residents; repeat until effort->is_over. `steps` then holds the plan, if there is a

@@ -80,6 +80,8 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
             continue;
         }
         if (block->id != work->survey_block_id) {
+            if (survey->sites.count == survey->sites.capacity)
+                return false;
             *XH_PUSH(&survey->sites, xh_site) = (xh_site){
                 .block_id = block->id, .size = xh_span_size(&block->span), .first_resident = survey->residents.count};
             work->survey_block_id = block->id;
@@ -89,7 +91,7 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
             if (!xh_range_is_free(range))
                 note_resident(defrag, survey, range);
             work->survey_offset = end_of(range);
-            if (++visited == XH_DEFRAG_BATCH) {
+            if (++visited == XH_DEFRAG_BATCH || survey->residents.count == survey->residents.capacity) {
                 set_bookmarks(work, range, range->before);
                 return false;
             }
@@ -99,11 +101,22 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
     return true;
 }
 
+static uint32_t count_taken(xh_pool *pool)
+{
+    uint64_t count = 0;
+    xh_acquire_lock(&pool->lock);
+    for (const xh_block *block = pool->blocks.first; block != NULL; block = block->next)
+        count += block->span.taken_count;
+    xh_release_lock(&pool->lock);
+    return (uint32_t)count;
+}
+
 static xh_result survey_batch(const xh_defrag *defrag, xh_defrag_pool *work)
 {
     xh_survey *survey = &work->survey;
-    if (!XH_RESERVE(defrag->host, &survey->sites, xh_site, XH_DEFRAG_BATCH + 1) ||
-        !XH_RESERVE(defrag->host, &survey->residents, xh_resident, XH_DEFRAG_BATCH))
+    const uint32_t expected = survey->residents.capacity == 0 ? count_taken(work->pool) : 0;
+    if (!XH_RESERVE(defrag->host, &survey->sites, xh_site, 1) ||
+        !XH_RESERVE(defrag->host, &survey->residents, xh_resident, expected + 1))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_acquire_lock(&work->pool->lock);
     if (survey_batch_locked(defrag, work))
@@ -132,6 +145,7 @@ static xh_result try_plan(xh_defrag *defrag, xh_defrag_pool *work)
     };
     if (!xh_try_plan(defrag->host, &work->survey, rules, &work->effort, &work->steps))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
+    work->unmade_moves = work->steps.count;
     if (work->steps.count != 0)
         work->phase = XH_ROUND_STEPPING;
     else if (work->effort.is_over)
@@ -184,7 +198,7 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
         *XH_ITEM(&work->steps, xh_step, work->waiting_steps++) = step;
         return true;
     }
-    const xh_allocation *twin = xh_claim_move_locked(defrag, allocation, status, range, step.offset);
+    const xh_allocation *twin = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
     if (twin != NULL) {
         /* The first stands at this place until the pass ends, and the second from then on. */
         set_bookmarks(work, &twin->range, &allocation->range);
@@ -221,12 +235,13 @@ static void end_sweep(xh_defrag *defrag, xh_defrag_pool *work)
     work->waiting_steps = 0;
     if (work->steps.count != 0)
         return;
+    const bool is_tight = work->effort.is_tight && work->unmade_moves == 0;
     work->survey.sites.count = 0;
     work->survey.residents.count = 0;
     work->survey_block_id = UINT64_MAX;
     work->effort = (xh_plan_effort){0};
     work->phase = XH_ROUND_SURVEYING;
-    if (++work->round == MAX_ROUNDS)
+    if (is_tight || ++work->round == MAX_ROUNDS)
         finish(defrag, work);
 }
 
