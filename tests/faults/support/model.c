@@ -17,14 +17,30 @@ static void on_log(void *context, xh_log_level level, const char *message)
         fprintf(stderr, "%s\n", message);
 }
 
+static bool on_pressure(void *context, const xh_pressure *pressure)
+{
+    model *m = ((world *)context)->evictor;
+    for (uint32_t slot = 0; m && slot < MODEL_SLOTS; slot++) {
+        const entry *it = &m->entries[slot];
+        if (it->allocation && it->info.heap == pressure->heap && it->info.size >= pressure->size / 16) {
+            model_free(m, slot);
+            return true;
+        }
+    }
+    return false;
+}
+
 world *world_create(uint32_t device, uint64_t seed, bool threaded)
 {
     world *w = checked_calloc(1, sizeof *w);
     rng random = {seed};
     w->device = subject_open(device);
     w->threaded = threaded;
-    w->settings = (xh_allocator_settings){
-        .host = counting_host_allocator(&w->host), .context = w, .log = on_log, .on_block = on_block};
+    w->settings = (xh_allocator_settings){.host = counting_host_allocator(&w->host),
+                                          .context = w,
+                                          .log = on_log,
+                                          .on_block = on_block,
+                                          .on_pressure = on_pressure};
     w->settings.block_size = rng_below(&random, 3) ? 0 : rng_size(&random, MIB, 32 * MIB);
     w->settings.max_empty_bytes = rng_below(&random, 4) ? 0 : rng_size(&random, 1, 64 * MIB);
     w->settings.debug.guard_bytes = rng_below(&random, 8) ? 0 : (uint32_t)rng_size(&random, 1, 256);
@@ -153,6 +169,40 @@ static void trim(model *m, uint32_t slot)
     CHECK(m, m->world->threaded || returned == before - m->world->device.driver->live_bytes);
 }
 
+static void allocate_pages(model *m, uint32_t slot)
+{
+    const xh_requirements page = {64 * KIB, 64 * KIB, .contents = XH_CONTENTS_TEXTURES};
+    xh_allocation *pages[64];
+    const size_t count = 1 + slot % COUNT_OF(pages);
+    if (!SUCCEEDS(m, xh_allocate_pages(m->world->allocator, &page, NULL, count, pages)))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        CHECK(m, xh_get_info(pages[i]).offset % page.alignment == 0);
+        xh_free(pages[i]);
+    }
+}
+
+/* Whole blocks are evicted only once all in them are, so this takes every allocation, and allocates meanwhile. */
+static void evict_and_return(model *m, uint32_t slot)
+{
+    const xh_device_info *device = m->world->info;
+    const entry *chosen = &m->entries[slot];
+    if (device->has_repriority && chosen->info.placement == XH_PLACEMENT_DEDICATED)
+        (void)SUCCEEDS(m, xh_set_priority(chosen->allocation, XH_PRIORITY_HIGH));
+    if (!device->has_residency)
+        return;
+    model_free(m, slot);
+    for (const entry *it = m->entries; it < m->entries + MODEL_SLOTS; it++) {
+        if (it->allocation && !it->loose)
+            (void)SUCCEEDS(m, xh_evict(it->allocation));
+    }
+    model_allocate(m, slot);
+    for (const entry *it = m->entries; it < m->entries + MODEL_SLOTS; it++) {
+        if (it->allocation && !it->loose)
+            CHECK(m, xh_make_resident(it->allocation) == XH_OK);
+    }
+}
+
 static bool count_visit(void *context, const xh_visit *visit)
 {
     (void)visit;
@@ -185,13 +235,23 @@ static void inspect(model *m, uint32_t slot)
         (void)SUCCEEDS(m, xh_check_guards(w->allocator));
 }
 
+static void allocate_under_pressure(model *m, uint32_t slot)
+{
+    const bool evicts = !m->world->threaded && one_in(m, 2);
+    if (evicts)
+        m->world->evictor = m;
+    model_allocate(m, slot);
+    if (evicts)
+        m->world->evictor = NULL;
+}
+
 /* Tides of filling and emptying make blocks come and go. */
 static void allocate_or_free(model *m, uint32_t slot)
 {
     const uint64_t tide = m->operations / 2048 % 4;
     if (!m->entries[slot].allocation) {
         if (tide != 3 || one_in(m, 8))
-            model_allocate(m, slot);
+            allocate_under_pressure(m, slot);
     } else if (tide != 1 || one_in(m, 4)) {
         model_free(m, slot);
     }
@@ -224,6 +284,8 @@ static const operation *draw_operation(model *m)
         {trim, 4, true},
         {inspect, 2, true},
         {defragment, 6, true},
+        {allocate_pages, 1, true},
+        {evict_and_return, 1, false},
     };
     for (;;) {
         uint64_t lot = rng_below(&m->random, 4096);

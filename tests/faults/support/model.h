@@ -25,6 +25,7 @@ typedef struct world {
     xh_uploader *uploader;
     int64_t block_count, block_bytes; /* as the block callback has told */
     int64_t complaints;               /* errors in the log */
+    struct model *evictor;            /* frees its allocations under pressure, or null */
     bool threaded;                    /* then totals are checked only between rounds, and no fault is injected */
 } world;
 
