@@ -276,18 +276,18 @@ void bench_calls(const bench *run)
 {
     trace steps = make_trace(run, &(trace_desc){{.mix = MIX_BOTH}, LIVE, 2 * LIVE});
     scene on = {.crowd.allocations = LIVE + 2, .device = run->device, .data = allocate_array(BUFFER_BYTES, 1)};
-    player players[DRIVER] = {0};
-    for (role who = 0; who < DRIVER; who++) {
-        on.crowd.sides[who] = open_side(run, who, &(side_desc){.style = STYLE_PORTABLE});
-        if (!on.crowd.sides[who])
-            continue;
-        players[who] = new_player(on.crowd.sides[who], &steps);
-        play(&players[who], steps.count);
-    }
+    const side_desc resources = {.style = STYLE_PORTABLE};
+    on.crowd.sides[THEIRS] = open_theirs(run, &resources);
+    on.crowd.sides[OURS] = open_ours(run, &resources);
     on.ours = our_allocator(on.crowd.sides[OURS]);
 #if BENCH_VMA
     on.theirs = their_allocator(on.crowd.sides[THEIRS]);
 #endif
+    player players[DRIVER] = {0};
+    for (role who = BENCH_VMA ? THEIRS : OURS; who < DRIVER; who++) {
+        players[who] = new_player(on.crowd.sides[who], &steps);
+        play(&players[who], steps.count);
+    }
     on.heaps = xh_get_device_info(on.ours)->heap_count;
     on.pool_type = find_memory_type(run, common_memory_types(run), VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
     create_buffers(&on, 0);
