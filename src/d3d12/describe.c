@@ -8,13 +8,13 @@
 
 /* Shape to description. */
 
-static D3D12_RESOURCE_DESC buffer_desc(xh_buffer_shape *shape)
+static void fill_buffer_desc(xh_buffer_shape *shape, D3D12_RESOURCE_DESC *desc)
 {
     if ((shape->usage & XH_BUFFER_STORAGE) != 0)
         shape->native_usage |= D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
     /* A constant buffer view covers a multiple of 256 bytes, all of which must lie in the resource. */
     const uint64_t step = (shape->usage & XH_BUFFER_UNIFORM) != 0 ? D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT : 1;
-    return (D3D12_RESOURCE_DESC){
+    *desc = (D3D12_RESOURCE_DESC){
         .Dimension = D3D12_RESOURCE_DIMENSION_BUFFER,
         .Width = xh_align_up(shape->size, step),
         .Height = 1,
@@ -42,7 +42,7 @@ static void fill_native_words(xh_texture_shape *shape)
     shape->native_usage = flags;
 }
 
-static D3D12_RESOURCE_DESC texture_desc(xh_texture_shape *shape)
+static void fill_texture_desc(xh_texture_shape *shape, D3D12_RESOURCE_DESC *desc)
 {
     static const D3D12_RESOURCE_DIMENSION dimensions[] = {
         [XH_DIMENSION_1D] = D3D12_RESOURCE_DIMENSION_TEXTURE1D,
@@ -52,7 +52,7 @@ static D3D12_RESOURCE_DESC texture_desc(xh_texture_shape *shape)
     };
     if (shape->native_format == DXGI_FORMAT_UNKNOWN)
         fill_native_words(shape);
-    return (D3D12_RESOURCE_DESC){
+    *desc = (D3D12_RESOURCE_DESC){
         .Dimension = dimensions[shape->dimension],
         .Width = shape->width,
         .Height = shape->height,
@@ -64,9 +64,19 @@ static D3D12_RESOURCE_DESC texture_desc(xh_texture_shape *shape)
     };
 }
 
+static void fill_desc(xh_kind kind, xh_shape *shape, D3D12_RESOURCE_DESC *desc)
+{
+    if (kind == XH_KIND_BUFFER)
+        fill_buffer_desc(&shape->buffer, desc);
+    else
+        fill_texture_desc(&shape->texture, desc);
+}
+
 D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape)
 {
-    return kind == XH_KIND_BUFFER ? buffer_desc(&shape->buffer) : texture_desc(&shape->texture);
+    D3D12_RESOURCE_DESC desc;
+    fill_desc(kind, shape, &desc);
+    return desc;
 }
 
 /* With the tight flag an Alignment is a mere floor, as in what GetDesc returns, and any place given here meets it. */
@@ -78,23 +88,22 @@ static uint64_t demanded_alignment(const D3D12_RESOURCE_DESC *desc)
     return is_floor && desc->Alignment <= met ? 0 : desc->Alignment;
 }
 
-D3D12_RESOURCE_DESC xh_d3d12_request_desc(xh_request *request)
+void xh_d3d12_request_desc(xh_request *request, D3D12_RESOURCE_DESC *desc)
 {
     const xh_d3d12_resource_desc *native = request->native;
-    D3D12_RESOURCE_DESC desc = xh_d3d12_shape_desc(request->kind, &request->shape);
+    fill_desc(request->kind, &request->shape, desc);
     if (native != NULL) {
-        desc.Alignment = demanded_alignment(&native->resource);
-        desc.SampleDesc.Quality = native->resource.SampleDesc.Quality;
-        desc.Layout = native->resource.Layout;
+        desc->Alignment = demanded_alignment(&native->resource);
+        desc->SampleDesc.Quality = native->resource.SampleDesc.Quality;
+        desc->Layout = native->resource.Layout;
     }
     if (request->kind == XH_KIND_BUFFER)
-        desc.Width = xh_max(desc.Width, request->shape.buffer.size + request->guard_bytes);
+        desc->Width = xh_max(desc->Width, request->shape.buffer.size + request->guard_bytes);
     if ((request->backend_notes & XH_D3D12_NOTE_TIGHT) != 0)
-        desc.Flags |= XH_D3D12_RESOURCE_FLAG_TIGHT;
+        desc->Flags |= XH_D3D12_RESOURCE_FLAG_TIGHT;
     if ((request->backend_notes & XH_D3D12_NOTE_SMALL) != 0)
-        desc.Alignment = desc.SampleDesc.Count > 1 ? D3D12_SMALL_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
-                                                   : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
-    return desc;
+        desc->Alignment = desc->SampleDesc.Count > 1 ? D3D12_SMALL_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
+                                                     : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
 }
 
 D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native)

@@ -111,8 +111,9 @@ xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *requ
 /* The description of a buffer or texture shape, with an Alignment of 0. Fills in the native words if those are 0. */
 D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape);
 
-/* What the runtime is given for a request: its native description or its shape, with its notes and guard bytes. */
-D3D12_RESOURCE_DESC xh_d3d12_request_desc(xh_request *request);
+/* What the runtime is given for a request: its native description or its shape, with its notes and guard bytes.
+ * It is filled in place: copying a struct right after writing its narrow fields stalls the processor. */
+void xh_d3d12_request_desc(xh_request *request, D3D12_RESOURCE_DESC *desc);
 D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native);
 
 /* requirements.c */

@@ -120,7 +120,8 @@ static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, xh_requ
     bool is_small = may_be_small(allocator, request, desc);
     if (is_small) {
         request->backend_notes = XH_D3D12_NOTE_SMALL;
-        const D3D12_RESOURCE_DESC smaller = xh_d3d12_request_desc(request);
+        D3D12_RESOURCE_DESC smaller;
+        xh_d3d12_request_desc(request, &smaller);
         info = ask(allocator, &smaller, request->native);
         is_small = is_usable(info) && info.Alignment == smaller.Alignment;
     }
@@ -137,7 +138,8 @@ static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, xh_requ
 static xh_result prepare_texture(xh_d3d12_allocator *allocator, xh_request *request)
 {
     const xh_d3d12_resource_desc *native = request->native;
-    const D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(request);
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_request_desc(request, &desc);
     const bool fits_key = native == NULL || (native->castable_format_count == 0 && native->mip_region[0] == 0 &&
                                              desc.SampleDesc.Quality == 0);
     const question asked = question_of(request, &desc);
@@ -163,7 +165,8 @@ static xh_result prepare_texture(xh_d3d12_allocator *allocator, xh_request *requ
 
 static void prepare_buffer(const xh_d3d12_allocator *allocator, xh_request *request)
 {
-    const D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(request);
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_request_desc(request, &desc);
     const xh_buffer_usage usage = request->shape.buffer.usage;
     const bool is_tight = allocator->capabilities.tight_alignment && desc.Alignment == 0 && request->supply == NULL &&
                           (desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER) == 0;

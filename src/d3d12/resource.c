@@ -34,7 +34,8 @@ static HRESULT create_placed(const xh_d3d12_allocator *allocator, xh_request *re
                              uint64_t offset, D3D12_RESOURCE_STATES state, void **resource)
 {
     const xh_d3d12_resource_desc *extras = extras_of(request);
-    const D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(request);
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_request_desc(request, &desc);
     if (XH_LIKELY(!starts_in_layout(request) && extras->mip_region[0] == 0))
         return ID3D12Device_CreatePlacedResource(allocator->device, heap, offset, &desc, state, extras->clear_value,
                                                  XH_IID(Resource), resource);
@@ -68,7 +69,8 @@ static HRESULT create_committed(const xh_d3d12_allocator *allocator, const xh_me
     const xh_d3d12_resource_desc *extras = extras_of(order->owner);
     const D3D12_HEAP_PROPERTIES *heap = &allocator->heap_properties[order->memory_type];
     const D3D12_RESOURCE_STATES state = initial_state(allocator, order->owner, order->memory_type);
-    D3D12_RESOURCE_DESC desc = xh_d3d12_request_desc(order->owner);
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_request_desc(order->owner, &desc);
     /* The address of a tight committed buffer is aligned to 4 KiB. */
     if (order->alignment > D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT)
         desc.Flags = (D3D12_RESOURCE_FLAGS)((uint32_t)desc.Flags & ~(uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT);
