@@ -174,6 +174,24 @@ static void heap_flags_make_a_resource_committed(void **state)
     finish(&f);
 }
 
+static void a_shared_heap_flag_makes_a_shared_allocation(void **state)
+{
+    (void)state;
+    fixture f = start(SIM_D3D12_NEWEST);
+    xh_d3d12_resource_desc descs[] = {native_texture(16, 0), native_buffer(256)};
+    for (size_t i = 0; i < COUNT_OF(descs); i++) {
+        descs[i].heap_flags = D3D12_HEAP_FLAG_SHARED;
+        const xh_allocation *shared = add_native(&f, descs[i], DEFAULTS);
+        const sim_d3d12_resource_facts facts = facts_of(shared);
+        assert_true(xh_get_info(shared).shared && facts.is_committed);
+        assert_int_equal(facts.heap.desc.Flags, D3D12_HEAP_FLAG_SHARED);
+        assert_int_equal(facts.heap.desc.Alignment, 64 * KIB);
+    }
+    descs[1].heap_type = D3D12_HEAP_TYPE_UPLOAD;
+    assert_fails(try_native(&f, descs[1], DEFAULTS), XH_ERROR_CONFLICT, "never shares");
+    finish(&f);
+}
+
 static void a_shared_heap_flag_is_refused_where_others_would_share_the_heap(void **state)
 {
     (void)state;
@@ -302,6 +320,7 @@ int main(void)
         cmocka_unit_test(a_depth_texture_is_typeless_if_it_is_sampled),
         cmocka_unit_test(a_heap_type_is_obeyed_and_makes_a_buffer_mappable),
         cmocka_unit_test(heap_flags_make_a_resource_committed),
+        cmocka_unit_test(a_shared_heap_flag_makes_a_shared_allocation),
         cmocka_unit_test(a_shared_heap_flag_is_refused_where_others_would_share_the_heap),
         cmocka_unit_test(a_native_pool_gives_its_flags_and_session_to_all_its_memory),
         cmocka_unit_test(placing_checks_the_class_the_offset_and_the_size),

@@ -1,0 +1,116 @@
+/* What the backend creates can be copied to and from under Windows' rules, which vkd3d does not check. */
+#include "support/d3d12_fixture.h"
+#include "support/random.h"
+
+typedef struct copier {
+    xh_queue *queue;
+    xh_uploader *uploader;
+} copier;
+
+static copier start_copying(fixture *f, D3D12_COMMAND_LIST_TYPE type)
+{
+    copier c = {0};
+    assert_ok(
+        xh_d3d12_create_queue(f->allocator, &(xh_d3d12_queue_desc){.queue = sim_d3d12_queue(f->gpu, type)}, &c.queue));
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = c.queue}, &c.uploader));
+    return c;
+}
+
+static void stop_copying(copier c)
+{
+    xh_destroy_uploader(c.uploader);
+    xh_destroy_queue(c.queue);
+}
+
+static void submit(copier c)
+{
+    xh_ticket ticket;
+    assert_ok(xh_submit_uploads(c.uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, 0));
+}
+
+static void a_buffer_of_any_access_makes_the_round_trip(void **state)
+{
+    (void)state;
+    enum {
+        SIZE = 1000
+    };
+    for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
+        fixture f = start(model);
+        const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+        for (uint32_t way = 0; way < 4 * 3 * 4 * 2; way++) {
+            const xh_allocation_desc desc = {.access = (xh_access)(way % 4),
+                                             .location = (xh_location)(way / 4 % 3),
+                                             .placement = (xh_placement)(way / 12 % 4)};
+            xh_allocation *buffer = add_buffer(&f, SIZE, way / 48 ? XH_BUFFER_VERTEX : 0, desc);
+            uint8_t *sent = random_bytes(way, SIZE);
+            uint8_t received[SIZE];
+            assert_ok(xh_upload_buffer(c.uploader, buffer, NULL, sent, SIZE));
+            assert_ok(xh_read_back_buffer(c.uploader, buffer, NULL, received, SIZE));
+            submit(c);
+            assert_same_bytes(sim_d3d12_bytes(xh_d3d12_resource(buffer)) + xh_get_info(buffer).buffer_offset, sent,
+                              SIZE);
+            assert_same_bytes(received, sent, SIZE);
+            free(sent);
+        }
+        stop_copying(c);
+        finish(&f);
+    }
+}
+
+static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **state)
+{
+    (void)state;
+    static const D3D12_COMMAND_LIST_TYPE types[] = {D3D12_COMMAND_LIST_TYPE_DIRECT, D3D12_COMMAND_LIST_TYPE_COMPUTE,
+                                                    D3D12_COMMAND_LIST_TYPE_COPY};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        fixture f = start(SIM_D3D12_NEWEST);
+        const copier c = start_copying(&f, types[i]);
+        for (xh_format format = 1; format < XH_FORMAT_COUNT; format++) {
+            const xh_format_info *info = xh_get_format_info(format);
+            if (info->has_depth && types[i] != D3D12_COMMAND_LIST_TYPE_DIRECT)
+                continue;
+            xh_allocation *texture = add_texture(&f, SQUARE(20, .format = format, .layers = 2, .mips = 3), DEFAULTS);
+            const size_t blocks = info->block_side == 1 ? 20 * 20 + 10 * 10 + 5 * 5 : 5 * 5 + 3 * 3 + 2 * 2;
+            const size_t size = 2 * blocks * info->block_bytes;
+            const xh_texture_transfer all = {.mips = XH_ALL_MIPS};
+            uint8_t *sent = random_bytes(format, size);
+            uint8_t *received = checked_calloc(size, 1);
+            assert_ok(xh_upload_texture(c.uploader, texture, &all, sent, size));
+            submit(c);
+            assert_ok(xh_read_back_texture(c.uploader, texture, &all, received, size));
+            submit(c);
+            assert_same_bytes(sim_d3d12_bytes(xh_d3d12_resource(texture)), sent, size);
+            assert_same_bytes(received, sent, size);
+            free(received);
+            free(sent);
+        }
+        stop_copying(c);
+        finish(&f);
+    }
+}
+
+static void a_placed_target_is_discarded_before_a_partial_upload(void **state)
+{
+    (void)state;
+    fixture f = start(SIM_D3D12_TIER_1);
+    const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+    xh_allocation *target = add_texture(&f, SQUARE(16, TARGET), DEFAULTS);
+    const xh_texture_transfer corner = {.width = 1, .height = 1, .before = XH_STATE_UNDEFINED};
+    assert_ok(xh_upload_texture(c.uploader, target, &corner, "RGBA", 4));
+    submit(c);
+    assert_memory_equal(sim_d3d12_bytes(xh_d3d12_resource(target)), "RGBA", 4);
+    assert_int_equal(facts_of(target).state, D3D12_RESOURCE_STATE_RENDER_TARGET);
+    stop_copying(c);
+    finish(&f);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_buffer_of_any_access_makes_the_round_trip),
+        cmocka_unit_test(a_texture_of_any_format_makes_the_round_trip_on_any_queue),
+        cmocka_unit_test(a_placed_target_is_discarded_before_a_partial_upload),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
