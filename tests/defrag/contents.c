@@ -255,10 +255,11 @@ static void shared_textures_never_move(rig *r)
     xh_destroy_queue(queue);
 }
 
-RIG_MAIN(RIG_TEST(the_library_packs_four_sparse_blocks_into_one),
-         RIG_TEST(the_caller_packs_four_sparse_blocks_into_one), RIG_TEST(slices_move_between_blocks_and_within_one),
-         RIG_TEST(mappable_buffers_and_slices_move), RIG_TEST(a_mapped_pointer_follows_the_move),
-         RIG_TEST(textures_of_every_shape_keep_their_texels), RIG_TEST(textures_keep_their_state),
-         RIG_TEST(a_texture_moves_unasked_only_if_its_state_is_known),
-         RIG_TEST(an_upload_during_the_pass_wins_over_the_move), RIG_TEST(guards_move_along_with_any_damage),
-         RIG_TEST(shared_textures_never_move))
+RIG_MAIN_EVERY_VERSION(RIG_TEST(the_library_packs_four_sparse_blocks_into_one),
+                       RIG_TEST(the_caller_packs_four_sparse_blocks_into_one),
+                       RIG_TEST(slices_move_between_blocks_and_within_one), RIG_TEST(mappable_buffers_and_slices_move),
+                       RIG_TEST(a_mapped_pointer_follows_the_move), RIG_TEST(textures_of_every_shape_keep_their_texels),
+                       RIG_TEST(textures_keep_their_state),
+                       RIG_TEST(a_texture_moves_unasked_only_if_its_state_is_known),
+                       RIG_TEST(an_upload_during_the_pass_wins_over_the_move),
+                       RIG_TEST(guards_move_along_with_any_damage), RIG_TEST(shared_textures_never_move))

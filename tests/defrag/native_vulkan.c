@@ -1,4 +1,4 @@
-/* The caller's own buffers in bare memory, and resources with native extras, on a real Vulkan driver. */
+/* What takes Vulkan's own calls to test: the caller's buffers in bare memory, native extras, samples and stencil. */
 #include "support/run.h"
 
 enum {
@@ -77,5 +77,70 @@ static void an_image_with_flags_is_remade_from_its_create_info(rig *r)
     free_crowd(&c);
 }
 
-RIG_MAIN(VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
+static const VkImageSubresourceRange colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+
+static void clear_to(rig *r, const xh_allocation *texture, float grey)
+{
+    VkCommandBuffer commands = rig_begin_vulkan(r);
+    const VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                          .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+                                          .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                          .image = xh_vk_image(texture),
+                                          .subresourceRange = colour};
+    r->vulkan->vk.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0,
+                                       0, NULL, 0, NULL, 1, &barrier);
+    r->vulkan->vk.vkCmdClearColorImage(commands, barrier.image, VK_IMAGE_LAYOUT_GENERAL,
+                                       &(VkClearColorValue){{grey, grey, grey, grey}}, 1, &colour);
+    rig_submit(r);
+}
+
+static void a_multisampled_target_keeps_its_samples(rig *r)
+{
+    xh_texture_desc target = {64, 64, .samples = 4, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
+    crowd c = crowd_of_textures(r->allocator, 4, &target);
+    thin_out(&c, 4);
+    clear_to(r, c.members[0], 0.2F);
+    xh_queue *queue = open_queue(r);
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
+                     1);
+    xh_destroy_queue(queue);
+
+    target.samples = 1;
+    xh_allocation *resolved = rig_texture(r, &target, NULL);
+    clear_to(r, resolved, 0.0F);
+    const VkImageSubresourceLayers layer = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
+    const VkImageResolve region = {.srcSubresource = layer, .dstSubresource = layer, .extent = {64, 64, 1}};
+    r->vulkan->vk.vkCmdResolveImage(rig_begin_vulkan(r), xh_vk_image(c.members[0]), VK_IMAGE_LAYOUT_GENERAL,
+                                    xh_vk_image(resolved), VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+    rig_submit(r);
+    static uint8_t texels[64 * 64 * 4];
+    rig_read_texture(r, resolved, (rig_subresource){0}, texels);
+    assert_int_equal(texels[0], 51);
+    assert_same_bytes(texels, texels + 1, sizeof texels - 1);
+    xh_free(resolved);
+    free_crowd(&c);
+}
+
+static void a_depth_target_keeps_its_stencil(rig *r)
+{
+    const xh_texture_desc target = {64, 64, .format = XH_FORMAT_D32_FLOAT_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
+    crowd c = crowd_of_textures(r->allocator, 4, &target);
+    thin_out(&c, 4);
+    fill_crowd(r, &c);
+    uint8_t *stencil = random_bytes(2, 4 * KIB);
+    rig_write_texture(r, c.members[0], (rig_subresource){.stencil = true}, stencil);
+    xh_queue *queue = open_queue(r);
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
+                     1);
+    xh_destroy_queue(queue);
+    uint8_t read[4096];
+    rig_read_texture(r, c.members[0], (rig_subresource){.stencil = true}, read);
+    assert_same_bytes(read, stencil, sizeof read);
+    check_crowd(r, &c);
+    free(stencil);
+    free_crowd(&c);
+}
+
+RIG_MAIN(VULKAN_TEST(a_multisampled_target_keeps_its_samples), VULKAN_TEST(a_depth_target_keeps_its_stencil),
+         VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
          VULKAN_TEST(an_image_with_flags_is_remade_from_its_create_info))
