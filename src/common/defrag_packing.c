@@ -34,7 +34,7 @@ typedef struct model {
     const xh_resident *residents;
     const xh_ranked_site *ranking;
     uint32_t site_count;
-    uint32_t step_count;
+    uint32_t step_counts[STAGE_COUNT];
     bool is_out_of_memory;
     model_site *modelled;
     /* The homeless of each size class, as lists of resident numbers plus one. */
@@ -56,12 +56,17 @@ static uint64_t end_of(const xh_range *range)
     return range->offset + range->size;
 }
 
+static uint32_t stage_of(const model *m, uint32_t resident)
+{
+    return m->modelled[m->residents[resident].site].stage;
+}
+
 static void make_homeless(model *m, uint32_t resident)
 {
     uint32_t *first = &m->first_homeless[class_of(&m->residents[resident])];
     m->next_homeless[resident] = *first;
     *first = resident + 1;
-    m->step_count++;
+    m->step_counts[stage_of(m, resident)]++;
 }
 
 static bool prepare(model *m)
@@ -178,34 +183,39 @@ static uint64_t house_all(model *m, bool may_drive_out)
 }
 
 /* Moves within kept sites come first, since others wait for them; then those from the emptiest sites. */
-static uint32_t set_stages(model *m)
+static void set_stages(model *m)
 {
     uint32_t emptied_count = 0;
     for (uint32_t i = 0; i < m->site_count; i++)
         emptied_count += m->sites[i].kept_size == 0;
-    const uint32_t sites_per_stage = emptied_count / STAGE_COUNT + 1;
-    uint32_t stage = 0;
+    const uint32_t sites_per_stage = emptied_count / (STAGE_COUNT - 1) + 1;
     for (uint32_t i = m->site_count, seen = 0; i-- > 0;) {
         const xh_site *site = m->ranking[i].site;
-        if (site->kept_size == 0) {
-            stage = 1 + seen++ / sites_per_stage;
-            m->modelled[site - m->sites].stage = stage;
-        }
+        if (site->kept_size == 0)
+            m->modelled[site - m->sites].stage = 1 + seen++ / sites_per_stage;
     }
-    return stage + 1;
 }
 
-static void list_steps(const model *m, uint32_t stage, xh_array *steps)
+static bool list_steps(const xh_host_allocator *host, const model *m, xh_array *steps)
 {
+    uint32_t next_step[STAGE_COUNT];
+    uint32_t count = 0;
+    for (uint32_t stage = 0; stage < STAGE_COUNT; count += m->step_counts[stage++])
+        next_step[stage] = count;
+    if (!XH_RESERVE(host, steps, xh_step, count))
+        return false;
+    steps->count = count;
     for (uint32_t i = 0; i < m->site_count; i++) {
         if (m->sites[i].kept_size == 0)
             continue;
         for (xh_range *range = xh_next_taken(&m->modelled[i].span.head); range != NULL; range = xh_next_taken(range)) {
             const plot *taken = (const plot *)range;
-            if (taken->role == ROLE_ARRIVING && m->modelled[m->residents[taken->resident].site].stage == stage)
-                *XH_PUSH(steps, xh_step) = (xh_step){taken->resident, i, range->offset};
+            if (taken->role == ROLE_ARRIVING)
+                *XH_ITEM(steps, xh_step, next_step[stage_of(m, taken->resident)]++) =
+                    (xh_step){taken->resident, i, range->offset};
         }
     }
+    return true;
 }
 
 bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, const xh_ranked_site *ranking,
@@ -220,16 +230,12 @@ bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, const
     m->next_homeless = xh_host_allocate_array(host, survey->residents.count, sizeof *m->next_homeless);
     m->is_out_of_memory = m->modelled == NULL || m->next_homeless == NULL;
     xh_ranges_init(&m->ranges, XH_ALGORITHM_GENERAL, sizeof(plot), host);
+    if (rules.is_staged && !m->is_out_of_memory)
+        set_stages(m);
     for (uint32_t i = 0; i < m->site_count && !m->is_out_of_memory; i++)
         model_one_site(m, i);
     *unplaced_size = house_all(m, rules.moves_within_block);
-    const bool is_packed = *unplaced_size == 0;
-    const bool has_memory = !m->is_out_of_memory && (!is_packed || XH_RESERVE(host, steps, xh_step, m->step_count));
-    if (has_memory && is_packed) {
-        const uint32_t stage_count = rules.is_staged ? set_stages(m) : 1;
-        for (uint32_t stage = 0; stage < stage_count; stage++)
-            list_steps(m, stage, steps);
-    }
+    const bool has_memory = !m->is_out_of_memory && (*unplaced_size != 0 || list_steps(host, m, steps));
     xh_ranges_clear(&m->ranges);
     xh_host_free(host, m->next_homeless);
     xh_host_free(host, m->modelled);
