@@ -23,10 +23,15 @@ VISIBLE const char *__lsan_default_suppressions(void)
     return "leak:libVkLayer_khronos_validation.so\nleak:libLLVM\n";
 }
 
-/* vkd3d formats its debug strings in an unguarded ring, even when it prints none. */
+/* vkd3d formats its debug strings in an unguarded ring, even when it prints none. The layer and lavapipe tear their
+ * objects down after atomics that the sanitizer cannot see. Naming whole libraries would also hide a race between our
+ * writes and lavapipe's copies. */
 VISIBLE const char *__tsan_default_suppressions(void)
 {
-    return "race_top:__vsnprintf_chk\n";
+    return "race_top:__vsnprintf_chk\n"
+           "race_top:operator delete\n"
+           "race_top:pthread_cond_destroy\n"
+           "race_top:pthread_mutex_destroy\n";
 }
 
 /* NOLINTEND(bugprone-reserved-identifier) */
