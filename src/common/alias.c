@@ -82,7 +82,8 @@ static uint32_t alias_traits(const xh_allocation *host, const xh_request *reques
     /* Where only buffers map, the host is not mappable itself even if it was allocated for the CPU. */
     const xh_block *block = xh_block_of(host);
     const bool is_reachable = (host->traits & XH_TRAIT_MAPPABLE) != 0 || block->pool->allocator->device.maps_resources;
-    return XH_TRAIT_ALIAS | (is_reachable && xh_can_map(block->pool, request) ? XH_TRAIT_MAPPABLE : 0U);
+    return XH_TRAIT_ALIAS |
+           (is_reachable && xh_can_map(block->pool, request->kind, request->is_opaque) ? XH_TRAIT_MAPPABLE : 0U);
 }
 
 static xh_result register_alias(xh_allocation *host, uint64_t offset, const xh_request *request,

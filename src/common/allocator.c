@@ -9,6 +9,7 @@
 
 enum {
     MAX_GUARD_BYTES = 65536,
+    MIN_SLICE_ALIGNMENT = 16, /* suits any vertex, index or indirect data, and copies */
     /* Up to here, padding textures to whole pages wastes less than blocks of their own would. */
     MAX_PADDED_GRANULARITY = 1024,
 };
@@ -48,12 +49,24 @@ static xh_contents group_of(const xh_device_traits *device, xh_contents contents
     return contents == XH_CONTENTS_TARGETS ? XH_CONTENTS_TEXTURES : contents;
 }
 
+static xh_slice_rule slice_rule_for(const xh_allocator *allocator, xh_buffer_usage usage)
+{
+    const xh_device_traits *device = &allocator->device;
+    uint64_t alignment = MIN_SLICE_ALIGNMENT;
+    alignment = xh_max(alignment, (usage & XH_BUFFER_UNIFORM) != 0 ? device->uniform_alignment : 1);
+    alignment = xh_max(alignment, (usage & XH_BUFFER_STORAGE) != 0 ? device->storage_alignment : 1);
+    alignment = xh_max(alignment, (usage & XH_BUFFER_TEXEL) != 0 ? device->texel_alignment : 1);
+    return (xh_slice_rule){(uint32_t)alignment, allocator->backend->slice_memory_types(allocator, usage)};
+}
+
 void xh_start_allocator(xh_allocator *allocator)
 {
     xh_device_info *info = &allocator->device.info;
     info->max_allocation_size = xh_min(info->max_allocation_size, XH_MAX_SIZE / 2);
     for (uint32_t contents = 0; contents < XH_CONTENTS_COUNT; contents++)
         allocator->group_by_contents[contents] = (uint8_t)group_of(&allocator->device, (xh_contents)contents);
+    for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
+        allocator->slice_rules[usage] = slice_rule_for(allocator, usage);
     xh_rank_common_intents(allocator);
     xh_open_ledger(allocator);
 }

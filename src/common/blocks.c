@@ -28,7 +28,7 @@ static uint64_t growing_block_size(uint64_t pool_bytes)
 /* Slices are for saving memory, so their pools grow in smaller steps. */
 static uint64_t growing_slice_block_size(uint64_t pool_bytes)
 {
-    return xh_max(xh_align_down(pool_bytes / 8, MIN_SLICE_BLOCK_SIZE), MIN_SLICE_BLOCK_SIZE);
+    return xh_max(xh_align_down(pool_bytes / 12, BLOCK_SIZE_UNIT), MIN_SLICE_BLOCK_SIZE);
 }
 
 static uint64_t max_memory_size(const xh_pool *pool)

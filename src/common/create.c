@@ -2,7 +2,10 @@
 #include "common/annex.h"
 #include "common/debug.h"
 #include "common/describe.h"
-#include "common/plan.h"
+#include "common/quick.h"
+
+/* Its own copy, whose zeros the compiler can see. */
+static const xh_allocation_desc defaults = {0};
 
 static xh_result add_annex(xh_allocation *allocation, const char *name)
 {
@@ -53,9 +56,7 @@ static XH_ALWAYS_INLINE xh_result move_in(xh_allocator *allocator, xh_request *r
 {
     xh_block *block = xh_block_of(allocation);
     xh_result result = XH_UNLIKELY(xh_load_u32(&block->is_evicted) != 0) ? xh_wake_block(block) : XH_OK;
-    uint32_t traits = (is_mappable ? XH_TRAIT_MAPPABLE : 0U) |
-                      (is_mappable && desc->mapped ? XH_TRAIT_ALWAYS_MAPPED : 0U) |
-                      (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U);
+    uint32_t traits = xh_traits_for(desc, is_mappable);
     if (block->buffer != 0) {
         request->resource = block->buffer;
         traits |= XH_TRAIT_SLICE;
@@ -71,16 +72,14 @@ static XH_ALWAYS_INLINE xh_result move_in(xh_allocator *allocator, xh_request *r
         request->resource = 0;
         return result;
     }
-    allocation->range.user_data = desc->user_data;
-    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U) |
-                                          ((traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ? XH_STATUS_ADDRESS_HELD : 0U));
+    xh_go_live(allocation, desc, traits);
     return XH_OK;
 }
 
 xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                    xh_allocation **allocation)
 {
-    desc = desc != NULL ? desc : &xh_default_desc;
+    desc = desc != NULL ? desc : &defaults;
     xh_plan plan;
     xh_allocation *found = NULL;
     bool is_fresh = false;
@@ -110,79 +109,29 @@ static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, xh_requ
     return result == XH_OK ? xh_place(allocator, request, desc, allocation) : result;
 }
 
-/* Whether a description is valid and leaves the plan as the allocator's tables have it. */
-static XH_ALWAYS_INLINE bool is_plain(const xh_allocator *allocator, const xh_request *request,
-                                      const xh_allocation_desc *desc)
-{
-    const bool may_map = request->kind != XH_KIND_TEXTURE;
-    if ((uint32_t)desc->access > (may_map ? XH_ACCESS_WRITE_OR_STAGE : XH_ACCESS_NONE) ||
-        (uint32_t)desc->location >= XH_LOCATION_COUNT)
-        return false;
-    if (desc->placement != XH_PLACEMENT_AUTO && desc->placement != XH_PLACEMENT_SUBALLOCATED &&
-        desc->placement != XH_PLACEMENT_SLICE)
-        return false;
-    const uint32_t unusual =
-        (uint32_t)desc->priority | desc->preferred | (desc->required & ~(uint32_t)XH_MEMORY_DEVICE_LOCAL);
-    const bool has_switch =
-        desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_debugging;
-    return unusual == 0 && !has_switch && desc->pool == NULL && xh_is_power_of_two_or_zero(desc->alignment) &&
-           (!desc->mapped || desc->access != XH_ACCESS_NONE);
-}
-
-/* For a plain description, a range from the best memory type's existing blocks. Null leaves it to xh_place, which
- * would have chosen the same. */
-static XH_ALWAYS_INLINE xh_allocation *take_quickly(xh_allocator *allocator, const xh_request *request,
-                                                    const xh_allocation_desc *desc)
-{
-    const xh_requirements *needs = &request->needs;
-    const xh_ranking *ranking = &allocator->rankings[desc->access][desc->location][request->use];
-    const uint32_t types = needs->memory_types & ranking->types & ~allocator->device.barred_by_access[desc->access] &
-                           allocator->types_having[desc->required] &
-                           (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
-    const uint64_t alignment = xh_max(needs->alignment, desc->alignment);
-    if (XH_UNLIKELY(types == 0 || request->dedication != XH_DEDICATION_NONE || request->required != 0 ||
-                    request->use == XH_GPU_USE_TRANSIENT || alignment > XH_MAX_PADDING))
-        return NULL;
-    const uint8_t *type = ranking->order;
-    while ((types >> *type & 1) == 0)
-        type++;
-    const uint32_t group = desc->placement == XH_PLACEMENT_SLICE
-                               ? xh_slice_group(&allocator->device, request->shape.buffer.usage)
-                               : allocator->group_by_contents[needs->contents];
-    xh_pool *pool = xh_load_pointer(&allocator->default_pools[*type][group]);
-    if (XH_UNLIKELY(pool == NULL))
-        return NULL;
-    const xh_footprint footprint = xh_footprint_in(pool, needs->size, alignment, needs->contents);
-    const uint64_t counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : needs->size;
-    xh_allocation *allocation = XH_LIKELY(footprint.size <= XH_MAX_CACHED_SIZE)
-                                    ? xh_take_cached(pool, footprint.size, footprint.alignment, counted_size)
-                                    : xh_pool_take(pool, footprint.size, footprint.alignment, counted_size);
-    if (XH_LIKELY(allocation != NULL)) {
-        allocation->size = counted_size;
-        allocation->alignment_log2 = (uint8_t)xh_lowest_bit(footprint.alignment);
-    }
-    return allocation;
-}
-
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                                          xh_allocation **allocation)
 {
-    desc = desc != NULL ? desc : &xh_default_desc;
-    if (XH_UNLIKELY(!is_plain(allocator, request, desc)))
+    const bool maps_texture = request->kind == XH_KIND_TEXTURE && desc->access != XH_ACCESS_NONE;
+    if (XH_UNLIKELY(!xh_is_plain(allocator, desc, XH_PLACEMENT_AUTO) || maps_texture))
         return create_in_full(allocator, request, desc, allocation);
-    xh_result result = XH_OK;
     request->may_estimate = allocator->settings.block_size == 0;
-    if (desc->placement == XH_PLACEMENT_SLICE)
-        result = xh_describe_slice(allocator, request);
-    else if (request->kind != XH_KIND_MEMORY)
-        result = allocator->backend->prepare(allocator, request);
+    xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
     if (XH_UNLIKELY(result != XH_OK))
         return result;
-    xh_allocation *found = take_quickly(allocator, request, desc);
+    const xh_requirements *needs = &request->needs;
+    const bool is_usual =
+        request->dedication == XH_DEDICATION_NONE && request->required == 0 && request->use != XH_GPU_USE_TRANSIENT;
+    const uint64_t counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : needs->size;
+    xh_allocation *found = XH_LIKELY(is_usual)
+                               ? xh_take_quickly(allocator, desc, *needs, request->use,
+                                                 allocator->group_by_contents[needs->contents], counted_size)
+                               : NULL;
     if (XH_UNLIKELY(found == NULL))
         return xh_place(allocator, request, desc, allocation);
-    const bool is_mappable = desc->access != XH_ACCESS_NONE && xh_can_map(xh_block_of(found)->pool, request);
-    result = move_in(allocator, request, desc, found, request->needs.contents, is_mappable, false);
+    const bool is_mappable =
+        desc->access != XH_ACCESS_NONE && xh_can_map(xh_block_of(found)->pool, request->kind, request->is_opaque);
+    result = move_in(allocator, request, desc, found, needs->contents, is_mappable, false);
     *allocation = result == XH_OK ? found : NULL;
     return result;
 }
@@ -190,7 +139,9 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
 xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
-    return create(allocator, request, desc, allocation);
+    /* Compiled twice, since the defaults fold most of it away. */
+    return desc == NULL ? create(allocator, request, &defaults, allocation)
+                        : create(allocator, request, desc, allocation);
 }
 
 static XH_ALWAYS_INLINE xh_result begin_call(const xh_allocator *allocator, xh_allocation **allocation)
@@ -210,14 +161,26 @@ xh_result xh_begin_native_call(const xh_allocator *allocator, xh_api api, xh_all
     return result;
 }
 
-xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
-                           xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                               const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_request request;
     xh_result result = begin_call(allocator, allocation);
     if (result == XH_OK)
         result = xh_start_buffer_request(buffer, &request);
-    return result == XH_OK ? create(allocator, &request, desc, allocation) : result;
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
+xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
+                           xh_allocation **allocation)
+{
+    if (desc != NULL && desc->placement == XH_PLACEMENT_SLICE && allocator != NULL && buffer != NULL &&
+        allocation != NULL) {
+        *allocation = xh_slice_quickly(allocator, buffer, desc);
+        if (XH_LIKELY(*allocation != NULL))
+            return XH_OK;
+    }
+    return create_buffer(allocator, buffer, desc, allocation);
 }
 
 xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *texture, const xh_allocation_desc *desc,
@@ -230,12 +193,24 @@ xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *text
     return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
-xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
-                      xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result allocate(xh_allocator *allocator, const xh_requirements *requirements,
+                                          const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_request request;
     xh_result result = begin_call(allocator, allocation);
     if (result == XH_OK)
-        result = xh_start_memory_request(allocator, requirements, &request);
-    return result == XH_OK ? create(allocator, &request, desc, allocation) : result;
+        result = xh_describe_memory(allocator, requirements, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
+xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
+                      xh_allocation **allocation)
+{
+    if (XH_LIKELY(allocator != NULL && requirements != NULL && allocation != NULL)) {
+        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &defaults)
+                                   : xh_allocate_quickly(allocator, requirements, desc);
+        if (XH_LIKELY(*allocation != NULL))
+            return XH_OK;
+    }
+    return allocate(allocator, requirements, desc, allocation);
 }

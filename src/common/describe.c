@@ -15,9 +15,25 @@ xh_result xh_describe_buffer(const xh_buffer_desc *buffer, xh_request *request)
     return xh_start_buffer_request(buffer, request);
 }
 
+xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given, xh_requirements *needs)
+{
+    if (given == NULL)
+        return XH_FAIL_NULL("requirements");
+    if (!xh_is_power_of_two_or_zero(given->alignment))
+        return XH_FAIL_ALIGNMENT("requirements.alignment", given->alignment);
+    if ((uint32_t)given->contents >= XH_CONTENTS_COUNT)
+        return XH_FAIL_UNKNOWN("requirements.contents", given->contents);
+    if (device->types_by_contents[given->contents] == 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "requirements.contents must say buffers, textures or targets on heap tier 1");
+    *needs = xh_with_default_needs(device, given);
+    return xh_check_size("requirements.size", given->size);
+}
+
 xh_result xh_describe_memory(const xh_allocator *allocator, const xh_requirements *requirements, xh_request *request)
 {
-    return xh_start_memory_request(allocator, requirements, request);
+    xh_clear_request(request, XH_KIND_MEMORY);
+    return xh_resolve_requirements(&allocator->device, requirements, &request->needs);
 }
 
 static xh_texture_desc with_defaults(xh_texture_desc texture)
@@ -132,10 +148,6 @@ xh_result xh_describe_texture(const xh_texture_desc *texture, xh_request *reques
 
 xh_result xh_describe_slice(const xh_allocator *allocator, xh_request *request)
 {
-    /* Suits any vertex, index or indirect data, and copies. */
-    enum {
-        MIN_ALIGNMENT = 16
-    };
     const xh_device_traits *device = &allocator->device;
     const xh_buffer_shape *buffer = &request->shape.buffer;
     if (request->kind != XH_KIND_BUFFER || request->native != NULL)
@@ -144,16 +156,7 @@ xh_result xh_describe_slice(const xh_allocator *allocator, xh_request *request)
     if ((buffer->usage & ~device->slice_usage) != 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "buffer.usage 0x%" PRIx32 " needs a feature that is not enabled",
                        buffer->usage & ~device->slice_usage);
-    uint64_t alignment = MIN_ALIGNMENT;
-    alignment = xh_max(alignment, (buffer->usage & XH_BUFFER_UNIFORM) != 0 ? device->uniform_alignment : 1);
-    alignment = xh_max(alignment, (buffer->usage & XH_BUFFER_STORAGE) != 0 ? device->storage_alignment : 1);
-    alignment = xh_max(alignment, (buffer->usage & XH_BUFFER_TEXEL) != 0 ? device->texel_alignment : 1);
-    request->needs = (xh_requirements){
-        .size = xh_align_up(buffer->size, alignment),
-        .alignment = alignment,
-        .memory_types = allocator->backend->slice_memory_types(allocator, buffer->usage),
-        .contents = XH_CONTENTS_BUFFERS,
-    };
+    request->needs = xh_slice_needs(allocator, buffer);
     request->use = xh_buffer_use(buffer->usage);
     return XH_OK;
 }

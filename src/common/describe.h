@@ -1,11 +1,9 @@
-/* The start of a request. Buffers and bare memory are inline, since they are on the fast path. */
+/* The start of a request. What the fast path needs is inline. */
 #ifndef XH_COMMON_DESCRIBE_H
 #define XH_COMMON_DESCRIBE_H
 
 #include "common/error.h"
 #include "common/state.h"
-
-#define XH_ALL_BUFFER_USAGE 0x1FFU
 
 #define XH_FAIL_UNKNOWN(field, value)                                                                                  \
     XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s has the unknown value %d", field, (int)(value))
@@ -30,11 +28,16 @@ static XH_ALWAYS_INLINE void xh_clear_request(xh_request *request, xh_kind kind)
     request->kind = kind;
 }
 
+static XH_ALWAYS_INLINE bool xh_is_valid_size(uint64_t size)
+{
+    return size - 1 < XH_MAX_SIZE / 2;
+}
+
 static XH_ALWAYS_INLINE xh_result xh_check_size(const char *field, uint64_t size)
 {
     if (XH_UNLIKELY(size == 0))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is 0", field);
-    if (XH_UNLIKELY(size > XH_MAX_SIZE / 2))
+    if (XH_UNLIKELY(!xh_is_valid_size(size)))
         return XH_FAIL(XH_ERROR_TOO_LARGE, "%s is %" PRIu64 ", more than any device allows", field, size);
     return XH_OK;
 }
@@ -51,31 +54,27 @@ static XH_ALWAYS_INLINE xh_result xh_start_buffer_request(const xh_buffer_desc *
     return xh_check_size("buffer.size", buffer->size);
 }
 
-static XH_ALWAYS_INLINE xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given,
-                                                          xh_requirements *needs)
+/* `given` is valid. */
+static XH_ALWAYS_INLINE xh_requirements xh_with_default_needs(const xh_device_traits *device,
+                                                              const xh_requirements *given)
 {
-    if (XH_UNLIKELY(given == NULL))
-        return XH_FAIL_NULL("requirements");
-    if (XH_UNLIKELY(!xh_is_power_of_two_or_zero(given->alignment)))
-        return XH_FAIL_ALIGNMENT("requirements.alignment", given->alignment);
-    if (XH_UNLIKELY((uint32_t)given->contents >= XH_CONTENTS_COUNT))
-        return XH_FAIL_UNKNOWN("requirements.contents", given->contents);
-    const uint32_t types = device->types_by_contents[given->contents];
-    if (XH_UNLIKELY(types == 0))
-        return XH_FAIL(XH_ERROR_UNSUPPORTED,
-                       "requirements.contents must say buffers, textures or targets on heap tier 1");
-    needs->size = given->size;
-    needs->alignment = given->alignment != 0 ? given->alignment : device->default_alignment;
-    needs->memory_types = given->memory_types != 0 ? given->memory_types & types : types;
-    needs->contents = given->contents;
-    return xh_check_size("requirements.size", given->size);
+    return (xh_requirements){
+        .size = given->size,
+        .alignment = given->alignment != 0 ? given->alignment : device->default_alignment,
+        .memory_types =
+            device->types_by_contents[given->contents] & (given->memory_types != 0 ? given->memory_types : UINT32_MAX),
+        .contents = given->contents,
+    };
 }
 
-static XH_ALWAYS_INLINE xh_result xh_start_memory_request(const xh_allocator *allocator,
-                                                          const xh_requirements *requirements, xh_request *request)
+/* Checks the caller's requirements, and fills in their defaults. */
+xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given, xh_requirements *needs);
+
+static XH_ALWAYS_INLINE xh_requirements xh_slice_needs(const xh_allocator *allocator, const xh_buffer_shape *buffer)
 {
-    xh_clear_request(request, XH_KIND_MEMORY);
-    return xh_resolve_requirements(&allocator->device, requirements, &request->needs);
+    const xh_slice_rule *rule = &allocator->slice_rules[buffer->usage];
+    return (xh_requirements){xh_align_up(buffer->size, rule->alignment), rule->alignment, rule->memory_types,
+                             XH_CONTENTS_BUFFERS};
 }
 
 /* Takes the place of xh_prepare for a slice. */

@@ -89,7 +89,7 @@ static uint32_t next_capacity_locked(const xh_pool *pool, uint32_t capacity, uin
     const uint64_t share = quiet_shelf_bytes_locked(pool);
     const uint64_t allowance = pool->allocator->heaps[pool->heap].max_empty_bytes / SHELF_SHARE_OF_ALLOWANCE;
     const uint64_t max_bytes = has_collided ? allowance : xh_min(share, allowance);
-    const uint64_t wanted = xh_min(capacity + (has_collided ? capacity : 0) + CAPACITY_STEP, MAX_SHELF_CAPACITY);
+    const uint64_t wanted = xh_min(2 * capacity + CAPACITY_STEP, MAX_SHELF_CAPACITY);
     return wanted * size <= max_bytes ? (uint32_t)wanted : (uint32_t)xh_max(capacity, max_bytes / size);
 }
 

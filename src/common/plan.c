@@ -234,5 +234,5 @@ bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool)
 
 bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool)
 {
-    return plan->wants_mapping && xh_can_map(pool, request);
+    return plan->wants_mapping && xh_can_map(pool, request->kind, request->is_opaque);
 }

@@ -48,10 +48,10 @@ xh_pool *xh_plan_pool(xh_allocator *allocator, const xh_plan *plan, uint32_t mem
 /* Whether the plan gets memory of its own in this pool, once the existing blocks have no room. */
 bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool);
 
-static inline bool xh_can_map(const xh_pool *pool, const xh_request *request)
+static inline bool xh_can_map(const xh_pool *pool, xh_kind kind, bool is_opaque)
 {
-    return (pool->properties & XH_MEMORY_HOST_VISIBLE) != 0 && !request->is_opaque &&
-           (request->kind == XH_KIND_BUFFER || !pool->allocator->device.maps_resources);
+    return (pool->properties & XH_MEMORY_HOST_VISIBLE) != 0 && !is_opaque &&
+           (kind == XH_KIND_BUFFER || !pool->allocator->device.maps_resources);
 }
 
 bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool);

@@ -31,7 +31,7 @@ void xh_ranges_clear(xh_ranges *ranges)
     ranges->spare_records = NULL;
     ranges->spare_count = 0;
     ranges->record_count = 0;
-    ranges->filled_words = 0;
+    ranges->used_words = 0;
     memset(ranges->filled_bins, 0, sizeof ranges->filled_bins);
 }
 
@@ -87,31 +87,36 @@ static XH_ALWAYS_INLINE void list_free(xh_ranges *ranges, xh_range *range)
     range->listed_at = &ranges->bins[bin];
     ranges->bins[bin] = range;
     ranges->filled_bins[bin / 64] |= UINT64_C(1) << (bin % 64);
-    ranges->filled_words |= 1U << (bin / 64);
+    ranges->used_words |= 1U << (bin / 64);
+}
+
+static XH_ALWAYS_INLINE void unlist_from(xh_ranges *ranges, xh_range *range, uint32_t bin)
+{
+    xh_range *next = range->next;
+    *range->listed_at = next;
+    (next != NULL ? next : range)->listed_at = range->listed_at;
+    ranges->filled_bins[bin / 64] ^= (uint64_t)(ranges->bins[bin] == NULL) << (bin % 64);
 }
 
 static XH_ALWAYS_INLINE void unlist_free(xh_ranges *ranges, xh_range *range)
 {
-    const uint32_t bin = bin_holding(range->size);
-    xh_range *next = range->next;
-    *range->listed_at = next;
-    (next != NULL ? next : range)->listed_at = range->listed_at;
-    range->listed_at = NULL;
-    ranges->filled_bins[bin / 64] &= ~((uint64_t)(ranges->bins[bin] == NULL) << (bin % 64));
-    ranges->filled_words &= ~((uint32_t)(ranges->filled_bins[bin / 64] == 0) << (bin / 64));
+    unlist_from(ranges, range, bin_holding(range->size));
 }
 
 /* The first filled bin from `bin` on, or XH_BIN_COUNT. */
-static XH_ALWAYS_INLINE uint32_t find_filled_bin(const xh_ranges *ranges, uint32_t bin)
+static XH_ALWAYS_INLINE uint32_t find_filled_bin(xh_ranges *ranges, uint32_t bin)
 {
     const uint64_t near = ranges->filled_bins[bin / 64] >> (bin % 64);
-    if (near != 0)
+    if (XH_LIKELY(near != 0))
         return bin + xh_lowest_bit(near);
-    const uint32_t later_words = ranges->filled_words & (~1U << (bin / 64));
-    if (later_words == 0)
-        return XH_BIN_COUNT;
-    const uint32_t word = xh_lowest_bit(later_words);
-    return word * 64 + xh_lowest_bit(ranges->filled_bins[word]);
+    for (uint32_t later_words = ranges->used_words & (~1U << (bin / 64)); later_words != 0;
+         later_words &= later_words - 1) {
+        const uint32_t word = xh_lowest_bit(later_words);
+        if (ranges->filled_bins[word] != 0)
+            return word * 64 + xh_lowest_bit(ranges->filled_bins[word]);
+        ranges->used_words &= ~(1U << word);
+    }
+    return XH_BIN_COUNT;
 }
 
 static XH_ALWAYS_INLINE xh_range *insert_after(xh_ranges *ranges, xh_range *before, uint64_t offset, uint64_t size)
@@ -167,31 +172,35 @@ void xh_ranges_remove_span(xh_ranges *ranges, xh_span *span)
     }
 }
 
-static XH_ALWAYS_INLINE xh_range *carve(xh_ranges *ranges, xh_range *gap, uint64_t offset, uint64_t size)
+/* Cuts an unlisted free range down to its first `size` bytes, which are then taken. */
+static XH_ALWAYS_INLINE xh_range *take_front(xh_ranges *ranges, xh_range *gap, uint64_t size)
 {
-    const uint64_t rest = gap->offset + gap->size - (offset + size);
-    unlist_free(ranges, gap);
-    if (offset != gap->offset)
-        list_free(ranges, insert_after(ranges, gap->before, gap->offset, offset - gap->offset));
-    if (rest != 0)
-        list_free(ranges, insert_after(ranges, gap, offset + size, rest));
-    gap->offset = offset;
+    const uint64_t rest = gap->size - size;
+    gap->listed_at = NULL;
     gap->size = size;
     gap->span->taken_count++;
+    if (rest != 0)
+        list_free(ranges, insert_after(ranges, gap, gap->offset + size, rest));
     return gap;
 }
 
 xh_range *xh_ranges_take_at(xh_ranges *ranges, xh_range *gap, uint64_t offset, uint64_t size)
 {
-    return carve(ranges, gap, offset, size);
+    unlist_free(ranges, gap);
+    if (offset != gap->offset) {
+        list_free(ranges, insert_after(ranges, gap->before, gap->offset, offset - gap->offset));
+        gap->size -= offset - gap->offset;
+        gap->offset = offset;
+    }
+    return take_front(ranges, gap, size);
 }
 
-static XH_ALWAYS_INLINE bool can_hold(const xh_range *gap, uint64_t size, uint64_t alignment)
+static bool can_hold(const xh_range *gap, uint64_t size, uint64_t alignment)
 {
-    return xh_align_up(gap->offset, alignment) - gap->offset + size <= gap->size;
+    return gap != NULL && xh_align_up(gap->offset, alignment) - gap->offset + size <= gap->size;
 }
 
-static XH_NEVER_INLINE xh_range *search_gap(const xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t limit)
+static xh_range *search_gap(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t limit)
 {
     const uint32_t sure_bin = find_filled_bin(ranges, bin_promising(size + (alignment - 1)));
     if (sure_bin != XH_BIN_COUNT)
@@ -208,20 +217,28 @@ static XH_NEVER_INLINE xh_range *search_gap(const xh_ranges *ranges, uint64_t si
     return NULL;
 }
 
+/* For a first candidate that is missing or not aligned. */
+static XH_NEVER_INLINE xh_range *take_with_care(xh_ranges *ranges, xh_range *gap, uint64_t size, uint64_t alignment,
+                                                size_t search_limit)
+{
+    if (!can_hold(gap, size, alignment))
+        gap = search_gap(ranges, size, alignment, search_limit);
+    return gap != NULL ? xh_ranges_take_at(ranges, gap, xh_align_up(gap->offset, alignment), size) : NULL;
+}
+
 xh_range *xh_ranges_take(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit)
 {
-    /* The size's own bin comes first: sizes repeat, and the hole that one left is the best fit for the next. */
-    xh_range *gap = ranges->bins[bin_holding(size)];
-    if (gap == NULL || !can_hold(gap, size, alignment)) {
-        const uint32_t bin = find_filled_bin(ranges, bin_holding(size) + 1);
-        gap = bin != XH_BIN_COUNT ? ranges->bins[bin] : NULL;
-        if (XH_UNLIKELY(gap == NULL || !can_hold(gap, size, alignment))) {
-            gap = search_gap(ranges, size, alignment, search_limit);
-            if (gap == NULL)
-                return NULL;
-        }
-    }
-    return carve(ranges, gap, xh_align_up(gap->offset, alignment), size);
+    /* The size's own bin counts if its first range is large enough: sizes repeat, and the hole that one left is the
+     * best fit for the next. That is a toss-up, so it is worked out with no branch. */
+    static const xh_range nothing = {0};
+    const uint32_t own_bin = bin_holding(size);
+    const xh_range *own = ranges->bins[own_bin] != NULL ? ranges->bins[own_bin] : &nothing;
+    const uint32_t bin = find_filled_bin(ranges, own_bin + (own->size < size));
+    xh_range *gap = XH_LIKELY(bin != XH_BIN_COUNT) ? ranges->bins[bin] : NULL;
+    if (XH_UNLIKELY(gap == NULL || (gap->offset & (alignment - 1)) != 0))
+        return take_with_care(ranges, gap, size, alignment, search_limit);
+    unlist_from(ranges, gap, bin);
+    return take_front(ranges, gap, size);
 }
 
 static uint64_t end_of(const xh_range *range)
@@ -320,7 +337,7 @@ static const char *check_bins(const xh_ranges *ranges)
     for (uint32_t bin = 0; bin < XH_BIN_COUNT; bin++) {
         if ((ranges->bins[bin] != NULL) != ((ranges->filled_bins[bin / 64] >> (bin % 64) & 1) != 0))
             return "a bin's bit is wrong";
-        if ((ranges->filled_bins[bin / 64] != 0) != ((ranges->filled_words >> (bin / 64) & 1) != 0))
+        if (ranges->filled_bins[bin / 64] != 0 && (ranges->used_words >> (bin / 64) & 1) == 0)
             return "a word's bit is wrong";
         for (xh_range *const *link = &ranges->bins[bin]; *link != NULL; link = &(*link)->next) {
             if ((*link)->listed_at != link || bin_holding((*link)->size) != bin)

@@ -44,7 +44,7 @@ typedef struct xh_record_chunk xh_record_chunk;
  * bins for all spans, so the time does not grow with their number. */
 typedef struct xh_ranges {
     xh_algorithm algorithm;
-    uint32_t filled_words; /* bit i: filled_bins[i] is not 0 */
+    uint32_t used_words; /* bit i: filled_bins[i] may not be 0. A search clears the bits that it finds stale */
     xh_range *spare_records;
     size_t spare_count;
     size_t record_size;

@@ -55,9 +55,9 @@ struct xh_allocation {
     xh_atomic_pointer annex;
     xh_atomic_u32 status;
     uint16_t traits;
-    uint8_t alignment_log2; /* that its place must keep */
-    unsigned char kind : 2; /* xh_kind */
-    unsigned char contents : 2;
+    uint8_t alignment_log2;     /* that its place must keep */
+    unsigned char kind : 2;     /* xh_kind */
+    unsigned char contents : 6; /* xh_contents; it fills the byte, so that both are set by one store */
     union {
         xh_shape shape;
         struct {
@@ -183,6 +183,13 @@ typedef struct xh_ranking {
     uint8_t order[XH_MAX_MEMORY_TYPES];
 } xh_ranking;
 
+/* What a slice of one usage needs. */
+typedef struct xh_slice_rule {
+    uint32_t alignment;
+    uint32_t memory_types;
+} xh_slice_rule;
+
+#define XH_ALL_BUFFER_USAGE 0x1FFU
 #define XH_ACCESS_COUNT 4
 #define XH_LOCATION_COUNT 3
 
@@ -194,6 +201,7 @@ struct xh_allocator {
     uint8_t group_by_contents[XH_CONTENTS_COUNT];
     uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
+    xh_slice_rule slice_rules[XH_ALL_BUFFER_USAGE + 1];
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
     xh_atomic_pointer newest_default_pool; /* the same as a list, which needs no lock since it only grows */
     xh_atomic_u32 custom_pool_count;

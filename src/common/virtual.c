@@ -45,7 +45,7 @@ void xh_destroy_virtual(xh_virtual *space)
     xh_host_free(&host, space);
 }
 
-static xh_result check_request(const xh_virtual *space, const xh_virtual_request *request)
+static XH_NEVER_INLINE xh_result reject_request(const xh_virtual *space, const xh_virtual_request *request)
 {
     if (space == NULL || request == NULL)
         return XH_FAIL_NULL(space == NULL ? "space" : "request");
@@ -57,43 +57,49 @@ static xh_result check_request(const xh_virtual *space, const xh_virtual_request
     if (request->size > xh_span_size(&space->span))
         return XH_FAIL(XH_ERROR_TOO_LARGE, "request.size is %" PRIu64 ", and the whole space has %" PRIu64,
                        request->size, xh_span_size(&space->span));
-    if (request->from_top && space->ranges.algorithm != XH_ALGORITHM_LINEAR)
-        return XH_FAIL(XH_ERROR_CONFLICT, "request.from_top needs XH_ALGORITHM_LINEAR");
+    return XH_FAIL(XH_ERROR_CONFLICT, "request.from_top needs XH_ALGORITHM_LINEAR");
+}
+
+static XH_ALWAYS_INLINE bool is_valid_request(const xh_virtual *space, const xh_virtual_request *request)
+{
+    return space != NULL && request != NULL && request->size - 1 < xh_span_size(&space->span) &&
+           xh_is_power_of_two_or_zero(request->alignment) &&
+           (!request->from_top || space->ranges.algorithm == XH_ALGORITHM_LINEAR);
+}
+
+static XH_ALWAYS_INLINE xh_result allocate_locked(xh_virtual *space, const xh_virtual_request *request,
+                                                  xh_virtual_range **range, uint64_t *offset)
+{
+    if (!xh_ranges_prepare(&space->ranges))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    const uint64_t alignment = xh_max(request->alignment, 1);
+    xh_range *taken =
+        XH_LIKELY(space->ranges.algorithm == XH_ALGORITHM_GENERAL)
+            ? xh_ranges_take(&space->ranges, request->size, alignment, SIZE_MAX)
+            : xh_ranges_take_linear(&space->ranges, &space->span, request->size, alignment, request->from_top);
+    if (XH_UNLIKELY(taken == NULL))
+        return XH_FAIL(XH_ERROR_NO_SPACE, "no gap holds request.size %" PRIu64 " at alignment %" PRIu64, request->size,
+                       request->alignment);
+    taken->user_data = request->user_data;
+    space->taken_units += taken->size;
+    *range = (xh_virtual_range *)taken;
+    if (offset != NULL)
+        *offset = taken->offset;
     return XH_OK;
 }
 
 xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *request, xh_virtual_range **range,
                               uint64_t *offset)
 {
-    if (range == NULL)
+    if (XH_UNLIKELY(range == NULL))
         return XH_FAIL_NULL("range");
     *range = NULL;
-    const xh_result result = check_request(space, request);
-    if (result != XH_OK)
-        return result;
-
-    const uint64_t size = request->size;
-    const uint64_t alignment = xh_max(request->alignment, 1);
+    if (XH_UNLIKELY(!is_valid_request(space, request)))
+        return reject_request(space, request);
     xh_lock_virtual(space);
-    if (!xh_ranges_prepare(&space->ranges)) {
-        xh_unlock_virtual(space);
-        return XH_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    xh_range *taken = space->ranges.algorithm == XH_ALGORITHM_GENERAL
-                          ? xh_ranges_take(&space->ranges, size, alignment, SIZE_MAX)
-                          : xh_ranges_take_linear(&space->ranges, &space->span, size, alignment, request->from_top);
-    if (taken == NULL) {
-        xh_unlock_virtual(space);
-        return XH_FAIL(XH_ERROR_NO_SPACE, "no gap holds request.size %" PRIu64 " at alignment %" PRIu64, size,
-                       alignment);
-    }
-    taken->user_data = request->user_data;
-    space->taken_units += size;
-    if (offset != NULL)
-        *offset = taken->offset;
+    const xh_result result = allocate_locked(space, request, range, offset);
     xh_unlock_virtual(space);
-    *range = (xh_virtual_range *)taken;
-    return XH_OK;
+    return result;
 }
 
 void xh_virtual_free(xh_virtual *space, xh_virtual_range *range)

@@ -249,9 +249,10 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
         result = load_device_functions(created);
     if (result == XH_OK) {
         describe_device(created);
-        xh_start_allocator(*allocator);
         result = probe_slices(created);
     }
+    if (result == XH_OK)
+        xh_start_allocator(*allocator);
     if (result != XH_OK) {
         xh_destroy_allocator(*allocator);
         *allocator = NULL;

@@ -1,0 +1,117 @@
+/* The short way to an allocation, for the usual description when the best memory type has room. Where it gives null,
+ * the full way decides, and explains what is wrong. Where it does not, the full way would have chosen the same. */
+#ifndef XH_COMMON_QUICK_H
+#define XH_COMMON_QUICK_H
+
+#include "common/describe.h"
+#include "common/plan.h"
+
+static XH_ALWAYS_INLINE uint32_t xh_traits_for(const xh_allocation_desc *desc, bool is_mappable)
+{
+    return (is_mappable ? XH_TRAIT_MAPPABLE : 0U) | (is_mappable && desc->mapped ? XH_TRAIT_ALWAYS_MAPPED : 0U) |
+           (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U);
+}
+
+/* The last step of either way: from here on, other threads may look at the record. */
+static XH_ALWAYS_INLINE void xh_go_live(xh_allocation *allocation, const xh_allocation_desc *desc, uint32_t traits)
+{
+    allocation->range.user_data = desc->user_data;
+    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U) |
+                                          ((traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ? XH_STATUS_ADDRESS_HELD : 0U));
+}
+
+/* Whether a description is valid, and leaves the choice of memory as the allocator's tables have it. */
+static XH_ALWAYS_INLINE bool xh_is_plain(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                         xh_placement placement)
+{
+    const uint64_t unusual = (uint32_t)desc->access / XH_ACCESS_COUNT | (uint32_t)desc->priority | desc->preferred |
+                             (desc->required & ~(uint32_t)XH_MEMORY_DEVICE_LOCAL) | (uintptr_t)desc->pool |
+                             (desc->alignment & (desc->alignment - 1));
+    const bool has_switch =
+        desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_debugging;
+    const bool is_placed = desc->placement == placement ||
+                           (placement == XH_PLACEMENT_AUTO && desc->placement == XH_PLACEMENT_SUBALLOCATED);
+    return unusual == 0 && !has_switch && is_placed && (uint32_t)desc->location < XH_LOCATION_COUNT &&
+           (!desc->mapped || desc->access != XH_ACCESS_NONE);
+}
+
+/* For a plain description, a range of the best memory type's existing blocks. */
+static XH_ALWAYS_INLINE xh_allocation *xh_take_quickly(xh_allocator *allocator, const xh_allocation_desc *desc,
+                                                       xh_requirements needs, xh_gpu_use use, uint32_t group,
+                                                       uint64_t counted_size)
+{
+    const xh_ranking *ranking = &allocator->rankings[desc->access][desc->location][use];
+    uint32_t types = needs.memory_types & ranking->types & ~allocator->device.barred_by_access[desc->access];
+    types &= desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX;
+    types &= desc->memory_types != 0 ? desc->memory_types : UINT32_MAX;
+    const uint64_t alignment = xh_max(needs.alignment, desc->alignment);
+    if (XH_UNLIKELY(types == 0 || alignment > XH_MAX_PADDING))
+        return NULL;
+    const uint8_t *type = ranking->order;
+    while ((types >> *type & 1) == 0)
+        type++;
+    xh_pool *pool = xh_load_pointer(&allocator->default_pools[*type][group]);
+    if (XH_UNLIKELY(pool == NULL))
+        return NULL;
+    /* This is xh_footprint_in for a default pool. */
+    const uint64_t unit = xh_max(alignment, pool->granules[needs.contents]);
+    if (XH_UNLIKELY(unit > XH_MAX_PADDING))
+        return NULL;
+    const uint64_t size = xh_align_up(needs.size, unit);
+    xh_allocation *allocation = XH_LIKELY(size <= XH_MAX_CACHED_SIZE) ? xh_take_cached(pool, size, unit, counted_size)
+                                                                      : xh_pool_take(pool, size, unit, counted_size);
+    if (XH_LIKELY(allocation != NULL)) {
+        allocation->size = counted_size;
+        allocation->alignment_log2 = (uint8_t)xh_lowest_bit(unit);
+    }
+    return allocation;
+}
+
+/* Finishes bare memory or a slice, which need no word with the driver unless their block is evicted. */
+static XH_ALWAYS_INLINE xh_allocation *xh_finish_quickly(xh_allocation *allocation, const xh_allocation_desc *desc,
+                                                         xh_kind kind, xh_contents contents)
+{
+    const xh_block *block = xh_block_of(allocation);
+    if (XH_UNLIKELY(xh_load_u32(&block->is_evicted) != 0)) {
+        xh_pool_release(block->pool, allocation, false);
+        return NULL;
+    }
+    const uint32_t traits = xh_traits_for(desc, desc->access != XH_ACCESS_NONE && block->memory.mapped != NULL);
+    allocation->resource = block->buffer;
+    allocation->traits = (uint16_t)(traits | (kind == XH_KIND_BUFFER ? XH_TRAIT_SLICE : 0U));
+    allocation->kind = kind & 3U;
+    allocation->contents = contents & 3U;
+    xh_go_live(allocation, desc, traits);
+    return allocation;
+}
+
+static XH_ALWAYS_INLINE xh_allocation *xh_allocate_quickly(xh_allocator *allocator, const xh_requirements *given,
+                                                           const xh_allocation_desc *desc)
+{
+    const bool is_valid = xh_is_valid_size(given->size) && xh_is_power_of_two_or_zero(given->alignment) &&
+                          (uint32_t)given->contents < XH_CONTENTS_COUNT;
+    if (XH_UNLIKELY(!is_valid || !xh_is_plain(allocator, desc, XH_PLACEMENT_AUTO) || desc->name != NULL))
+        return NULL;
+    const xh_requirements needs = xh_with_default_needs(&allocator->device, given);
+    xh_allocation *allocation = xh_take_quickly(allocator, desc, needs, XH_GPU_USE_COPIES,
+                                                allocator->group_by_contents[needs.contents], needs.size);
+    return XH_LIKELY(allocation != NULL) ? xh_finish_quickly(allocation, desc, XH_KIND_MEMORY, needs.contents) : NULL;
+}
+
+static XH_ALWAYS_INLINE xh_allocation *xh_slice_quickly(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                                        const xh_allocation_desc *desc)
+{
+    const xh_buffer_shape shape = {.size = buffer->size, .usage = buffer->usage};
+    const bool is_valid = xh_is_valid_size(shape.size) && (shape.usage & ~allocator->device.slice_usage) == 0;
+    if (XH_UNLIKELY(!is_valid || !xh_is_plain(allocator, desc, XH_PLACEMENT_SLICE) || desc->name != NULL))
+        return NULL;
+    xh_allocation *allocation =
+        xh_take_quickly(allocator, desc, xh_slice_needs(allocator, &shape), xh_buffer_use(shape.usage),
+                        xh_slice_group(&allocator->device, shape.usage), shape.size);
+    if (XH_UNLIKELY(allocation == NULL))
+        return NULL;
+    allocation->buffer.shape = shape;
+    return xh_finish_quickly(allocation, desc, XH_KIND_BUFFER, XH_CONTENTS_BUFFERS);
+}
+
+#endif
