@@ -5,7 +5,7 @@
 
 #define MIN_BLOCK_SIZE (4 * XH_MIB)
 #define MAX_BLOCK_SIZE (128 * XH_MIB)
-#define MIN_SLICE_BLOCK_SIZE XH_MIB
+#define MIN_SLICE_BLOCK_SIZE (256 * XH_KIB)
 #define MIN_TOP_UP_SIZE (2 * XH_MIB)
 #define BLOCK_SIZE_UNIT (64 * XH_KIB)
 
@@ -15,20 +15,27 @@ enum {
 };
 
 /* Doubling at first keeps small programs small. After that, the unused end of the last block is what a pool wastes, so
- * blocks grow only as fast as it takes to hold 2 GiB in about thirty. */
+ * blocks grow only as fast as it takes to hold 2 GiB in about thirty. Each block brings the pool to a round total, so
+ * that odd sizes do not add up. */
 static uint64_t growing_block_size(uint64_t pool_bytes)
 {
-    if (pool_bytes >= 992 * XH_MIB)
-        return MAX_BLOCK_SIZE;
-    if (pool_bytes >= 96 * XH_MIB)
-        return 64 * XH_MIB;
-    return xh_min(UINT64_C(1) << xh_highest_bit(xh_max(pool_bytes, MIN_BLOCK_SIZE)), 32 * XH_MIB);
+    static const struct {
+        uint64_t from;
+        uint64_t step;
+    } stages[] = {{992 * XH_MIB, MAX_BLOCK_SIZE}, {96 * XH_MIB, 64 * XH_MIB}, {32 * XH_MIB, 32 * XH_MIB},
+                  {16 * XH_MIB, 16 * XH_MIB},     {8 * XH_MIB, 8 * XH_MIB},   {0, MIN_BLOCK_SIZE}};
+    size_t stage = 0;
+    while (pool_bytes + stages[stage].step / 8 < stages[stage].from)
+        stage++;
+    const uint64_t step = stages[stage].step;
+    const uint64_t total = stages[stage].from + xh_align_up(pool_bytes + step / 4 - stages[stage].from, step);
+    return xh_align_up(total - pool_bytes, BLOCK_SIZE_UNIT);
 }
 
 /* Slices are for saving memory, so their pools grow in smaller steps. */
 static uint64_t growing_slice_block_size(uint64_t pool_bytes)
 {
-    return xh_max(xh_align_down(pool_bytes / 12, BLOCK_SIZE_UNIT), MIN_SLICE_BLOCK_SIZE);
+    return xh_max(xh_align_down(pool_bytes / 16, BLOCK_SIZE_UNIT), MIN_SLICE_BLOCK_SIZE);
 }
 
 static uint64_t max_memory_size(const xh_pool *pool)
@@ -66,7 +73,7 @@ uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed)
         size = xh_min(size, pool->holds_slices ? growing_slice_block_size(pool_bytes) : growing_block_size(pool_bytes));
         /* Large resources come in sets of one size, which should leave no stub at the end. */
         if (needed > size / 8)
-            size = xh_align_up((size + needed - 1) / needed * needed, BLOCK_SIZE_UNIT);
+            size = xh_align_up(xh_max(size / needed, 1) * needed, BLOCK_SIZE_UNIT);
     }
     return xh_max(xh_min(size, max_memory_size(pool)), needed);
 }

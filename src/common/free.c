@@ -63,9 +63,8 @@ void xh_free(xh_allocation *allocation)
 {
     if (allocation == NULL)
         return;
-    /* The record spans several cache lines, and the exchange would hold back the loads of the others. */
+    /* The exchange would hold back the loads from the record's other cache line. */
     XH_PREFETCH(allocation);
-    XH_PREFETCH((const char *)(allocation + 1) - 1);
     const uint32_t status = xh_exchange_u32(&allocation->status, 0);
     const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_MOVING | XH_STATUS_EVICTED;
     /* Aliases and their hosts have an annex, and a pool that is being debugged caches nothing. */

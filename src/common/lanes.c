@@ -3,8 +3,9 @@
 #include "common/host.h"
 
 enum {
-    MAX_SHELF_CAPACITY = 64,
+    MAX_SHELF_CAPACITY = 128,
     CAPACITY_STEP = 2,
+    MAX_BATCH = 8,
     /* A shelf's share of the pool's blocks, and of the heap's allowance of empty ones. */
     SHELF_SHARE_OF_POOL = 1024,
     SHELF_SHARE_OF_ALLOWANCE = 64,
@@ -93,6 +94,12 @@ static uint32_t next_capacity_locked(const xh_pool *pool, uint32_t capacity, uin
     return wanted * size <= max_bytes ? (uint32_t)wanted : (uint32_t)xh_max(capacity, max_bytes / size);
 }
 
+/* How many ranges one visit to the pool moves besides its own. */
+static uint32_t batch_size(const xh_shelf *shelf)
+{
+    return (uint32_t)xh_min(shelf->capacity / 4, MAX_BATCH);
+}
+
 static xh_allocation *take_locked(xh_pool *pool, const xh_footprint *footprint)
 {
     return xh_ranges_prepare(&pool->ranges) ? xh_pool_take_locked(pool, footprint, XH_QUICK_SEARCH) : NULL;
@@ -113,7 +120,7 @@ xh_allocation *xh_refill_shelf(xh_pool *pool, xh_lane *lane, uint32_t size_class
     if (allocation != NULL && was_dry) {
         shelf->capacity = next_capacity_locked(pool, shelf->capacity, footprint.size, has_collided);
         /* A shelf that has only just run dry may have seen its last request. */
-        const uint32_t stock = shelf->capacity > CAPACITY_STEP ? shelf->capacity / 4 : 0;
+        const uint32_t stock = shelf->capacity > CAPACITY_STEP ? batch_size(shelf) : 0;
         pool->lanes_in_use |= shelf->capacity != 0;
 
         for (; shelf->count < stock; shelf->count++) {
@@ -138,7 +145,7 @@ void xh_spill_shelf(xh_pool *pool, xh_lane *lane, xh_shelf *shelf, xh_allocation
     if (visit_pool(pool) && shelf->capacity != 0)
         shelf->capacity = next_capacity_locked(pool, shelf->capacity, allocation->range.size, true);
     xh_pool_give_locked(pool, allocation, &aftermath);
-    shrink_shelf_locked(pool, shelf, shelf->capacity - shelf->capacity / 4, &aftermath);
+    shrink_shelf_locked(pool, shelf, shelf->capacity - batch_size(shelf), &aftermath);
     xh_release_lock(&pool->lock);
     xh_leave_lane(lane);
     xh_pool_settle(pool, &aftermath);

@@ -9,15 +9,16 @@ enum {
     MAX_CHUNK_RECORDS = 512, /* keeps the pause of one allocation short */
 };
 
+/* Its records follow, from the next multiple of their size. */
 struct xh_record_chunk {
     xh_record_chunk *next;
-    uint64_t records[];
 };
 
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host)
 {
     ranges->algorithm = algorithm;
-    ranges->record_size = record_size;
+    /* On whole cache lines, a record is fetched in fewer misses and shares none with another thread's. */
+    ranges->record_size = (size_t)2 << xh_highest_bit(record_size - 1);
     ranges->host = host;
 }
 
@@ -53,7 +54,7 @@ void xh_ranges_give_record(xh_ranges *ranges, xh_range *record)
 bool xh_ranges_add_records(xh_ranges *ranges)
 {
     const size_t count = (size_t)xh_min(xh_max(ranges->record_count, MIN_CHUNK_RECORDS), MAX_CHUNK_RECORDS);
-    xh_record_chunk *chunk = xh_host_allocate(ranges->host, sizeof *chunk + count * ranges->record_size);
+    xh_record_chunk *chunk = xh_host_allocate(ranges->host, sizeof *chunk + (count + 1) * ranges->record_size);
     if (chunk == NULL)
         return false;
     if (ranges->chunks == NULL)
@@ -61,8 +62,10 @@ bool xh_ranges_add_records(xh_ranges *ranges)
     chunk->next = ranges->chunks;
     ranges->chunks = chunk;
     ranges->record_count += count;
+    const uintptr_t end_of_header = (uintptr_t)(chunk + 1);
+    char *records = (char *)(chunk + 1) + (xh_align_up(end_of_header, ranges->record_size) - end_of_header);
     for (size_t i = count; i-- > 0;)
-        xh_ranges_give_record(ranges, (xh_range *)((char *)chunk->records + i * ranges->record_size));
+        xh_ranges_give_record(ranges, (xh_range *)(records + i * ranges->record_size));
     return true;
 }
 

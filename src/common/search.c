@@ -9,13 +9,14 @@ enum {
     REST_REQUESTS = 64,
     /* How long a thread waits for the block that another is creating, rather than add one more. */
     GROWTH_PATIENCE_MS = 100,
-    /* A pool whose threads keep colliding, because their lanes are emptied to avoid a block, gets the block. */
-    MAX_SQUEEZES = 32,
+    MAX_SQUEEZES = 16,
     MANY_COLLISIONS = 64,
 };
 
 /* In the first round no block is smaller, or a full heap would end up as thousands of memory objects. */
 #define MIN_WORTHWHILE_BLOCK XH_MIB
+
+#define ROOMY_POOL_BYTES (64 * XH_MIB)
 
 typedef struct search {
     xh_allocator *allocator;
@@ -26,6 +27,7 @@ typedef struct search {
     xh_pool *pool;
     xh_footprint footprint;
     bool is_resting;
+    bool wants_little;
     xh_allocation *found;
     bool is_fresh;
     uint32_t pressure_calls;
@@ -52,14 +54,23 @@ static xh_result take_locked(search *state)
         state, xh_pool_take_locked(pool, &state->footprint, state->is_last_round ? SIZE_MAX : XH_QUICK_SEARCH));
 }
 
-static bool should_squeeze_locked(const search *state)
+/* The lanes are emptied before a pool grows, so they live on its slack. If that keeps happening there is too little
+ * slack for them, and the pool gets more: a block if threads collide, else a top-up if that is little beside its size.
+ */
+static bool should_squeeze_locked(search *state)
 {
     xh_pool *pool = state->pool;
     if (!pool->lanes_in_use)
         return false;
-    pool->squeezes += pool->collisions >= MANY_COLLISIONS;
+    const bool is_crowded = pool->collisions >= MANY_COLLISIONS;
+    const bool can_afford =
+        pool->blocks.bytes >= ROOMY_POOL_BYTES && state->footprint.size <= pool->max_cached_size / 16;
+    pool->squeezes += is_crowded || can_afford;
     pool->collisions = 0;
-    return state->is_last_round || pool->squeezes <= MAX_SQUEEZES;
+    if (state->is_last_round || pool->squeezes <= MAX_SQUEEZES)
+        return true;
+    state->wants_little = !is_crowded;
+    return false;
 }
 
 /* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
@@ -210,8 +221,8 @@ static xh_result grow(search *state)
             xh_set_error("desc.pool is full at its max_blocks of %" PRIu32 ": \"%s\"", pool->max_blocks, pool->name);
         return result;
     }
-    const xh_memory_order order =
-        xh_block_order_locked(pool, xh_plan_growth_locked(pool, state->footprint.size, state->is_last_round));
+    const xh_memory_order order = xh_block_order_locked(
+        pool, xh_plan_growth_locked(pool, state->footprint.size, state->is_last_round || state->wants_little));
     pool->pending_blocks++;
     xh_release_lock(&pool->lock);
 

@@ -70,6 +70,7 @@ struct xh_allocation {
 typedef struct xh_block xh_block;
 struct xh_block {
     xh_span span;
+    uint8_t padding[XH_CACHE_LINE]; /* the span changes under the pool's lock, while all threads read what follows */
     xh_pool *pool;
     xh_memory memory;
     uint64_t buffer;         /* in a pool of slices */
@@ -150,7 +151,7 @@ struct xh_pool {
         uint64_t budget;
     } rest;                /* after a refusal */
     uint32_t collisions;   /* of lanes at this lock, since they were last emptied to avoid a new block */
-    uint32_t squeezes;     /* how often that happened after many collisions, since the last new block */
+    uint32_t squeezes;     /* how often that happened since the last new block */
     uint64_t top_up_bytes; /* of the small blocks that were added since the last full one */
     xh_priority priority;
     uint64_t next_block_id;

@@ -81,7 +81,8 @@ static void destroy_world(world *w)
             assert_int_equal(w->spans[i].head.after->size, xh_span_size(&w->spans[i]));
         xh_ranges_remove_span(&w->ranges, &w->spans[i]);
     }
-    assert_int_equal(w->ranges.filled_words, 0);
+    for (size_t i = 0; i < XH_BIN_WORDS; i++)
+        assert_int_equal(w->ranges.filled_bins[i], 0);
     assert_int_equal(w->ranges.spare_count, w->ranges.record_count);
     xh_ranges_clear(&w->ranges);
     assert_int_equal(w->host.live, 0);
