@@ -115,7 +115,8 @@ typedef struct xh_counts {
 
 /* Destroys the allocator and its pools. Allocations that are still alive are leaks: each is named to the log callback
  * and freed, and their number is returned. Destroy first what else was made from the allocator (queues, uploaders,
- * rings, fences), and let the GPU finish. Null is ignored. Never fails. No other thread may be using the allocator. */
+ * rings, fences, runs of defragmentation), and let the GPU finish. Null is ignored. Never fails. No other thread may be
+ * using the allocator. */
 XH_API uint64_t xh_destroy_allocator(xh_allocator *allocator);
 
 /* The device's heaps, memory types and limits. The allocator owns the result, which never changes. Null for a null

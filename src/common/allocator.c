@@ -87,7 +87,7 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
     while (allocator->first_pool != NULL) {
         xh_pool *pool = allocator->first_pool;
         leaks += xh_free_all(pool, report_leak);
-        xh_unlist_pool(pool);
+        allocator->first_pool = pool->next;
         xh_delete_pool(pool);
     }
     xh_destroy_sharing(allocator);

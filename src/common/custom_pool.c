@@ -153,12 +153,8 @@ xh_result xh_destroy_pool(xh_pool *pool)
     const uint64_t count = xh_get_pool_info(pool).counts.allocation_count;
     if (count != 0)
         return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", count, pool->name);
-    xh_acquire_lock(&pool->lock);
-    const bool is_defragmenting = pool->is_defragmenting;
-    xh_release_lock(&pool->lock);
-    if (is_defragmenting)
+    if (!xh_unlist_pool(pool))
         return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", pool->name);
-    xh_unlist_pool(pool);
     xh_delete_pool(pool);
     return XH_OK;
 }

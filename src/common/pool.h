@@ -23,7 +23,8 @@ void xh_leave_pool(xh_pool *pool);
 /* An unlisted pool with the settings that follow from the device. Null if host memory ran out. */
 xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm);
 void xh_list_pool(xh_pool *pool);
-void xh_unlist_pool(xh_pool *pool);
+/* False while it is being defragmented. */
+bool xh_unlist_pool(xh_pool *pool);
 /* Frees an unlisted pool that has no allocation, with its blocks. */
 void xh_delete_pool(xh_pool *pool);
 /* Creates it on first use. Null if host memory ran out. */

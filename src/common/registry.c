@@ -59,7 +59,7 @@ void xh_list_pool(xh_pool *pool)
     xh_release_lock(&pool->allocator->registry_lock);
 }
 
-void xh_unlist_pool(xh_pool *pool)
+bool xh_unlist_pool(xh_pool *pool)
 {
     xh_allocator *allocator = pool->allocator;
     xh_acquire_lock(&allocator->registry_lock);
@@ -68,12 +68,21 @@ void xh_unlist_pool(xh_pool *pool)
         xh_back_off(round);
         xh_acquire_lock(&allocator->registry_lock);
     }
+    /* Only now, as a visitor may have claimed it for a run. */
+    xh_acquire_lock(&pool->lock);
+    const bool is_defragmenting = pool->is_defragmenting;
+    xh_release_lock(&pool->lock);
+    if (is_defragmenting) {
+        xh_release_lock(&allocator->registry_lock);
+        return false;
+    }
     xh_pool **link = &allocator->first_pool;
     while (*link != pool)
         link = &(*link)->next;
     *link = pool->next;
     xh_store_u32(&allocator->custom_pool_count, xh_load_u32(&allocator->custom_pool_count) - pool->is_custom);
     xh_release_lock(&allocator->registry_lock);
+    return true;
 }
 
 void xh_delete_pool(xh_pool *pool)
