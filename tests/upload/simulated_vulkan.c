@@ -224,6 +224,32 @@ static void a_timeout_loses_no_staging_memory(void **state)
     close_scene(s);
 }
 
+static void a_queue_that_waits_for_a_ticket_does_not_pass_it(void **state)
+{
+    (void)state;
+    for (uint32_t features = 0; features <= SIM_VK_TIMELINE; features += SIM_VK_TIMELINE) {
+        sim_vk_config config = discrete(SIM_VK_HELD);
+        config.features = features;
+        scene *s = open_scene(&config, false);
+        model m = buffer_of(s, 1000, 9);
+        xh_ticket uploaded, later;
+        assert_ok(model_upload(s->uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+        assert_ok(xh_submit_uploads(s->uploader, &uploaded));
+        assert_int_equal(xh_vk_queue_semaphore(s->queue) != VK_NULL_HANDLE, features != 0);
+        /* With no timeline semaphore the waiting falls to the CPU. */
+        assert_int_equal(xh_queue_wait(s->transfer_queue, uploaded), features != 0 ? XH_OK : XH_ERROR_TIMEOUT);
+        sim_vk_set_pace(s->gpu, SIM_VK_WHEN_AWAITED);
+        assert_int_equal(s->gpu->copied_bytes, 0);
+        if (features == 0)
+            assert_ok(xh_queue_wait(s->transfer_queue, uploaded));
+        assert_ok(xh_signal_queue(s->transfer_queue, &later));
+        assert_ok(xh_wait_ticket(later, MILLISECOND));
+        assert_int_equal(s->gpu->copied_bytes, m.size);
+        model_free(&m);
+        close_scene(s);
+    }
+}
+
 static void a_failed_submit_is_made_good_by_the_next(void **state)
 {
     (void)state;
@@ -354,6 +380,7 @@ int main(void)
         cmocka_unit_test(a_transfer_queue_alone_refuses_what_it_cannot_copy),
         cmocka_unit_test(small_textures_share_their_barriers_and_their_submit),
         cmocka_unit_test(a_timeout_loses_no_staging_memory),
+        cmocka_unit_test(a_queue_that_waits_for_a_ticket_does_not_pass_it),
         cmocka_unit_test(a_failed_submit_is_made_good_by_the_next),
         cmocka_unit_test(native_resources_that_cannot_be_copied_are_refused),
         cmocka_unit_test(one_call_flushes_a_frame_that_wraps),
