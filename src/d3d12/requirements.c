@@ -1,5 +1,5 @@
 /* The size, alignment and memory types of a resource. Those of a buffer follow from its width. For a texture the
- * runtime is asked, at a cost near that of creating it, so its answers are kept. */
+ * runtime is asked, up to twice, and its answers are kept. */
 #include "d3d12/device.h"
 
 #include "common/arithmetic.h"
