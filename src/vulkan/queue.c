@@ -149,8 +149,17 @@ static xh_result wait_for_commands(xh_commands *commands, uint64_t timeout_ns)
 static void destroy(xh_queue *common)
 {
     const xh_vk_queue *queue = (xh_vk_queue *)common;
-    if (queue->timeline != VK_NULL_HANDLE)
-        queue->vk.DestroySemaphore(queue->device, queue->timeline, queue->callbacks);
+    if (queue->timeline == VK_NULL_HANDLE)
+        return;
+    /* Mesa's emulated timelines are still written to for a moment after the fence of the same submit is signalled. */
+    const uint64_t value = xh_load_u64(&common->submitted);
+    const VkSemaphoreWaitInfo last = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                      .semaphoreCount = 1,
+                                      .pSemaphores = &queue->timeline,
+                                      .pValues = &value};
+    if (queue->vk.WaitSemaphores != NULL && value != 0 && xh_load_u32(&common->is_lost) == 0)
+        (void)queue->vk.WaitSemaphores(queue->device, &last, XH_WAIT_FOREVER);
+    queue->vk.DestroySemaphore(queue->device, queue->timeline, queue->callbacks);
 }
 
 static const xh_queue_backend backend = {
@@ -186,6 +195,9 @@ static xh_result load_functions(const xh_vk_allocator *allocator, xh_vk_queue *q
     if (allocator->features.synchronization2)
         queue->vk.CmdPipelineBarrier2 = (PFN_vkCmdPipelineBarrier2)xh_vk_load_device_function(
             allocator, "vkCmdPipelineBarrier2", VK_API_VERSION_1_3);
+    if (allocator->features.timeline_semaphore)
+        queue->vk.WaitSemaphores =
+            (PFN_vkWaitSemaphores)xh_vk_load_device_function(allocator, "vkWaitSemaphores", VK_API_VERSION_1_2);
     return missing == NULL ? XH_OK : XH_FAIL(XH_ERROR_UNSUPPORTED, "the device lacks %s", missing);
 }
 

@@ -37,6 +37,7 @@ typedef struct xh_vk_queue {
     struct {
         XH_VK_QUEUE_FUNCTIONS(XH_VK_DECLARE_FUNCTION)
         PFN_vkCmdPipelineBarrier2 CmdPipelineBarrier2; /* null without the feature */
+        PFN_vkWaitSemaphores WaitSemaphores;           /* likewise */
     } vk;
 } xh_vk_queue;
 
