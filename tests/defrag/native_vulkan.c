@@ -2,12 +2,12 @@
 #include "support/run.h"
 
 enum {
-    SIZE = 64 * 1024
+    BUFFER_SIZE = 64 * 1024
 };
 
 static const VkBufferCreateInfo buffer_info = {
     .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-    .size = SIZE,
+    .size = BUFFER_SIZE,
     .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
 };
 
@@ -21,21 +21,21 @@ static VkBuffer bind_new_buffer(const rig *r, xh_allocation *memory)
 
 static void bare_memory_moves_with_the_callers_buffer(rig *r)
 {
-    crowd c = crowd_of_memory(r->allocator, 8, SIZE, NULL);
+    crowd c = crowd_of_memory(r->allocator, 8, BUFFER_SIZE, NULL);
     thin_out(&c, 8);
     VkBuffer old = bind_new_buffer(r, c.members[0]);
-    rig_fill_native(r, &(rig_resource){.buffer = old, .size = SIZE}, 3);
+    rig_fill_native(r, &(rig_resource){.buffer = old, .size = BUFFER_SIZE}, 3);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
     VkBuffer fresh = bind_new_buffer(r, pass.moves[0].destination);
-    r->vulkan->vk.vkCmdCopyBuffer(rig_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = SIZE});
+    r->vulkan->vk.vkCmdCopyBuffer(rig_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = BUFFER_SIZE});
     rig_submit(r);
     pass.moves[0].refuse = false;
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, old, NULL);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     assert_int_equal(xh_get_info(c.members[0]).offset, 0);
-    rig_check_native(r, &(rig_resource){.buffer = fresh, .size = SIZE}, 3);
+    rig_check_native(r, &(rig_resource){.buffer = fresh, .size = BUFFER_SIZE}, 3);
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, fresh, NULL);
     free_crowd(&c);
 }

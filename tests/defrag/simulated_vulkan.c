@@ -82,19 +82,20 @@ static void a_timeout_leaves_mappable_buffers_where_they_were(void **state)
 static void move_incoherent_buffer(stage *s, VkBufferUsageFlags usage)
 {
     enum {
-        SIZE = 1001
+        BUFFER_SIZE = 1001
     };
-    const VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = SIZE, .usage = usage};
+    const VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = BUFFER_SIZE, .usage = usage};
     const xh_allocation_desc desc = {.access = XH_ACCESS_READ, .memory_types = 1 << 1, .mapped = true};
     crowd c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
     for (size_t i = 0; i < c.count; i++)
         assert_ok(xh_vk_create_buffer(s->allocator, &info, &desc, &c.members[i]));
     thin_out(&c, 8);
-    uint8_t *bytes = random_bytes(usage, SIZE);
-    memcpy(s->bytes(s, c.members[0]), bytes, SIZE);
+    uint8_t *bytes = random_bytes(usage, BUFFER_SIZE);
+    memcpy(s->bytes(s, c.members[0]), bytes, BUFFER_SIZE);
     assert_int_equal(defragment(s->allocator, DEFRAG(.queue = s->queue, .move_addressed = true), NULL, NULL).moves, 1);
-    assert_same_bytes(s->bytes(s, c.members[0]), bytes, SIZE);
-    assert_same_bytes(xh_get_info(c.members[0]).mapped, bytes, SIZE);
+    assert_same_bytes(s->bytes(s, c.members[0]), bytes, BUFFER_SIZE);
+    assert_same_bytes(xh_get_info(c.members[0]).mapped, bytes, BUFFER_SIZE);
     free(bytes);
     free_crowd(&c);
     xh_trim(s->allocator);
