@@ -72,6 +72,9 @@ static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, x
     pool->lends_mapping = plan->wants_mapping;
     pool->alignment = xh_max(desc->alignment, 1);
     pool->block_size = xh_align_up(desc->block_size, xh_block_granularity(pool));
+    /* A size that is rounded up to its class must still fit a block. */
+    if (pool->block_size != 0 && pool->block_size < pool->max_cached_size)
+        pool->max_cached_size = xh_step_size(xh_size_step(pool->block_size, XH_CLASS_STEP_BITS), XH_CLASS_STEP_BITS);
     pool->min_blocks = desc->min_blocks;
     pool->priority = desc->priority;
     pool->options = options;

@@ -1,0 +1,24 @@
+/* What pools and reservations promise, as the driver sees it. */
+#include "support/vulkan_machine.h"
+
+static void a_block_size_between_two_size_classes_is_kept(void **state)
+{
+    (void)state;
+    const uint64_t block_size = 100000;
+    machine m = machine_open(SIM_NV_BAR);
+    xh_pool *pool = NULL;
+    assert_ok(xh_create_pool(m.allocator, &(xh_pool_desc){.block_size = block_size, .min_blocks = 1}, &pool));
+    for (uint64_t count = 1; count <= 2; count++) {
+        keep_memory(&m, NEEDS(.size = block_size, .contents = XH_CONTENTS_BUFFERS), DESC(.pool = pool));
+        assert_int_equal(m.driver->live_bytes, count * block_size);
+    }
+    machine_stop(&m);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_block_size_between_two_size_classes_is_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
