@@ -23,7 +23,8 @@ XH_API void xh_refresh_budget(xh_allocator *allocator);
 
 /* Creates blocks now, so that room->size more bytes can be allocated with these requirements and this description
  * without waiting for the driver. Padding and fragmentation count against that size. The blocks stay until xh_trim, or
- * until memory runs out. xh_get_buffer_requirements and xh_get_texture_requirements give the other fields. Fails as
+ * until memory runs out. xh_get_buffer_requirements and xh_get_texture_requirements give the other fields. The memory
+ * is chosen as by xh_allocate, so for buffers that the CPU writes and shaders read, set XH_LOCATION_DEVICE. Fails as
  * xh_allocate does, and then keeps none of the blocks. Any thread: a loading thread is the usual one. */
 XH_API xh_result xh_reserve(xh_allocator *allocator, const xh_requirements *room, const xh_allocation_desc *desc);
 

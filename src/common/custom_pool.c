@@ -193,6 +193,10 @@ static xh_result plan_reservation(const xh_allocator *allocator, const xh_requir
     if (room->size > MAX_RESERVATION)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "room.size is %" PRIu64 ", above 1 TiB", room->size);
     request.needs.size = 1;
+    if (xh_asks_for_slice(desc)) {
+        request.needs.contents = XH_CONTENTS_BUFFERS;
+        request.needs.memory_types &= allocator->slice_rules[0].memory_types;
+    }
     result = xh_make_plan(allocator, &request, desc, plan);
     if (result == XH_OK && !plan->may_suballocate)
         return XH_FAIL(XH_ERROR_CONFLICT, "desc asks for dedicated memory, which cannot be reserved ahead");

@@ -15,10 +15,27 @@ static void a_block_size_between_two_size_classes_is_kept(void **state)
     machine_stop(&m);
 }
 
+static void room_for_slices_is_reserved_where_their_buffer_can_live(void **state)
+{
+    (void)state;
+    sim_vk_config config = sim_vk_config_of(SIM_NV_BAR);
+    config.buffer_types = 1 << 2;
+    machine m = machine_start(&config, NULL);
+    assert_ok(xh_reserve(m.allocator, NEEDS(.size = MIB), DESC(.placement = XH_PLACEMENT_SLICE)));
+    keep_buffer(&m, 256, XH_BUFFER_VERTEX, DESC(.placement = XH_PLACEMENT_SLICE, .no_new_block = true));
+
+    xh_pool *pool = NULL;
+    assert_ok(xh_create_pool(m.allocator, &(xh_pool_desc){.slices = true}, &pool));
+    assert_ok(xh_reserve(m.allocator, NEEDS(.size = MIB), DESC(.pool = pool)));
+    keep_buffer(&m, 256, XH_BUFFER_VERTEX, DESC(.pool = pool, .no_new_block = true));
+    machine_stop(&m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_block_size_between_two_size_classes_is_kept),
+        cmocka_unit_test(room_for_slices_is_reserved_where_their_buffer_can_live),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
