@@ -206,11 +206,13 @@ void xh_retire_host(xh_allocation *host)
 static void take_back_pages(xh_allocator *allocator, xh_allocation **pages, size_t count, uint64_t block_bytes_before)
 {
     for (size_t i = count; i-- > 0;) {
+        xh_pool *pool = xh_block_of(pages[i])->pool;
         xh_free(pages[i]);
         pages[i] = NULL;
+        const bool leaves_pool = i == 0 || xh_block_of(pages[i - 1])->pool != pool;
+        if (leaves_pool && xh_get_counts(allocator, XH_ALL_HEAPS).block_bytes > block_bytes_before)
+            xh_trim_pool(pool);
     }
-    if (xh_get_counts(allocator, XH_ALL_HEAPS).block_bytes > block_bytes_before)
-        xh_trim(allocator);
 }
 
 xh_result xh_allocate_pages(xh_allocator *allocator, const xh_requirements *page, const xh_allocation_desc *desc,

@@ -31,11 +31,27 @@ static void room_for_slices_is_reserved_where_their_buffer_can_live(void **state
     machine_stop(&m);
 }
 
+static void pages_that_do_not_fit_their_pool_end_no_reservation_elsewhere(void **state)
+{
+    (void)state;
+    machine m = machine_open(SIM_NV_BAR);
+    assert_ok(xh_reserve(m.allocator, NEEDS(.size = 8 * MIB), NULL));
+    const uint64_t reserved = m.driver->live_bytes;
+    xh_pool *pool = NULL;
+    assert_ok(xh_create_pool(m.allocator, &(xh_pool_desc){.block_size = MIB, .max_blocks = 1}, &pool));
+    xh_allocation *pages[17];
+    assert_fails(xh_allocate_pages(m.allocator, NEEDS(.size = 64 * KIB), DESC(.pool = pool), COUNT_OF(pages), pages),
+                 XH_ERROR_NO_SPACE, "max_blocks");
+    assert_int_equal(m.driver->live_bytes, reserved);
+    machine_stop(&m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_block_size_between_two_size_classes_is_kept),
         cmocka_unit_test(room_for_slices_is_reserved_where_their_buffer_can_live),
+        cmocka_unit_test(pages_that_do_not_fit_their_pool_end_no_reservation_elsewhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
