@@ -88,7 +88,7 @@ static xh_result check_room(const xh_allocator *allocator, uint32_t heap, uint64
 {
     const xh_heap *account = &allocator->heaps[heap];
     const uint32_t max_objects = allocator->device.info.max_memory_objects;
-    if (xh_load_u32(&allocator->memory_object_count) >= max_objects)
+    if (xh_is_out_of_objects(allocator))
         return XH_FAIL(XH_ERROR_TOO_MANY_OBJECTS, "the device allows only %" PRIu32 " memory objects", max_objects);
     if (!xh_fits_cap(account, size))
         return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY,

@@ -20,6 +20,11 @@ void xh_refund(xh_allocator *allocator, uint32_t heap, uint64_t size);
 bool xh_fits_budget(const xh_heap *heap, uint64_t size);
 bool xh_fits_cap(const xh_heap *heap, uint64_t size);
 
+static inline bool xh_is_out_of_objects(const xh_allocator *allocator)
+{
+    return xh_load_u32(&allocator->memory_object_count) >= allocator->device.info.max_memory_objects;
+}
+
 /* A mere preference for dedication does not get the last quarter of the device's memory objects. */
 static inline bool xh_has_spare_objects(const xh_allocator *allocator)
 {

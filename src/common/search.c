@@ -284,12 +284,26 @@ static bool ask_engine(search *state)
     return has_freed;
 }
 
+/* A request that gets no second attempt must not lose its only one to empty blocks. */
+static void make_room_ahead(const search *state)
+{
+    xh_allocator *allocator = state->allocator;
+    const xh_heap *heap = &allocator->heaps[state->pool->heap];
+    const uint64_t size = xh_max(state->plan->size, state->request->supplied_size);
+    if (xh_is_out_of_objects(allocator))
+        xh_trim_heap(allocator, XH_ALL_HEAPS);
+    else if (!xh_fits_cap(heap, size) || !xh_fits_budget(heap, size))
+        xh_trim_heap(allocator, state->pool->heap);
+}
+
 /* Tries one memory type, making room in its heap between attempts. */
 static xh_result try_type(search *state, uint32_t memory_type)
 {
     state->pool = xh_plan_pool(state->allocator, state->plan, memory_type);
     if (state->pool == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (state->request->single_attempt)
+        make_room_ahead(state);
     for (;;) {
         xh_result result = try_pool(state);
         if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->is_resting ||

@@ -1,0 +1,27 @@
+/* Imports that a simulated driver must never see go wrong: short of room, from a doubtful record, from elsewhere. */
+#include "support/simulated.h"
+
+static void empty_blocks_make_room_for_an_import(void **state)
+{
+    (void)state;
+    twins t = open_twins(SIM_VK_MEMORY_FD);
+    xh_destroy_allocator(t.to);
+    t.to = sim_vk_allocator(t.to_gpu, &(xh_allocator_settings){.heap_caps = {8 * MIB, 8 * MIB, 8 * MIB}});
+    xh_allocation *memory = NULL;
+    assert_ok(xh_allocate(t.to, &(xh_requirements){.size = MIB, .memory_types = 1 << 1}, NULL, &memory));
+    xh_free(memory);
+    assert_int_equal(t.to_gpu->driver.live_bytes, 4 * MIB);
+    xh_share_record record = export_memory(&t, 6 * MIB, 1);
+    assert_ok(xh_import(t.to, &record, NULL, &memory));
+    xh_free(memory);
+    xh_close_record(&record);
+    close_twins(&t);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(empty_blocks_make_room_for_an_import),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
