@@ -20,7 +20,8 @@ static bool needs_address(const xh_vk_allocator *allocator, const xh_memory_orde
     const xh_request *owner = order->owner;
     if (!allocator->features.buffer_device_address || dedicated_kind(owner) == XH_KIND_TEXTURE)
         return false;
-    return owner == NULL || owner->kind != XH_KIND_BUFFER || (owner->shape.buffer.usage & XH_BUFFER_ADDRESS) != 0;
+    return owner == NULL || owner->kind != XH_KIND_BUFFER ||
+           (owner->shape.buffer.native_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
 }
 
 xh_result xh_vk_allocate_memory(xh_allocator *allocator, const xh_memory_order *order, const void *chain,

@@ -18,10 +18,28 @@ static void empty_blocks_make_room_for_an_import(void **state)
     close_twins(&t);
 }
 
+static void the_native_usage_decides_whether_memory_has_addresses(void **state)
+{
+    (void)state;
+    const twins t = open_twins(SIM_VK_MEMORY_FD | SIM_VK_ADDRESS);
+    xh_allocation *buffer = NULL, *view = NULL;
+    assert_ok(xh_create_buffer(t.from, &(xh_buffer_desc){MIB, XH_BUFFER_ADDRESS}, &(xh_allocation_desc){.shared = true},
+                               &buffer));
+    xh_share_record record;
+    assert_ok(xh_export(buffer, &record));
+    record.buffer.usage = 0;
+    assert_ok(xh_import(t.to, &record, NULL, &view));
+    assert_true(t.to_gpu->last_memory.addressable);
+    xh_close_record(&record);
+    xh_free(view), xh_free(buffer);
+    close_twins(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_blocks_make_room_for_an_import),
+        cmocka_unit_test(the_native_usage_decides_whether_memory_has_addresses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
