@@ -175,6 +175,21 @@ static const void *chain_image_facts(const xh_vulkan_facts *facts, xh_vk_recipe 
     return &recipe->format_list;
 }
 
+/* The valid usage of VkImageCreateInfo that no query of the driver's covers. */
+static bool suits_its_flags(const VkImageCreateInfo *info)
+{
+    const bool may_be_cube = info->imageType == VK_IMAGE_TYPE_2D && info->extent.width == info->extent.height &&
+                             info->arrayLayers >= 6 && info->samples == VK_SAMPLE_COUNT_1_BIT;
+    const bool has_viewable_blocks = info->format >= VK_FORMAT_BC1_RGB_UNORM_BLOCK &&
+                                     info->format <= VK_FORMAT_ASTC_12x12_SRGB_BLOCK &&
+                                     (info->flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT) != 0;
+    const VkImageCreateFlags impossible =
+        (may_be_cube ? 0U : VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) |
+        (info->imageType == VK_IMAGE_TYPE_3D ? 0U : VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT) |
+        (has_viewable_blocks ? 0U : VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT);
+    return (info->flags & impossible) == 0;
+}
+
 static xh_result follow_image(const xh_share_record *record, const xh_vulkan_facts *facts, xh_vk_recipe *recipe,
                               xh_request *request)
 {
@@ -199,6 +214,9 @@ static xh_result follow_image(const xh_share_record *record, const xh_vulkan_fac
     info->sharingMode = facts->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
     info->queueFamilyIndexCount = list_families(facts->queue_families, recipe->families);
     info->pQueueFamilyIndices = recipe->families;
+    if (!suits_its_flags(info))
+        return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.vulkan.flags 0x%" PRIx32 " do not suit this size and format",
+                       info->flags);
     result = xh_vk_describe_image(info, request);
     if (result != XH_OK)
         return result;

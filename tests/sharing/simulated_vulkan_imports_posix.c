@@ -35,11 +35,37 @@ static void the_native_usage_decides_whether_memory_has_addresses(void **state)
     close_twins(&t);
 }
 
+static void flags_that_do_not_suit_the_image_never_reach_the_driver(void **state)
+{
+    (void)state;
+    static const VkImageCreateFlags unsuitable[] = {
+        VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT,
+        VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT,
+        VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT,
+        VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT | VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
+    };
+    const twins t = open_twins(SIM_VK_MEMORY_FD);
+    xh_allocation *texture = NULL, *view = NULL;
+    assert_ok(xh_create_texture(t.from, &(xh_texture_desc){.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM},
+                                &(xh_allocation_desc){.shared = true}, &texture));
+    xh_share_record record;
+    assert_ok(xh_export(texture, &record));
+    for (size_t i = 0; i < COUNT_OF(unsuitable); i++) {
+        record.vulkan.flags = unsuitable[i];
+        assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_INVALID_RECORD, "record.vulkan.flags");
+    }
+    assert_int_equal(sim_calls(&t.to_gpu->driver, "vkCreateImage"), 0);
+    xh_close_record(&record);
+    xh_free(texture);
+    close_twins(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_blocks_make_room_for_an_import),
         cmocka_unit_test(the_native_usage_decides_whether_memory_has_addresses),
+        cmocka_unit_test(flags_that_do_not_suit_the_image_never_reach_the_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
