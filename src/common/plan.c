@@ -85,12 +85,20 @@ xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc 
     return XH_OK;
 }
 
-xh_result xh_prepare_for(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc)
+xh_result xh_check_access(const xh_request *request, const xh_allocation_desc *desc)
 {
     const bool needs_mapping = desc->access == XH_ACCESS_WRITE || desc->access == XH_ACCESS_READ;
     if (request->kind == XH_KIND_TEXTURE && request->native == NULL && needs_mapping)
         return XH_FAIL(XH_ERROR_NOT_MAPPABLE,
                        "desc.access asks to map a texture, whose layout only the driver knows; use the uploader");
+    return XH_OK;
+}
+
+xh_result xh_prepare_for(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc)
+{
+    const xh_result result = xh_check_access(request, desc);
+    if (result != XH_OK)
+        return result;
     request->guard_bytes = desc->shared ? 0 : allocator->settings.debug.guard_bytes;
     return xh_asks_for_slice(desc) ? xh_describe_slice(allocator, request) : xh_prepare(allocator, request);
 }

@@ -36,6 +36,9 @@ static inline uint32_t xh_slice_group(const xh_device_traits *device, xh_buffer_
     return device->separates_storage && (usage & XH_BUFFER_STORAGE) != 0 ? XH_GROUP_STORAGE_SLICES : XH_GROUP_SLICES;
 }
 
+/* Whether the CPU could ever touch a started request as the description says. */
+xh_result xh_check_access(const xh_request *request, const xh_allocation_desc *desc);
+
 /* Prepares a started request as its checked description demands. */
 xh_result xh_prepare_for(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc);
 

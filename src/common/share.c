@@ -59,7 +59,9 @@ xh_result xh_create_shared(xh_allocator *allocator, xh_request *request, const x
                            xh_allocation **allocation)
 {
     xh_share_record record;
-    const xh_result result = plan_export(allocator, request, &record);
+    xh_result result = xh_check_access(request, desc);
+    if (result == XH_OK)
+        result = plan_export(allocator, request, &record);
     return result == XH_OK ? xh_sharing_of(allocator)->create(allocator, request, &record, desc, allocation) : result;
 }
 

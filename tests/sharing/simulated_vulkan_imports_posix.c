@@ -60,12 +60,25 @@ static void flags_that_do_not_suit_the_image_never_reach_the_driver(void **state
     close_twins(&t);
 }
 
+static void a_shared_texture_cannot_be_mapped_either(void **state)
+{
+    (void)state;
+    const twins t = open_twins(SIM_VK_MEMORY_FD);
+    xh_allocation *texture = NULL;
+    assert_fails(xh_create_texture(t.from,
+                                   &(xh_texture_desc){.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM},
+                                   &(xh_allocation_desc){.access = XH_ACCESS_WRITE, .shared = true}, &texture),
+                 XH_ERROR_NOT_MAPPABLE, "desc.access");
+    close_twins(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_blocks_make_room_for_an_import),
         cmocka_unit_test(the_native_usage_decides_whether_memory_has_addresses),
         cmocka_unit_test(flags_that_do_not_suit_the_image_never_reach_the_driver),
+        cmocka_unit_test(a_shared_texture_cannot_be_mapped_either),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
