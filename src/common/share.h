@@ -15,6 +15,7 @@ static inline uint64_t xh_timeout_or_default(uint64_t timeout_ns)
 typedef struct xh_shared_memory {
     xh_share_record facts; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
     xh_atomic_u32 was_acquired;
+    bool is_foreign; /* the other side may be another device or driver */
 } xh_shared_memory;
 
 static inline xh_shared_memory *xh_shared_memory_of(const xh_allocation *allocation)

@@ -155,15 +155,27 @@ static VkImageAspectFlags aspects_of(VkFormat format)
            (format >= VK_FORMAT_S8_UINT ? VK_IMAGE_ASPECT_STENCIL_BIT : 0U);
 }
 
+static bool is_outside(uint32_t family)
+{
+    return family == VK_QUEUE_FAMILY_EXTERNAL || family == VK_QUEUE_FAMILY_FOREIGN_EXT;
+}
+
+/* VK_QUEUE_FAMILY_EXTERNAL stands only for the same device and driver. */
+static uint32_t other_sides_family(const xh_allocation *allocation)
+{
+    const bool is_foreign = xh_shared_memory_of(allocation)->is_foreign &&
+                            xh_vk(xh_allocator_of(allocation))->features.queue_family_foreign;
+    return is_foreign ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
+}
+
 /* One barrier over a whole resource. Neither side's work is known, so it orders all against all. */
 static void record_step(VkCommandBuffer commands, const xh_allocation *allocation, uint32_t from_family,
                         uint32_t to_family, VkImageLayout from, VkImageLayout to)
 {
     const VkBufferMemoryBarrier buffer = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-        .srcAccessMask = from_family != VK_QUEUE_FAMILY_EXTERNAL ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
-        .dstAccessMask =
-            to_family != VK_QUEUE_FAMILY_EXTERNAL ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .srcAccessMask = !is_outside(from_family) ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .dstAccessMask = !is_outside(to_family) ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
         .srcQueueFamilyIndex = from_family,
         .dstQueueFamilyIndex = to_family,
         .buffer = XH_VK_HANDLE(VkBuffer, allocation->resource),
@@ -208,12 +220,12 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
         /* A transition within a release may be left to the acquire, and the other side does not know of it. */
         if (is_image && layout != general)
             record_step(commands, allocation, none, none, layout, general);
-        record_step(commands, allocation, own, VK_QUEUE_FAMILY_EXTERNAL, general, general);
+        record_step(commands, allocation, own, other_sides_family(allocation), general, general);
         return;
     }
     const bool has_detour = is_image && layout == general && needs_detour(allocation);
     const VkImageLayout first = has_detour ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : layout;
-    record_step(commands, allocation, VK_QUEUE_FAMILY_EXTERNAL, own, general, first);
+    record_step(commands, allocation, other_sides_family(allocation), own, general, first);
     if (has_detour)
         record_step(commands, allocation, none, none, first, general);
 }

@@ -91,6 +91,7 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
     facts->memory_type = order->memory_type;
     if (transfer->import_type != 0)
         facts->handle_type = XH_HANDLE_NONE;
+    shared->common.is_foreign = transfer->import_type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT;
     shared->export_types = transfer->export_types;
     xh_mutex_init(&shared->mutex);
     if (transfer->owns_handle)

@@ -72,6 +72,49 @@ static void a_shared_texture_cannot_be_mapped_either(void **state)
     close_twins(&t);
 }
 
+static VkBufferMemoryBarrier last_barrier;
+
+static VKAPI_ATTR void VKAPI_CALL keep_barrier(VkCommandBuffer commands, VkPipelineStageFlags from,
+                                               VkPipelineStageFlags to, VkDependencyFlags flags, uint32_t memory_count,
+                                               const VkMemoryBarrier *memories, uint32_t buffer_count,
+                                               const VkBufferMemoryBarrier *buffers, uint32_t image_count,
+                                               const VkImageMemoryBarrier *images)
+{
+    (void)commands, (void)from, (void)to, (void)flags, (void)memory_count, (void)memories, (void)image_count;
+    (void)images;
+    assert_int_equal(buffer_count, 1);
+    last_barrier = buffers[0];
+}
+
+static void a_dma_buf_is_handed_to_a_foreign_queue_where_the_device_knows_one(void **state)
+{
+    (void)state;
+    for (int has_foreign = 0; has_foreign < 2; has_foreign++) {
+        twins t = open_twins(SIM_VK_MEMORY_FD | SIM_VK_DMA_BUF);
+        sim_vk_config config = t.to_gpu->config;
+        config.extra_extension = has_foreign ? VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME : NULL;
+        sim_vk_close(t.to_gpu, t.to);
+        t.to_gpu = sim_vk_create(&config);
+        sim_vk_override(t.to_gpu, "vkCmdPipelineBarrier", (PFN_vkVoidFunction)keep_barrier);
+        t.to = sim_vk_allocator(t.to_gpu, NULL);
+        xh_share_record record = export_memory(&t, MIB, 3);
+        record = (xh_share_record){
+            .handle_type = XH_HANDLE_DMA_BUF, .handle = record.handle, .kind = XH_KIND_BUFFER, .buffer = {.size = MIB}};
+        t.to_gpu->config.handle_memory_types = 1 << 3;
+        xh_allocation *view = NULL;
+        assert_ok(xh_import(t.to, &record, NULL, &view));
+        const uint32_t other = has_foreign ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
+        VkCommandBuffer commands = (VkCommandBuffer)&last_barrier;
+        assert_ok(xh_vk_record_acquire(commands, 0, view, VK_IMAGE_LAYOUT_GENERAL));
+        assert_true(last_barrier.srcQueueFamilyIndex == other && last_barrier.srcAccessMask == 0);
+        assert_ok(xh_vk_record_release(commands, 0, view, VK_IMAGE_LAYOUT_GENERAL));
+        assert_true(last_barrier.dstQueueFamilyIndex == other && last_barrier.dstAccessMask == 0);
+        xh_free(view);
+        xh_close_record(&record);
+        close_twins(&t);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +122,7 @@ int main(void)
         cmocka_unit_test(the_native_usage_decides_whether_memory_has_addresses),
         cmocka_unit_test(flags_that_do_not_suit_the_image_never_reach_the_driver),
         cmocka_unit_test(a_shared_texture_cannot_be_mapped_either),
+        cmocka_unit_test(a_dma_buf_is_handed_to_a_foreign_queue_where_the_device_knows_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
