@@ -28,6 +28,22 @@ typedef struct xh_texture_shape {
     uint32_t native_usage;  /* VkImageUsageFlags or D3D12_RESOURCE_FLAGS */
 } xh_texture_shape;
 
+static inline xh_texture_desc xh_texture_desc_of(const xh_texture_shape *shape)
+{
+    const bool is_3d = shape->dimension == XH_DIMENSION_3D;
+    return (xh_texture_desc){
+        .width = shape->width,
+        .height = shape->height,
+        .depth = is_3d ? shape->depth_or_layers : 1U,
+        .layers = is_3d ? 1U : shape->depth_or_layers,
+        .mips = shape->mips,
+        .samples = shape->samples,
+        .format = (xh_format)shape->format,
+        .usage = shape->usage,
+        .dimension = (xh_dimension)shape->dimension,
+    };
+}
+
 typedef union xh_shape {
     xh_texture_shape texture; /* first, as the largest, so that {0} clears all */
     xh_buffer_shape buffer;

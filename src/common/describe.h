@@ -23,7 +23,6 @@ extern const xh_request xh_blank_request;
  */
 static XH_ALWAYS_INLINE void xh_clear_request(xh_request *request, xh_kind kind)
 {
-
     *request = xh_blank_request;
     request->kind = kind;
 }

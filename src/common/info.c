@@ -73,19 +73,7 @@ xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)
 {
     if (xh_check_handle(allocation, "query") != XH_OK || allocation->kind != XH_KIND_TEXTURE)
         return (xh_texture_desc){0};
-    const xh_texture_shape *shape = &allocation->shape.texture;
-    const bool is_3d = shape->dimension == XH_DIMENSION_3D;
-    return (xh_texture_desc){
-        .width = shape->width,
-        .height = shape->height,
-        .depth = is_3d ? shape->depth_or_layers : 1U,
-        .layers = is_3d ? 1U : shape->depth_or_layers,
-        .mips = shape->mips,
-        .samples = shape->samples,
-        .format = (xh_format)shape->format,
-        .usage = shape->usage,
-        .dimension = (xh_dimension)shape->dimension,
-    };
+    return xh_texture_desc_of(&allocation->shape.texture);
 }
 
 void xh_set_user_data(xh_allocation *allocation, void *user_data)

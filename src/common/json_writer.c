@@ -168,23 +168,6 @@ char *xh_put_hex(char *at, uint64_t value, uint32_t digits)
     return at + digits;
 }
 
-/* The length of the character of several bytes at `text`, or 0 if there is none. The bounds of the second byte are
- * those of RFC 3629, which rule out overlong forms, surrogates and all past U+10FFFF. */
-static size_t sequence_length(const unsigned char *text)
-{
-    const unsigned char lead = text[0];
-    const unsigned char low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    const unsigned char high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    if (lead < 0xC2 || lead > 0xF4 || text[1] < low || text[1] > high)
-        return 0;
-    const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    for (size_t i = 2; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-    }
-    return length;
-}
-
 char *xh_put_escaped(char *at, const char *text)
 {
     for (const unsigned char *next = (const unsigned char *)text; *next != '\0'; next++) {
@@ -195,7 +178,7 @@ char *xh_put_escaped(char *at, const char *text)
                 *at++ = '\\';
             *at++ = (char)*next;
         } else {
-            const size_t length = sequence_length(next);
+            const size_t length = xh_utf8_length(next);
             if (length == 0) {
                 at = xh_put(at, "\\uFFFD");
                 continue;

@@ -55,22 +55,6 @@ static inline const xh_share_backend *xh_sharing_of(xh_allocator *allocator)
     return sharing->choose != NULL ? sharing->choose(allocator) : sharing;
 }
 
-static inline xh_texture_desc xh_texture_desc_of(const xh_texture_shape *shape)
-{
-    const bool is_3d = shape->dimension == XH_DIMENSION_3D;
-    return (xh_texture_desc){
-        .width = shape->width,
-        .height = shape->height,
-        .depth = is_3d ? shape->depth_or_layers : 1U,
-        .layers = is_3d ? 1U : shape->depth_or_layers,
-        .mips = shape->mips,
-        .samples = shape->samples,
-        .format = (xh_format)shape->format,
-        .usage = shape->usage,
-        .dimension = (xh_dimension)shape->dimension,
-    };
-}
-
 /* share_record.c */
 
 static inline bool xh_is_fence_type(xh_handle_type type)

@@ -105,7 +105,6 @@ static void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *inf
         needs->alignment = UINT64_C(1) << (entry % (1U << ALIGNMENT_BITS));
         needs->size = xh_align_up(info->size, needs->alignment);
         needs->memory_types = (uint32_t)(entry >> 32);
-
         return;
     }
     xh_vk_query_needs(allocator, XH_KIND_BUFFER, request->resource, request);

@@ -37,7 +37,6 @@ typedef struct xh_vk_features {
     bool external_semaphore_fd;
     bool external_semaphore_win32;
     bool queue_family_foreign;
-    bool win32_keyed_mutex;
 } xh_vk_features;
 
 #define XH_VK_INSTANCE_FUNCTIONS(ROW)                                                                                  \

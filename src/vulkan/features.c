@@ -69,6 +69,5 @@ xh_vk_features xh_vk_read_features(const VkDeviceCreateInfo *info)
         .external_semaphore_fd = has_extension(info, "VK_KHR_external_semaphore_fd"),
         .external_semaphore_win32 = has_extension(info, "VK_KHR_external_semaphore_win32"),
         .queue_family_foreign = has_extension(info, "VK_EXT_queue_family_foreign"),
-        .win32_keyed_mutex = has_extension(info, "VK_KHR_win32_keyed_mutex"),
     };
 }

@@ -105,7 +105,7 @@ xh_result xh_vk_query_external(xh_allocator *allocator, const xh_vk_recipe *reci
 {
     VkExternalMemoryFeatureFlags features = 0;
     if (recipe->kind == XH_KIND_BUFFER) {
-        if (recipe->buffer.size > xh_min(xh_vk(allocator)->max_buffer_size, allocator->device.info.max_allocation_size))
+        if (recipe->buffer.size > xh_vk(allocator)->max_buffer_size)
             return XH_FAIL(XH_ERROR_TOO_LARGE, "buffer.size is %" PRIu64 ", more than the device can allocate",
                            recipe->buffer.size);
         if ((recipe->buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 &&
