@@ -19,7 +19,8 @@ typedef struct xh_handle_identity {
 bool xh_identify_handle(xh_os_handle handle, xh_handle_identity *identity);
 
 /* Closes a handle after a failed import, unless it has stopped being `identity`. A descriptor should stay its owner's
- * then, but lavapipe closes it, and its number may be somebody else's by now. */
+ * then, but lavapipe 22 closes it (26 does not), and its number may be somebody else's by now. That goes unnoticed only
+ * if another thread has just opened the same file under it. */
 static inline void xh_close_unless_gone(xh_os_handle handle, const xh_handle_identity *identity)
 {
     xh_handle_identity now;

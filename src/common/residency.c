@@ -1,4 +1,4 @@
-/* Priority and residency. Both belong to whole memory objects, and the paging mutex orders their driver calls. */
+/* Priority and residency. Both belong to whole memory objects. */
 #include "common/annex.h"
 #include "common/describe.h"
 #include "common/pool.h"

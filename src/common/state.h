@@ -206,7 +206,7 @@ struct xh_allocator {
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
     xh_atomic_pointer newest_default_pool; /* the same as a list, which needs no lock since it only grows */
     xh_atomic_u32 custom_pool_count;
-    xh_atomic_pointer sharing; /* the sharing code's state, likewise */
+    xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
 
     uint8_t padding[XH_CACHE_LINE];
     xh_lock registry_lock;
@@ -217,7 +217,7 @@ struct xh_allocator {
     xh_atomic_u64 budget_expiry_ms;
     xh_heap heaps[XH_MAX_HEAPS];
 
-    xh_mutex paging_mutex; /* orders the driver calls for priority and residency; taken before any lock */
+    xh_mutex paging_mutex; /* orders the driver calls for residency; taken before any lock */
 };
 
 static inline xh_block *xh_block_of(const xh_allocation *allocation)
