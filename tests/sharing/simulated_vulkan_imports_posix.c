@@ -1,4 +1,4 @@
-/* Imports that a simulated driver must never see go wrong: short of room, from a doubtful record, from elsewhere. */
+/* The less usual imports on a simulated driver: short of room, from a doubtful record, from another program. */
 #include "support/simulated.h"
 
 static void empty_blocks_make_room_for_an_import(void **state)
@@ -115,6 +115,47 @@ static void a_dma_buf_is_handed_to_a_foreign_queue_where_the_device_knows_one(vo
     }
 }
 
+static void a_buffer_takes_its_place_in_a_d3d12_heap(void **state)
+{
+    (void)state;
+    const twins t = open_twins(SIM_VK_MEMORY_WIN32);
+    xh_share_record record = export_memory(&t, 4 * MIB, 1);
+    record.handle_type = XH_HANDLE_D3D12_HEAP;
+    record.kind = XH_KIND_BUFFER;
+    record.buffer.size = MIB;
+    record.offset = 3 * MIB + 64 * KIB;
+    xh_allocation *view = NULL;
+    assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_OUT_OF_RANGE, "reach past");
+    record.offset = 1;
+    assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_INVALID_RECORD, "record.offset");
+    record.offset = 3 * MIB;
+    assert_ok(xh_import(t.to, &record, NULL, &view));
+    xh_close_record(&record);
+    assert_true(t.to_gpu->last_memory.size == 4 * MIB && !t.to_gpu->last_memory.dedicated);
+    assert_int_equal(xh_get_info(view).offset, 3 * MIB);
+    assert_ptr_equal(sim_vk_buffer_bytes(t.to_gpu, xh_vk_buffer(view)),
+                     sim_vk_memory_bytes(t.to_gpu, xh_vk_memory(view)) + 3 * MIB);
+    xh_free(view);
+    close_twins(&t);
+}
+
+static void a_d3d11_texture_is_imported_as_dedicated(void **state)
+{
+    (void)state;
+    const twins t = open_twins(SIM_VK_MEMORY_WIN32);
+    xh_share_record record = export_memory(&t, MIB, 1);
+    record.handle_type = XH_HANDLE_D3D11_TEXTURE;
+    record.memory_size = 0;
+    record.kind = XH_KIND_TEXTURE;
+    record.texture = (xh_texture_desc){.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM};
+    xh_allocation *view = NULL;
+    assert_ok(xh_import(t.to, &record, NULL, &view));
+    xh_close_record(&record);
+    assert_true(t.to_gpu->last_memory.imported && t.to_gpu->last_memory.dedicated);
+    xh_free(view);
+    close_twins(&t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +164,8 @@ int main(void)
         cmocka_unit_test(flags_that_do_not_suit_the_image_never_reach_the_driver),
         cmocka_unit_test(a_shared_texture_cannot_be_mapped_either),
         cmocka_unit_test(a_dma_buf_is_handed_to_a_foreign_queue_where_the_device_knows_one),
+        cmocka_unit_test(a_buffer_takes_its_place_in_a_d3d12_heap),
+        cmocka_unit_test(a_d3d11_texture_is_imported_as_dedicated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
