@@ -26,7 +26,9 @@ struct xh_defrag_pool {
     /* Held out of the pool, which then keeps all its records: a stale pointer to one can be read, and told by its
      * state. */
     xh_range *held_record;
-    const xh_range *bookmarks[2]; /* may be stale: where a walk can go on after the lock was released */
+    /* Where a walk can go on after the lock was released: the last live range that it passed, and the two records of
+     * the last move, of which one stands at its destination. Any may be stale. */
+    const xh_range *bookmarks[3];
     xh_round_phase phase;
     uint32_t round;
     bool has_claims; /* in this pass */

@@ -15,13 +15,12 @@ static const xh_block *block_of(const xh_range *range)
     return (const xh_block *)range->span;
 }
 
-/* Whether a record, which may have been recycled since it was seen, now stands in a shared block's list. */
+/* Of a record that may have been recycled since it was seen, only the status tells that it stands in a list. */
 static bool is_in_block_locked(const xh_range *range)
 {
     const xh_allocation *allocation = (const xh_allocation *)range;
-    if (range == NULL || xh_range_is_free(range))
-        return range != NULL;
-    return xh_is_live(allocation) && (allocation->traits & XH_TRAIT_ALIAS) == 0 && !block_of(range)->is_dedicated;
+    return range != NULL && xh_is_live(allocation) && (allocation->traits & XH_TRAIT_ALIAS) == 0 &&
+           !block_of(range)->is_dedicated;
 }
 
 /* A range at or before a place, or the first range of the next block if that one is gone; null after the last block.
@@ -29,24 +28,30 @@ static bool is_in_block_locked(const xh_range *range)
 static xh_range *resume_locked(const xh_defrag_pool *work, uint64_t block_id, uint64_t offset)
 {
     const xh_block *block = work->pool->blocks.first;
+    const xh_range *nearest = NULL;
     for (size_t i = 0; i < XH_COUNT_OF(work->bookmarks); i++) {
         const xh_range *mark = work->bookmarks[i];
         if (!is_in_block_locked(mark) || block_of(mark)->id < block_id)
             continue;
-        if (block_of(mark)->id == block_id && mark->offset <= offset)
-            return mark->before->after;
+        if (block_of(mark)->id == block_id && mark->offset <= offset &&
+            (nearest == NULL || mark->offset > nearest->offset))
+            nearest = mark;
         block = block_of(mark)->id < block->id ? block_of(mark) : block;
     }
+    if (nearest != NULL)
+        return nearest->before->after;
     while (block != NULL && block->id > block_id)
         block = block->next;
     return block != NULL ? block->span.head.after : NULL;
 }
 
-/* Two, as either may be gone by the time it is needed. The head of a span is no record, so it cannot serve. */
-static void set_bookmarks(xh_defrag_pool *work, const xh_range *first, const xh_range *second)
+/* Says whether the range could serve. One that is moving will not be here for long. */
+static bool set_bookmark_locked(xh_defrag_pool *work, const xh_range *range)
 {
-    work->bookmarks[0] = first;
-    work->bookmarks[1] = second->before != NULL ? second : NULL;
+    const uint32_t status = xh_range_is_free(range) ? 0 : xh_load_u32(&((const xh_allocation *)range)->status);
+    const bool stays = (status & (XH_STATUS_LIVE | XH_STATUS_MOVING)) == XH_STATUS_LIVE;
+    work->bookmarks[0] = stays ? range : work->bookmarks[0];
+    return stays;
 }
 
 /* The survey. */
@@ -91,10 +96,9 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
             if (!xh_range_is_free(range))
                 note_resident(defrag, survey, range);
             work->survey_offset = end_of(range);
-            if (++visited == XH_DEFRAG_BATCH || survey->residents.count == survey->residents.capacity) {
-                set_bookmarks(work, range, range->before);
+            set_bookmark_locked(work, range);
+            if (++visited == XH_DEFRAG_BATCH || survey->residents.count == survey->residents.capacity)
                 return false;
-            }
         }
         range = range->after;
     }
@@ -189,19 +193,18 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
     xh_range *range = resume_locked(work, block_id, step.offset);
     if (range == NULL || block_of(range)->id != block_id || xh_load_u32(&block_of(range)->is_evicted) != 0)
         return true;
-    for (; end_of(range) <= step.offset && (*visited < XH_DEFRAG_BATCH || !is_in_block_locked(range)); ++*visited)
-        range = range->after;
-    if (!xh_range_is_free(range) || end_of(range) < step.offset + allocation->range.size) {
-        set_bookmarks(work, range, range->before);
-        if (end_of(range) <= step.offset)
+    for (const xh_range *start = range; end_of(range) <= step.offset; range = range->after, ++*visited) {
+        if (set_bookmark_locked(work, range) && range != start && *visited >= XH_DEFRAG_BATCH)
             return false;
+    }
+    if (!xh_range_is_free(range) || end_of(range) < step.offset + allocation->range.size) {
         *XH_ITEM(&work->steps, xh_step, work->waiting_steps++) = step;
         return true;
     }
     const xh_allocation *twin = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
     if (twin != NULL) {
-        /* The first stands at this place until the pass ends, and the second from then on. */
-        set_bookmarks(work, &twin->range, &allocation->range);
+        work->bookmarks[1] = &twin->range;
+        work->bookmarks[2] = &allocation->range;
         work->has_claims = true;
     }
     return true;
