@@ -101,21 +101,24 @@ void reader_close(reader *r)
     free(r);
 }
 
-/* The shape and the flags decide the layout, so they must say what the exporter's image says. A cube is mapped as
- * layers: with CUDA's own flag for cubes, the faces after the first read wrong. */
+/* The shape and the flags decide the layout, so they must say what the exporter's image says. */
 static bool map_texture(reader *r, const xh_share_record *record)
 {
     const xh_texture_desc *texture = &record->texture;
     cuda_texture_desc desc = {.offset = record->offset, .shape = formats[texture->format], .mips = texture->mips};
     desc.shape.width = texture->width;
     desc.shape.height = texture->height;
-    if (texture->dimension == XH_DIMENSION_3D || texture->layers > 1)
-        desc.shape.depth = texture->depth * texture->layers;
-    desc.shape.flags = (texture->layers > 1 ? CUDA_LAYERED : 0U) |
-                       (texture->usage & XH_TEXTURE_STORAGE ? CUDA_SURFACE : 0U) |
+    desc.shape.flags = (texture->usage & XH_TEXTURE_STORAGE ? CUDA_SURFACE : 0U) |
                        (texture->usage & XH_TEXTURE_RENDER_TARGET ? CUDA_COLOR_ATTACHMENT : 0U);
     r->desc = *texture;
     return CALL(cuExternalMemoryGetMappedMipmappedArray, &r->texture, r->memory, &desc);
+}
+
+/* CUDA can map a layered image with no error and yet read wrong bytes after the first layer. */
+bool reader_takes_layers(const reader *r)
+{
+    (void)r;
+    return false;
 }
 
 bool reader_import(reader *r, xh_share_record *record)
@@ -123,7 +126,7 @@ bool reader_import(reader *r, xh_share_record *record)
     const xh_share_record resource = *record;
     const bool is_buffer = resource.kind == XH_KIND_BUFFER;
     if (!is_buffer && (formats[resource.texture.format].channels == 0 || resource.texture.samples > 1 ||
-                       resource.texture.dimension == XH_DIMENSION_1D))
+                       resource.texture.dimension != XH_DIMENSION_2D || resource.texture.layers > 1))
         return reader_fail("this example lacks the texture's format or shape");
     if (!is_buffer && resource.vulkan.tiling != VK_IMAGE_TILING_OPTIMAL)
         return reader_fail("a CUDA array needs optimal tiling");
@@ -165,8 +168,8 @@ bool reader_read(reader *r, uint32_t mip, void *bytes, size_t size)
     cuda_copy copy = {.from.type = CUDA_IN_ARRAY, .to = {.type = CUDA_IN_HOST, .host = bytes}};
     copy.to.pitch = copy.row_bytes = at_mip(r->desc.width, mip) * xh_get_format_info(r->desc.format)->block_bytes;
     copy.to.height = copy.height = at_mip(r->desc.height, mip);
-    copy.depth = at_mip(r->desc.depth, mip) * r->desc.layers;
-    if (copy.row_bytes * copy.height * copy.depth > size)
+    copy.depth = 1;
+    if (copy.row_bytes * copy.height > size)
         return reader_fail("mip %u has more than %zu bytes", mip, size);
     return CALL(cuMipmappedArrayGetLevel, &copy.from.array, r->texture, mip) && CALL(cuMemcpy3D_v2, &copy);
 }

@@ -19,7 +19,6 @@ enum {
     CUDA_HALF = 0x10,
     CUDA_FLOAT = 0x20,
 
-    CUDA_LAYERED = 0x01,
     CUDA_SURFACE = 0x02,
     CUDA_COLOR_ATTACHMENT = 0x20,
 

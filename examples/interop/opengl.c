@@ -140,6 +140,12 @@ static void create_texture(reader *r, const xh_share_record *record)
         EXT(glTextureStorageMem3DEXT)(r->texture, mips, format, width, height, depth, r->memory, record->offset);
 }
 
+bool reader_takes_layers(const reader *r)
+{
+    (void)r;
+    return true;
+}
+
 bool reader_import(reader *r, xh_share_record *record)
 {
     const xh_share_record resource = *record;

@@ -20,6 +20,9 @@ void reader_close(reader *r);
 /* Whether it can import a timeline semaphore. */
 bool reader_takes_fences(const reader *r);
 
+/* Whether it takes arrays, cubes and volumes, besides plain 2D textures. */
+bool reader_takes_layers(const reader *r);
+
 /* Both APIs consume a descriptor that they accept, so these two then empty the record. */
 bool reader_import(reader *r, xh_share_record *record);
 bool reader_import_fence(reader *r, xh_share_record *record);

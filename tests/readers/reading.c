@@ -96,11 +96,24 @@ static void pass_texture(pair *p, const xh_texture_desc *wanted)
     xh_free(texture);
 }
 
+static void assert_refuses(pair *p, const xh_texture_desc *desc)
+{
+    xh_allocation *texture = rig_texture(p->writer.rig, desc, &shared);
+    assert_false(reader_share(p->reader, texture));
+    assert_contains(reader_error(), "format or shape");
+    xh_free(texture);
+}
+
 static void pass_textures(rig *r, const xh_texture_desc *descs, size_t count)
 {
     pair p = open_pair(r);
-    for (size_t i = 0; i < count; i++)
-        pass_texture(&p, &descs[i]);
+    for (size_t i = 0; i < count; i++) {
+        const bool is_flat = descs[i].layers <= 1 && descs[i].depth <= 1 && descs[i].dimension != XH_DIMENSION_CUBE;
+        if (is_flat || reader_takes_layers(p.reader))
+            pass_texture(&p, &descs[i]);
+        else
+            assert_refuses(&p, &descs[i]);
+    }
     close_pair(&p);
 }
 
@@ -131,18 +144,18 @@ static void targets_and_storage_textures_arrive(rig *r)
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static void mips_and_layers_arrive(rig *r)
+static void mips_arrive(rig *r)
 {
     const xh_texture_desc descs[] = {
         {.width = 201, .height = 75, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
-        {.width = 45, .height = 23, .layers = 3, .mips = 3, .format = XH_FORMAT_RGBA8_UNORM},
     };
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static void cubes_and_volumes_arrive(rig *r)
+static void layers_arrive_or_are_refused(rig *r)
 {
     const xh_texture_desc descs[] = {
+        {.width = 45, .height = 23, .layers = 3, .mips = 3, .format = XH_FORMAT_RGBA8_UNORM},
         {.width = 24, .height = 24, .mips = 2, .format = XH_FORMAT_RGBA8_UNORM, .dimension = XH_DIMENSION_CUBE},
         {.width = 100, .height = 100, .layers = 12, .format = XH_FORMAT_RG8_UNORM, .dimension = XH_DIMENSION_CUBE},
         {.width = 21, .height = 10, .depth = 5, .mips = 2, .format = XH_FORMAT_RGBA8_UNORM},
@@ -240,11 +253,7 @@ static void no_descriptor_is_left_open(rig *r)
     pass_texture(&p, &picture); /* a driver opens files of its own at first use */
     const uint32_t before = count_open_handles();
     pass_texture(&p, &picture);
-    xh_allocation *refused =
-        rig_texture(r, &(xh_texture_desc){.width = 8, .height = 8, .format = XH_FORMAT_R16_UINT}, &shared);
-    assert_false(reader_share(p.reader, refused));
-    assert_contains(reader_error(), "format");
-    xh_free(refused);
+    assert_refuses(&p, &(xh_texture_desc){.width = 8, .height = 8, .format = XH_FORMAT_R16_UINT});
     assert_int_equal(count_open_handles(), before);
     close_pair(&p);
 }
@@ -262,7 +271,7 @@ static void another_device_is_not_taken(rig *r)
 }
 
 /* vkd3d shares no buffers. */
-RIG_MAIN(RIG_TEST(textures_of_each_format_arrive), RIG_TEST(targets_and_storage_textures_arrive),
-         RIG_TEST(mips_and_layers_arrive), RIG_TEST(cubes_and_volumes_arrive), VULKAN_TEST(buffers_arrive),
+RIG_MAIN(RIG_TEST(textures_of_each_format_arrive), RIG_TEST(targets_and_storage_textures_arrive), RIG_TEST(mips_arrive),
+         RIG_TEST(layers_arrive_or_are_refused), VULKAN_TEST(buffers_arrive),
          VULKAN_TEST(the_memory_outlives_its_exporter), VULKAN_TEST(the_reader_waits_for_a_late_writer),
          RIG_TEST(no_descriptor_is_left_open), VULKAN_TEST(another_device_is_not_taken))
