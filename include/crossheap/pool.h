@@ -43,7 +43,7 @@ typedef struct xh_pool_info {
 XH_API xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_pool **pool);
 
 /* Destroys an empty pool. XH_ERROR_IN_USE, with nothing changed, while it has allocations or is being defragmented.
- * Null is ignored. No other thread may be allocating from it or freeing into it. */
+ * Null is ignored. No other thread may be allocating from it. */
 XH_API xh_result xh_destroy_pool(xh_pool *pool);
 
 /* Frees all the pool's allocations at once, as xh_free does. Null is ignored. Never fails. No other thread may be using

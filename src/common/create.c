@@ -136,12 +136,18 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
     return result;
 }
 
+/* Compiled twice, since the defaults fold most of it away. */
+static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
+                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return desc == NULL ? create(allocator, request, &defaults, allocation)
+                        : create(allocator, request, desc, allocation);
+}
+
 xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
-    /* Compiled twice, since the defaults fold most of it away. */
-    return desc == NULL ? create(allocator, request, &defaults, allocation)
-                        : create(allocator, request, desc, allocation);
+    return create_with_defaults(allocator, request, desc, allocation);
 }
 
 static XH_ALWAYS_INLINE xh_result begin_call(const xh_allocator *allocator, xh_allocation **allocation)
@@ -168,7 +174,7 @@ static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh
     xh_result result = begin_call(allocator, allocation);
     if (result == XH_OK)
         result = xh_start_buffer_request(buffer, &request);
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+    return result == XH_OK ? create_with_defaults(allocator, &request, desc, allocation) : result;
 }
 
 xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,

@@ -3,7 +3,7 @@
 #include "common/debug.h"
 #include "common/lanes.h"
 
-void xh_destroy_resource_of(xh_allocation *allocation)
+static XH_ALWAYS_INLINE void destroy_resource(xh_allocation *allocation)
 {
     if (allocation->resource == 0 || (allocation->traits & XH_TRAIT_SLICE) != 0)
         return;
@@ -12,6 +12,11 @@ void xh_destroy_resource_of(xh_allocation *allocation)
     if (allocation->kind == XH_KIND_BUFFER && xh_load_pointer(&allocation->buffer.mapped) != NULL)
         allocator->backend->unmap_buffer(allocator, allocation->resource, pool->memory_type);
     allocator->backend->destroy_resource(allocator, (xh_kind)allocation->kind, allocation->resource);
+}
+
+void xh_destroy_resource_of(xh_allocation *allocation)
+{
+    destroy_resource(allocation);
 }
 
 /* The handle stays behind with its name, and a spare record gives the range back in its place. */
@@ -71,8 +76,7 @@ void xh_free(xh_allocation *allocation)
     if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && xh_annex_of(allocation) == NULL)) {
         xh_pool *pool = xh_block_of(allocation)->pool;
         if (XH_LIKELY(pool->max_cached_size != 0)) {
-            if (allocation->resource != 0)
-                xh_destroy_resource_of(allocation);
+            destroy_resource(allocation);
             xh_give_cached(pool, allocation);
             return;
         }

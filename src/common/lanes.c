@@ -131,7 +131,7 @@ xh_allocation *xh_refill_shelf(xh_pool *pool, xh_lane *lane, uint32_t size_class
             shelf->first = &spare->range;
         }
     }
-    xh_release_lock(&pool->lock);
+    xh_pool_unlock(pool, &aftermath);
     if (allocation != NULL)
         xh_tally_add(&lane->tally, 1, counted_size);
     xh_leave_lane(lane);
@@ -146,7 +146,7 @@ void xh_spill_shelf(xh_pool *pool, xh_lane *lane, xh_shelf *shelf, xh_allocation
         shelf->capacity = next_capacity_locked(pool, shelf->capacity, allocation->range.size, true);
     xh_pool_give_locked(pool, allocation, &aftermath);
     shrink_shelf_locked(pool, shelf, shelf->capacity - batch_size(shelf), &aftermath);
-    xh_release_lock(&pool->lock);
+    xh_pool_unlock(pool, &aftermath);
     xh_leave_lane(lane);
     xh_pool_settle(pool, &aftermath);
 }

@@ -97,12 +97,26 @@ void xh_pool_give_locked(xh_pool *pool, xh_allocation *allocation, xh_aftermath 
     give_locked(pool, allocation, false, aftermath);
 }
 
+static bool has_work(const xh_aftermath *aftermath)
+{
+    return aftermath->unwanted_blocks != NULL || aftermath->should_empty_lanes;
+}
+
+void xh_pool_unlock(xh_pool *pool, const xh_aftermath *aftermath)
+{
+    if (XH_UNLIKELY(has_work(aftermath)))
+        xh_add_u32(&pool->settlers, 1);
+    xh_release_lock(&pool->lock);
+}
+
 void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath)
 {
-    if (XH_UNLIKELY(aftermath->unwanted_blocks != NULL))
-        xh_destroy_blocks(aftermath->unwanted_blocks);
-    if (XH_UNLIKELY(aftermath->should_empty_lanes))
+    if (XH_LIKELY(!has_work(aftermath)))
+        return;
+    xh_destroy_blocks(aftermath->unwanted_blocks);
+    if (aftermath->should_empty_lanes)
         xh_empty_lanes(pool);
+    xh_add_u32(&pool->settlers, UINT32_MAX);
 }
 
 void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
@@ -111,7 +125,7 @@ void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
     xh_acquire_lock(&pool->lock);
     xh_tally_subtract(&pool->tally, 1, allocation->size);
     give_locked(pool, allocation, drop_block, &aftermath);
-    xh_release_lock(&pool->lock);
+    xh_pool_unlock(pool, &aftermath);
     xh_pool_settle(pool, &aftermath);
 }
 

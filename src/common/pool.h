@@ -61,8 +61,10 @@ typedef struct xh_aftermath {
     bool should_empty_lanes;
 } xh_aftermath;
 
-/* Gives back a range, leaving the tallies alone. Pass `aftermath` to xh_pool_settle once the locks are released. */
+/* Gives back a range, leaving the tallies alone. Release the lock with xh_pool_unlock, and once no lock is held call
+ * xh_pool_settle. */
 void xh_pool_give_locked(xh_pool *pool, xh_allocation *allocation, xh_aftermath *aftermath);
+void xh_pool_unlock(xh_pool *pool, const xh_aftermath *aftermath);
 void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath);
 
 /* Locks the pool, gives back an allocation's range and takes it out of the tally. With `drop_block`, a block that this

@@ -88,6 +88,11 @@ bool xh_unlist_pool(xh_pool *pool)
 void xh_delete_pool(xh_pool *pool)
 {
     const xh_host_allocator *host = &pool->allocator->settings.host;
+    /* Another thread's last free may be counted already and still be on its way out. */
+    if (xh_load_u32(&pool->lane_count) != 0)
+        xh_empty_lanes(pool);
+    for (uint32_t round = 0; xh_load_u32(&pool->settlers) != 0; round++)
+        xh_back_off(round);
     pool->min_blocks = 0;
     if (pool->blocks.count != 0)
         xh_trim_pool(pool);

@@ -137,6 +137,7 @@ struct xh_pool {
     uint8_t padding[XH_CACHE_LINE];
     /* Under `lock`. */
     xh_lock lock;
+    xh_atomic_u32 settlers; /* threads that have left the lock, but have an aftermath to see to */
     xh_tally tally;
     uint64_t taken_bytes; /* of `blocks`, cached ranges included */
     uint64_t peak_bytes;  /* of taken_bytes, since the lanes were last emptied */

@@ -77,12 +77,17 @@ xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *requ
     return xh_check_size("info.size", info->size);
 }
 
-VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
+static XH_ALWAYS_INLINE VkBufferCreateInfo buffer_info(xh_buffer_shape *shape)
 {
     if (shape->native_usage == 0)
         shape->native_usage = native_usage(shape->usage);
     return (VkBufferCreateInfo){
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = shape->size, .usage = shape->native_usage};
+}
+
+VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
+{
+    return buffer_info(shape);
 }
 
 /* A plain buffer's alignment and memory types follow from its usage, it never requires dedication, and with
@@ -119,7 +124,7 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     const VkBufferCreateInfo *info = request->native;
     VkBufferCreateInfo translated;
     if (info == NULL) {
-        translated = xh_vk_buffer_info(shape);
+        translated = buffer_info(shape);
         info = &translated;
         request->use = xh_buffer_use(shape->usage);
     } else {
