@@ -15,7 +15,12 @@ static void open_device(subject *device, uint32_t index)
 {
     static const char *const names[SIM_D3D12_MODEL_COUNT] = {"D3D12 tier 1", "D3D12 tier 2",       "newest D3D12",
                                                              "D3D12 UMA",    "coherent D3D12 UMA", "plain D3D12"};
-    sim_d3d12 *gpu = sim_d3d12_open((sim_d3d12_model)index);
+    sim_d3d12_config config = sim_d3d12_config_of((sim_d3d12_model)index);
+#ifdef _WIN32
+    /* Or each of thousands of allocators would ask the system's own DXGI for one. */
+    config.has_adapter = true;
+#endif
+    sim_d3d12 *gpu = sim_d3d12_create(&config);
     ((ID3D12DeviceVtbl *)gpu->device->lpVtbl)->CreateSharedHandle = refuse_to_share;
     device->native = gpu;
     device->driver = &gpu->driver;
