@@ -45,7 +45,7 @@ install_build_packages() {
 install_test_packages() {
     install_build_packages
     install_packages g++ git pkgconf libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 \
-        libgl1-mesa-dri python3
+        libgl1-mesa-dri libopengl-dev python3
     command -v chromedriver >/dev/null || install_packages chromium-driver # for the viewer's test
 }
 

@@ -150,7 +150,9 @@ static void copy_texture(rig *r, const rig_resource *texture, const rig_footprin
     const rig_subresource part = footprint->part;
     const VkImageAspectFlags first = format->has_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
     const VkImageAspectFlags all = format->has_stencil ? first | VK_IMAGE_ASPECT_STENCIL_BIT : first;
-    const VkImageSubresourceRange range = {all, part.mip, 1, part.layer, 1};
+    /* For a 3D image that can be viewed as an array, a count of 1 may mean one depth slice. */
+    const uint32_t layers = texture->texture.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1;
+    const VkImageSubresourceRange range = {all, part.mip, 1, part.layer, layers};
     const VkBufferImageCopy region = {
         .bufferRowLength = footprint->row_pitch / footprint->block_bytes * footprint->block_side,
         .imageSubresource = {part.stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : first, part.mip, part.layer, 1},

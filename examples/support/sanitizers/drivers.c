@@ -17,10 +17,11 @@ VISIBLE const char *__lsan_default_options(void)
     return "print_suppressions=0";
 }
 
-/* The layer and lavapipe's compiler leak a little with each device. A Vulkan object that we leak, the layer reports. */
+/* The layer, lavapipe and its compiler leak a little with each device.
+ * A Vulkan object that we leak, the layer reports. */
 VISIBLE const char *__lsan_default_suppressions(void)
 {
-    return "leak:libVkLayer_khronos_validation.so\nleak:libLLVM\n";
+    return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so\nleak:libLLVM\n";
 }
 
 /* vkd3d formats its debug strings in an unguarded ring, even when it prints none. The layer and lavapipe tear their
