@@ -56,7 +56,7 @@ typedef struct xh_texture_transfer {
     /* The state of the whole texture. Default: as crossheap last left it, or else new. If your own commands have
      * changed it, give it in the first of your transfers; it is ignored while the texture has others that are not
      * submitted. It is demanded where a guess could lose contents: when crossheap first meets a texture in a readback,
-     * or in a partial upload to a target, storage or shared texture. */
+     * or in a partial upload to one that is shared or aliased, or whose native handle you have fetched. */
     xh_state before;
     xh_state after; /* Default: as before; a new texture gets XH_STATE_READ, or the state of its usage if not sampled */
 } xh_texture_transfer;

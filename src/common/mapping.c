@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "crossheap/mapping.h"
 
-#define MAX_MAP_COUNT 500000U
+#define MAX_MAP_COUNT 250000U
 
 uint8_t *xh_mapped_data(const xh_allocation *allocation)
 {
@@ -84,7 +84,7 @@ xh_result xh_map(xh_allocation *allocation, void **data)
         return result;
     if (XH_UNLIKELY(xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP) / XH_STATUS_ONE_MAP >= MAX_MAP_COUNT)) {
         xh_add_u32(&allocation->status, 0U - XH_STATUS_ONE_MAP);
-        return XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 500,000 times over", xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 250,000 times over", xh_name_of(allocation));
     }
     *data = start;
     return XH_OK;

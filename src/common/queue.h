@@ -289,6 +289,10 @@ xh_result xh_check_state(const xh_allocation *allocation, xh_state state, const 
 /* The state that suits a resource's usage best; XH_STATE_COMMON for a buffer. */
 xh_state xh_usual_state(const xh_allocation *allocation);
 
+/* Whether only crossheap can have written a resource: nobody else has had its handle or its address, or shares
+ * its memory. */
+bool xh_is_private(const xh_allocation *allocation);
+
 /* The state in which crossheap last left a texture; XH_STATE_AUTO if it never has. */
 xh_state xh_noted_state(const xh_allocation *allocation);
 void xh_note_state(xh_allocation *allocation, xh_state state);

@@ -54,6 +54,14 @@ xh_state xh_usual_state(const xh_allocation *allocation)
     return XH_STATE_COMMON;
 }
 
+bool xh_is_private(const xh_allocation *allocation)
+{
+    const uint32_t open_traits =
+        XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_MAPPABLE | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS;
+    return (xh_load_u32(&allocation->status) & (XH_STATUS_HANDLE_SEEN | XH_STATUS_ADDRESS_HELD)) == 0 &&
+           (allocation->traits & open_traits) == 0;
+}
+
 xh_state xh_noted_state(const xh_allocation *allocation)
 {
     return (xh_state)((xh_load_u32(&allocation->status) & STATE_BITS) / XH_STATUS_ONE_STATE);

@@ -22,7 +22,8 @@ enum xh_status_bit {
     XH_STATUS_SPOILED = 0x80,    /* an uploader reached it while it was moving, so the move must be given up */
     XH_STATUS_ONE_STATE = 0x100, /* four bits: the xh_state in which crossheap last left a texture; see queue.h */
     XH_STATUS_FIXED = 0x1000,    /* never moves: it waits to be freed, or the caller has bound a resource to it */
-    XH_STATUS_ONE_MAP = 0x2000,  /* the bits from here up count xh_map */
+    XH_STATUS_HANDLE_SEEN = 0x2000, /* the caller has had its resource, so commands of theirs may have filled it */
+    XH_STATUS_ONE_MAP = 0x4000,     /* the bits from here up count xh_map */
 };
 
 /* xh_allocation.traits, fixed before it is live. */
@@ -269,6 +270,14 @@ bool xh_belongs_to(const xh_allocation *allocation, xh_api api);
 
 /* Sets and clears status bits of a live allocation, and gives the status from before. */
 uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear);
+
+/* The resource of a live allocation, on its way to the caller. No guess about a slice depends on that. */
+static inline uint64_t xh_hand_out_resource(const xh_allocation *allocation)
+{
+    if ((xh_load_u32(&allocation->status) & XH_STATUS_HANDLE_SEEN) == 0 && (allocation->traits & XH_TRAIT_SLICE) == 0)
+        (void)xh_change_status((xh_allocation *)allocation, XH_STATUS_HANDLE_SEEN, 0);
+    return allocation->resource;
+}
 
 /* Destroys the resource and gives back the range of an allocation whose status is already 0. `status` is its last. */
 void xh_finish_free(xh_allocation *allocation, uint32_t status);

@@ -254,14 +254,14 @@ static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *lim
     return XH_OK;
 }
 
-/* Taking a texture for new discards it. That is safe if all is replaced, or if nothing else is meant to write it. */
+/* Taking a texture for new discards it. That is safe if all is replaced, or if nothing else can have written it. */
 static bool may_assume_new(const xh_transfer *transfer)
 {
     const xh_allocation *texture = transfer->whole.allocation;
     const xh_texture_shape *shape = &texture->shape.texture;
     if (transfer->whole.is_readback)
         return false;
-    if (shape->usage == XH_TEXTURE_SAMPLED && (texture->traits & XH_TRAIT_SHARED) == 0)
+    if (xh_is_private(texture))
         return true;
     return transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
            xh_is_whole_mip(shape, &transfer->whole.box) && !xh_get_format_info((xh_format)shape->format)->has_stencil;
@@ -272,8 +272,10 @@ static xh_result check_before(const xh_transfer *transfer, const xh_queue *queue
     const xh_allocation *texture = transfer->whole.allocation;
     if ((xh_load_u32(&texture->status) & XH_STATUS_COPYING) != 0)
         return XH_OK;
-    const xh_state before = transfer->whole.before != XH_STATE_AUTO ? transfer->whole.before : xh_noted_state(texture);
-    if (before == XH_STATE_AUTO && !may_assume_new(transfer))
+    const bool is_given = transfer->whole.before != XH_STATE_AUTO;
+    const xh_state before = is_given ? transfer->whole.before : xh_noted_state(texture);
+    /* Defragmentation notes UNDEFINED for what it moved without contents, and the caller may have drawn since. */
+    if (!is_given && (before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED) && !may_assume_new(transfer))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
                        "before is needed, as the state of \"%s\" is unknown; give XH_STATE_UNDEFINED if it is new",
                        xh_name_of(texture));

@@ -110,9 +110,7 @@ static xh_state first_state(const xh_piece *piece)
         return XH_STATE_UNDEFINED;
     if (allocation->kind == XH_KIND_TEXTURE)
         return noted != XH_STATE_AUTO ? noted : XH_STATE_UNDEFINED;
-    const bool gpu_writes = (allocation->shape.buffer.usage & (XH_BUFFER_STORAGE | XH_BUFFER_COPY_DESTINATION)) != 0;
-    const bool is_plain = (allocation->traits & (XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_MAPPABLE)) == 0;
-    return noted == XH_STATE_AUTO && !gpu_writes && is_plain ? XH_STATE_UNDEFINED : XH_STATE_COMMON;
+    return noted == XH_STATE_AUTO && xh_is_private(allocation) ? XH_STATE_UNDEFINED : XH_STATE_COMMON;
 }
 
 /* The copy queue is not ordered with the main one, so it gets only what is new and has its memory to itself. */
@@ -120,9 +118,11 @@ static xh_route first_route(const xh_piece *piece, xh_state state)
 {
     const uint32_t unfit = XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS |
                            XH_TRAIT_NEEDS_CLEAR;
-    const bool fits =
-        piece->suits_copy_queue && state == XH_STATE_UNDEFINED && (piece->allocation->traits & unfit) == 0;
-    return fits ? XH_ROUTE_COPY : XH_ROUTE_MAIN;
+    /* Replacing all of a texture needs no `before`, but the caller's commands may still be using it. */
+    const bool is_new =
+        state == XH_STATE_UNDEFINED && (piece->before == XH_STATE_UNDEFINED || xh_is_private(piece->allocation));
+    return piece->suits_copy_queue && is_new && (piece->allocation->traits & unfit) == 0 ? XH_ROUTE_COPY
+                                                                                         : XH_ROUTE_MAIN;
 }
 
 static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)

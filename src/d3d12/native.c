@@ -171,7 +171,9 @@ xh_result xh_d3d12_create_pool(xh_allocator *allocator, const xh_pool_desc *desc
 
 ID3D12Resource *xh_d3d12_resource(const xh_allocation *allocation)
 {
-    return xh_belongs_to(allocation, XH_API_D3D12) ? XH_D3D12_HANDLE(ID3D12Resource, allocation->resource) : NULL;
+    if (!xh_belongs_to(allocation, XH_API_D3D12))
+        return NULL;
+    return XH_D3D12_HANDLE(ID3D12Resource, xh_hand_out_resource(allocation));
 }
 
 ID3D12Heap *xh_d3d12_heap(const xh_allocation *allocation)

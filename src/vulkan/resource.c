@@ -150,7 +150,7 @@ xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImage image
 
 static uint64_t resource_of(const xh_allocation *allocation, xh_kind kind)
 {
-    return xh_belongs_to(allocation, XH_API_VULKAN) && allocation->kind == kind ? allocation->resource : 0;
+    return xh_belongs_to(allocation, XH_API_VULKAN) && allocation->kind == kind ? xh_hand_out_resource(allocation) : 0;
 }
 
 VkBuffer xh_vk_buffer(const xh_allocation *allocation)

@@ -121,6 +121,30 @@ static void a_placed_target_is_discarded_before_it_is_filled_in_pieces(void **st
     close_scene(&s);
 }
 
+static void what_the_caller_may_have_filled_is_not_taken_for_new(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, true);
+    xh_allocation *texture = texture_of(&s, (xh_texture_desc){.width = 2, .height = 2, .format = XH_FORMAT_R8_UNORM});
+    xh_allocation *buffer = NULL;
+    assert_ok(xh_create_buffer(s.allocator, &(xh_buffer_desc){4, XH_BUFFER_VERTEX}, NULL, &buffer));
+    assert_non_null(xh_d3d12_resource(texture));
+    assert_non_null(xh_d3d12_resource(buffer));
+    assert_fails(xh_upload_texture(s.uploader, texture, &(xh_texture_transfer){.height = 1}, "ab", 2),
+                 XH_ERROR_INVALID_ARGUMENT, "before");
+
+    xh_ticket ticket;
+    assert_ok(xh_upload_texture(s.uploader, texture, NULL, "abcd", 4));
+    assert_ok(xh_upload_buffer(s.uploader, buffer, NULL, "ab", 2));
+    assert_ok(xh_submit_uploads(s.uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_memory_equal(sim_d3d12_bytes(xh_d3d12_resource(texture)), "abcd", 4);
+    assert_int_equal(ID3D12Fence_GetCompletedValue(xh_d3d12_queue_fence(s.copy_queue)), 0);
+    xh_free(buffer);
+    xh_free(texture);
+    close_scene(&s);
+}
+
 static void a_signal_that_fails_after_its_list_is_made_again(void **state)
 {
     (void)state;
@@ -185,6 +209,7 @@ int main(void)
         cmocka_unit_test(other_queues_name_only_the_states_that_they_may),
         cmocka_unit_test(depth_and_stencil_planes_keep_apart),
         cmocka_unit_test(a_placed_target_is_discarded_before_it_is_filled_in_pieces),
+        cmocka_unit_test(what_the_caller_may_have_filled_is_not_taken_for_new),
         cmocka_unit_test(a_signal_that_fails_after_its_list_is_made_again),
         cmocka_unit_test(each_driver_call_fails_in_turn),
     };

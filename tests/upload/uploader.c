@@ -34,10 +34,10 @@ static void a_texture_is_left_in_the_state_asked_for(rig *r)
     dock_close(&d);
 }
 
-static void a_partial_upload_keeps_what_the_caller_drew(rig *r)
+static void a_partial_upload_keeps_what_the_caller_wrote(rig *r)
 {
     dock d = dock_open(r, (dock_options){.with_copy_queue = true});
-    model m = picture(r, 32, XH_TEXTURE_RENDER_TARGET, 2);
+    model m = picture(r, 32, XH_TEXTURE_SAMPLED, 2);
     rig_write_texture(r, m.allocation, (rig_subresource){0}, m.bytes);
     xh_texture_transfer corner = {.width = 1, .height = 1};
     memcpy(m.bytes, "new", 4);
@@ -289,7 +289,7 @@ static void many_threads_feed_one_uploader(rig *r)
     }
 }
 
-RIG_MAIN(RIG_TEST(a_texture_is_left_in_the_state_asked_for), RIG_TEST(a_partial_upload_keeps_what_the_caller_drew),
+RIG_MAIN(RIG_TEST(a_texture_is_left_in_the_state_asked_for), RIG_TEST(a_partial_upload_keeps_what_the_caller_wrote),
          RIG_TEST(mips_sent_one_by_one_are_all_kept), RIG_TEST(a_texture_in_use_is_back_in_its_state_after_each_batch),
          RIG_TEST(a_mappable_buffer_is_written_in_place), RIG_TEST(an_open_staging_outlasts_turns_of_the_ring),
          RIG_TEST(stagings_that_fill_the_ring_give_an_error_and_no_deadlock),
