@@ -41,7 +41,8 @@ typedef struct xh_d3d12_capabilities {
 /* All that the runtime's creating calls take. Only `resource` is needed. */
 typedef struct xh_d3d12_resource_desc {
     D3D12_RESOURCE_DESC resource; /* with an Alignment of 0 it gets the smallest that the device allows */
-    /* Default: COMMON. In an UPLOAD heap it is always GENERIC_READ, and in a READBACK heap COPY_DEST. */
+    /* Default: COMMON. In an UPLOAD heap it is always GENERIC_READ, and in a READBACK heap COPY_DEST. A texture
+     * with another one, or with a layout, needs its state named in its first transfer or release. */
     D3D12_RESOURCE_STATES initial_state;
     uint32_t initial_layout; /* a D3D12_BARRIER_LAYOUT, in place of initial_state. Buffers have none */
     const D3D12_CLEAR_VALUE *clear_value;

@@ -19,7 +19,7 @@ xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, 
         return XH_STATE_COMMON;
     /* A Vulkan texture starts out undefined, and to assume that of one that has been written would lose it. */
     const xh_state noted = xh_noted_state(allocation);
-    const bool starts_common = queue->allocator->device.info.api == XH_API_D3D12;
+    const bool starts_common = queue->allocator->device.info.api == XH_API_D3D12 && !xh_is_in_callers_state(allocation);
     return noted == XH_STATE_AUTO && starts_common ? XH_STATE_COMMON : noted;
 }
 

@@ -297,4 +297,8 @@ bool xh_is_private(const xh_allocation *allocation);
 xh_state xh_noted_state(const xh_allocation *allocation);
 void xh_note_state(xh_allocation *allocation, xh_state state);
 
+/* For a texture that is created in a state of the caller's choice, and so is never new. The next note ends it. */
+void xh_note_callers_state(xh_allocation *allocation);
+bool xh_is_in_callers_state(const xh_allocation *allocation);
+
 #endif

@@ -4,6 +4,7 @@
 #include "common/queue.h"
 
 #define STATE_BITS (15U * XH_STATUS_ONE_STATE)
+#define CALLERS_STATE STATE_BITS /* which is no xh_state */
 
 typedef struct state_rule {
     const char *name;
@@ -64,7 +65,18 @@ bool xh_is_private(const xh_allocation *allocation)
 
 xh_state xh_noted_state(const xh_allocation *allocation)
 {
-    return (xh_state)((xh_load_u32(&allocation->status) & STATE_BITS) / XH_STATUS_ONE_STATE);
+    const uint32_t bits = xh_load_u32(&allocation->status) & STATE_BITS;
+    return bits != CALLERS_STATE ? (xh_state)(bits / XH_STATUS_ONE_STATE) : XH_STATE_AUTO;
+}
+
+void xh_note_callers_state(xh_allocation *allocation)
+{
+    (void)xh_change_status(allocation, CALLERS_STATE, 0);
+}
+
+bool xh_is_in_callers_state(const xh_allocation *allocation)
+{
+    return (xh_load_u32(&allocation->status) & STATE_BITS) == CALLERS_STATE;
 }
 
 void xh_note_state(xh_allocation *allocation, xh_state state)

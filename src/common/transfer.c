@@ -274,8 +274,13 @@ static xh_result check_before(const xh_transfer *transfer, const xh_queue *queue
         return XH_OK;
     const bool is_given = transfer->whole.before != XH_STATE_AUTO;
     const xh_state before = is_given ? transfer->whole.before : xh_noted_state(texture);
+    const bool counts_as_new = before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED;
+    if (counts_as_new && xh_is_in_callers_state(texture))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "before must name the state of \"%s\", which was created with an initial state or layout",
+                       xh_name_of(texture));
     /* Defragmentation notes UNDEFINED for what it moved without contents, and the caller may have drawn since. */
-    if (!is_given && (before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED) && !may_assume_new(transfer))
+    if (counts_as_new && !is_given && !may_assume_new(transfer))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
                        "before is needed, as the state of \"%s\" is unknown; give XH_STATE_UNDEFINED if it is new",
                        xh_name_of(texture));

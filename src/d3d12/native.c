@@ -2,6 +2,7 @@
 #include "d3d12/device.h"
 
 #include "common/error.h"
+#include "common/queue.h"
 
 static xh_result check_allocator(const xh_allocator *allocator)
 {
@@ -33,6 +34,18 @@ static xh_result refuse_heap_flags(D3D12_HEAP_FLAGS flags, const char *what)
                    what);
 }
 
+static xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                        xh_allocation **allocation)
+{
+    const xh_d3d12_resource_desc *native = request->native;
+    const bool leaves_common = request->kind == XH_KIND_TEXTURE &&
+                               (native->initial_state != D3D12_RESOURCE_STATE_COMMON || native->initial_layout != 0);
+    const xh_result result = xh_create(allocator, request, desc, allocation);
+    if (result == XH_OK && leaves_common)
+        xh_note_callers_state(*allocation);
+    return result;
+}
+
 xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d12_resource_desc *resource,
                                    const xh_allocation_desc *desc, xh_allocation **allocation)
 {
@@ -43,7 +56,7 @@ xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d12_resou
     if (result != XH_OK)
         return result;
     if (XH_LIKELY(resource->heap_type == 0 && resource->heap_flags == D3D12_HEAP_FLAG_NONE))
-        return xh_create(allocator, &request, desc, allocation);
+        return create(allocator, &request, desc, allocation);
 
     xh_allocation_desc completed = desc != NULL ? *desc : (xh_allocation_desc){0};
     if ((resource->heap_flags & ~XH_D3D12_CLASS_FLAGS) != 0 &&
@@ -52,7 +65,7 @@ xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d12_resou
     completed.shared |= (resource->heap_flags & D3D12_HEAP_FLAG_SHARED) != 0;
     if (request.kind == XH_KIND_BUFFER)
         completed.access = implied_access(resource->heap_type, completed.access);
-    return xh_create(allocator, &request, &completed, allocation);
+    return create(allocator, &request, &completed, allocation);
 }
 
 static xh_result prepare_placed(xh_allocator *allocator, const xh_d3d12_resource_desc *resource, xh_request *request)

@@ -105,12 +105,45 @@ static void a_placed_target_is_discarded_before_a_partial_upload(void **state)
     finish(&f);
 }
 
+static D3D12_RESOURCE_DESC one_texel(D3D12_RESOURCE_FLAGS flags)
+{
+    return (D3D12_RESOURCE_DESC){.Dimension = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+                                 .Width = 1,
+                                 .Height = 1,
+                                 .DepthOrArraySize = 1,
+                                 .Format = DXGI_FORMAT_R8G8B8A8_UNORM,
+                                 .SampleDesc = {1, 0},
+                                 .Flags = flags};
+}
+
+static void a_texture_created_in_a_state_is_not_taken_for_common(void **state)
+{
+    (void)state;
+    fixture f = start(SIM_D3D12_TIER_2);
+    const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+    const xh_d3d12_resource_desc desc = {one_texel(D3D12_RESOURCE_FLAG_NONE), D3D12_RESOURCE_STATE_COPY_DEST};
+    xh_allocation *texture = add_native(&f, desc, DEFAULTS);
+    xh_texture_transfer transfer = {.after = XH_STATE_READ};
+    for (; transfer.before <= XH_STATE_UNDEFINED; transfer.before++)
+        assert_fails(xh_upload_texture(c.uploader, texture, &transfer, "RGBA", 4), XH_ERROR_INVALID_ARGUMENT, "before");
+    transfer.before = XH_STATE_COPY_DESTINATION;
+    assert_ok(xh_upload_texture(c.uploader, texture, &transfer, "RGBA", 4));
+    submit(c);
+    assert_ok(xh_upload_texture(c.uploader, texture, NULL, "ABGR", 4));
+    submit(c);
+    assert_memory_equal(sim_d3d12_bytes(xh_d3d12_resource(texture)), "ABGR", 4);
+    assert_int_equal(facts_of(texture).state, xh_d3d12_state(XH_STATE_READ));
+    stop_copying(c);
+    finish(&f);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_buffer_of_any_access_makes_the_round_trip),
         cmocka_unit_test(a_texture_of_any_format_makes_the_round_trip_on_any_queue),
         cmocka_unit_test(a_placed_target_is_discarded_before_a_partial_upload),
+        cmocka_unit_test(a_texture_created_in_a_state_is_not_taken_for_common),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
