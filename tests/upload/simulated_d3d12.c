@@ -72,7 +72,7 @@ static void other_queues_name_only_the_states_that_they_may(void **state)
 {
     (void)state;
     scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_COMPUTE, true);
-    work_out(&s, 1, D3D12_RESOURCE_STATE_NON_PIXEL_SHADER_RESOURCE);
+    work_out(&s, 1, D3D12_RESOURCE_STATE_COMMON);
     s = open_scene(SIM_D3D12_UMA, D3D12_COMMAND_LIST_TYPE_COPY, false);
     model m = model_of(texture_of(&s, (xh_texture_desc){.width = 4, .height = 4, .format = XH_FORMAT_R8_UNORM}), 1);
     assert_fails(model_upload(s.uploader, &m, XH_STATE_READ, XH_STATE_AUTO), XH_ERROR_UNSUPPORTED, "before");
