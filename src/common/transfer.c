@@ -212,7 +212,10 @@ static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
     const bool is_depth = xh_get_format_info((xh_format)shape->format)->has_depth;
     if (is_depth && !queue->is_graphics)
         return "only a graphics queue copies depth and stencil";
-    if (queue->granularity[0] == 0 || (is_depth && !queue->copies_part_of_depth)) {
+    /* Only a graphics queue can discard a placed target; on others a whole copy must stand in for that. */
+    const bool replaces_clear = (transfer->whole.allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 &&
+                                !transfer->whole.is_readback && !queue->is_graphics;
+    if (queue->granularity[0] == 0 || (is_depth && !queue->copies_part_of_depth) || replaces_clear) {
         transfer->row_unit = transfer->whole.volume.rows;
         transfer->slice_unit = transfer->whole.volume.slices;
         return xh_is_whole_mip(shape, box) ? NULL : "this queue copies only whole mips of it";
@@ -245,7 +248,8 @@ static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *lim
         return XH_FAIL(XH_ERROR_TOO_LARGE,
                        "this queue copies %" PRIu64 " bytes of \"%s\" in one piece, but staging_size is %" PRIu64,
                        least_piece_size(transfer), xh_name_of(texture), limits->staging_size);
-    if (limits->queues[XH_ROUTE_COPY] != NULL && !transfer->whole.is_readback) {
+    if (limits->queues[XH_ROUTE_COPY] != NULL && !transfer->whole.is_readback &&
+        (texture->traits & XH_TRAIT_NEEDS_CLEAR) == 0) {
         xh_transfer both = *transfer;
         both.whole.suits_copy_queue = true;
         if (fit_queue(&both, limits->queues[XH_ROUTE_COPY]) == NULL && least_piece_size(&both) <= limits->staging_size)

@@ -116,8 +116,7 @@ static xh_state first_state(const xh_piece *piece)
 /* The copy queue is not ordered with the main one, so it gets only what is new and has its memory to itself. */
 static xh_route first_route(const xh_piece *piece, xh_state state)
 {
-    const uint32_t unfit = XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS |
-                           XH_TRAIT_NEEDS_CLEAR;
+    const uint32_t unfit = XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS;
     /* Replacing all of a texture needs no `before`, but the caller's commands may still be using it. */
     const bool is_new =
         state == XH_STATE_UNDEFINED && (piece->before == XH_STATE_UNDEFINED || xh_is_private(piece->allocation));

@@ -121,6 +121,21 @@ static void a_placed_target_is_discarded_before_it_is_filled_in_pieces(void **st
     close_scene(&s);
 }
 
+static void other_queues_fill_a_placed_target_in_whole_mips(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_COPY, false);
+    const xh_texture_desc desc = {
+        .width = 300, .height = 300, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
+    model m = model_of(texture_of(&s, desc), 3);
+    assert_fails(xh_upload_texture(s.uploader, m.allocation, &(xh_texture_transfer){.height = 1}, m.bytes, m.size),
+                 XH_ERROR_UNSUPPORTED, "whole mips");
+    assert_ok(model_upload(s.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+    model_check(s.uploader, &m);
+    model_free(&m);
+    close_scene(&s);
+}
+
 static void what_the_caller_may_have_filled_is_not_taken_for_new(void **state)
 {
     (void)state;
@@ -209,6 +224,7 @@ int main(void)
         cmocka_unit_test(other_queues_name_only_the_states_that_they_may),
         cmocka_unit_test(depth_and_stencil_planes_keep_apart),
         cmocka_unit_test(a_placed_target_is_discarded_before_it_is_filled_in_pieces),
+        cmocka_unit_test(other_queues_fill_a_placed_target_in_whole_mips),
         cmocka_unit_test(what_the_caller_may_have_filled_is_not_taken_for_new),
         cmocka_unit_test(a_signal_that_fails_after_its_list_is_made_again),
         cmocka_unit_test(each_driver_call_fails_in_turn),
