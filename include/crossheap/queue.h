@@ -15,7 +15,9 @@ typedef struct xh_queue xh_queue;
 #define XH_WAIT_FOREVER UINT64_MAX
 
 /* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. A D3D12 queue leaves a
- * texture in COMMON if it cannot name the state asked for, and so every buffer between two ExecuteCommandLists. */
+ * texture in COMMON if it cannot name the state asked for, which for XH_STATE_READ only a direct queue can. Between two
+ * ExecuteCommandLists, every buffer is in COMMON, and so is a texture with simultaneous access, as Windows shares it.
+ */
 typedef enum xh_state {
     XH_STATE_AUTO = 0,         /* the default of the call that takes it */
     XH_STATE_UNDEFINED,        /* new, with no contents to keep: UNDEFINED; COMMON */

@@ -134,10 +134,10 @@ ID3D12Fence *xh_d3d12_fence(const xh_fence *fence)
     return xh_is_gpu_fence(fence) && fence->provider->device.info.api == XH_API_D3D12 ? native_of(fence) : NULL;
 }
 
-/* Buffers decay to COMMON between lists, and leave it by themselves. */
+/* What decays to COMMON between lists leaves it by itself. */
 static bool needs_transition(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
 {
-    return item->allocation->kind == XH_KIND_TEXTURE &&
+    return !xh_d3d12_decays(queue, item->allocation) &&
            xh_d3d12_state(xh_handover_state(queue, item, direction)) != D3D12_RESOURCE_STATE_COMMON;
 }
 

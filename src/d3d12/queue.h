@@ -45,6 +45,9 @@ void xh_d3d12_copy_bytes(xh_commands *commands, const xh_byte_copy *copy);
 void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy);
 void xh_d3d12_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination);
 
+/* Whether a resource is in COMMON between any two lists of this queue. */
+bool xh_d3d12_decays(const xh_queue *queue, const xh_allocation *allocation);
+
 /* Ends a list with its tracked textures in COMMON, where Windows would put them and vkd3d would not. */
 void xh_d3d12_decay_textures(xh_commands *commands);
 

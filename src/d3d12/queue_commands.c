@@ -1,5 +1,5 @@
-/* Barriers and copies. Buffers, and everything on a copy queue, decay to COMMON between lists, so for those a list goes
- * by its own record of states and not by what a barrier says came before. */
+/* Barriers and copies. Buffers, textures with simultaneous access and everything on a copy queue decay to COMMON
+ * between lists, so for those a list goes by its own record of states and not by what a barrier says came before. */
 #include "common/arithmetic.h"
 #include "common/error.h"
 #include "d3d12/queue.h"
@@ -73,9 +73,13 @@ static uint32_t fixed_state(const xh_queue *queue, const xh_allocation *allocati
     return xh_d3d12_fixed_state(xh_d3d12(queue->allocator), xh_block_of(allocation)->pool->memory_type);
 }
 
-static bool is_tracked(const xh_queue *queue, const xh_allocation *allocation)
+bool xh_d3d12_decays(const xh_queue *queue, const xh_allocation *allocation)
 {
-    return allocation->kind == XH_KIND_BUFFER || queue->family == D3D12_COMMAND_LIST_TYPE_COPY;
+    if (allocation->kind == XH_KIND_BUFFER || queue->family == D3D12_COMMAND_LIST_TYPE_COPY)
+        return true;
+    /* vkd3d would not promote such a texture again. */
+    return (allocation->shape.texture.native_usage & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS) != 0 &&
+           !((const xh_d3d12_queue *)queue)->is_vkd3d;
 }
 
 /* The list's record of a tracked resource, which starts at `initial`. Null, failing the list, if memory ran out. */
@@ -110,6 +114,7 @@ static void add_change(barrier_batch *batch, const xh_barrier *barrier, uint32_t
     if (before == COPY_DEST && after == COPY_DEST && barrier->before == XH_STATE_COPY_DESTINATION) {
         /* No barrier stands between two writes by copy, so leave the state and come back. */
         add_transition(batch, handle, COPY_DEST, COPY_SOURCE);
+        emit(batch); /* the debug layer warns of two transitions of a resource in one call */
         add_transition(batch, handle, COPY_SOURCE, COPY_DEST);
     } else if (before == D3D12_RESOURCE_STATE_UNORDERED_ACCESS && after == before) {
         add(batch, (D3D12_RESOURCE_BARRIER){.Type = D3D12_RESOURCE_BARRIER_TYPE_UAV,
@@ -128,14 +133,15 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
         barrier->handover == XH_HANDOVER_ACQUIRE ? COMMON : native_state(queue, allocation, barrier->before);
     const uint32_t after =
         barrier->handover == XH_HANDOVER_RELEASE ? COMMON : native_state(queue, allocation, barrier->after);
-    if (!is_tracked(queue, allocation)) {
-        if (barrier->before == XH_STATE_UNDEFINED && (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 &&
-            queue->is_graphics && !is_vkd3d)
-            before = initialise_target(batch, barrier->resource);
+    const bool initialises = barrier->before == XH_STATE_UNDEFINED &&
+                             (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 && queue->is_graphics && !is_vkd3d;
+    if (initialises)
+        before = initialise_target(batch, barrier->resource);
+    if (!xh_d3d12_decays(queue, allocation)) {
         add_change(batch, barrier, before, after);
         return;
     }
-    uint32_t *record = track(commands, barrier->resource, commands->is_borrowed ? before : COMMON);
+    uint32_t *record = track(commands, barrier->resource, commands->is_borrowed || initialises ? before : COMMON);
     if (record == NULL)
         return;
     before = *record & ~IS_TEXTURE;
@@ -180,7 +186,7 @@ void xh_d3d12_decay_textures(xh_commands *commands)
 static ID3D12Resource *for_copy(xh_commands *commands, xh_resource resource, uint32_t state)
 {
     const xh_queue *queue = commands->queue;
-    if (is_tracked(queue, resource.allocation) && fixed_state(queue, resource.allocation) == COMMON) {
+    if (xh_d3d12_decays(queue, resource.allocation) && fixed_state(queue, resource.allocation) == COMMON) {
         uint32_t *record = track(commands, resource, COMMON);
         if (record != NULL) {
             barrier_batch batch;

@@ -47,8 +47,8 @@ static bool transition(sim_d3d12 *gpu, const sim_command *command, D3D12_COMMAND
     SIM_DEMAND(gpu, command->before != command->after, "a barrier changes nothing");
     SIM_DEMAND(gpu, type != D3D12_COMMAND_LIST_TYPE_COPY || !((command->before | command->after) & ~copy_states),
                "a copy list names a state that it does not have");
-    const bool promotes = resource->facts.state == D3D12_RESOURCE_STATE_COMMON &&
-                          (always_decays(resource) || !(command->before & ~copy_states));
+    const bool is_buffer = resource->facts.desc.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER;
+    const bool promotes = resource->facts.state == D3D12_RESOURCE_STATE_COMMON && is_buffer;
     SIM_DEMAND(gpu, command->before == resource->facts.state || promotes, "a barrier leaves state 0x%X, but finds 0x%X",
                (unsigned)command->before, (unsigned)resource->facts.state);
     resource->facts.state = command->after;

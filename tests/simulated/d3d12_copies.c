@@ -137,6 +137,25 @@ static void a_texture_created_in_a_state_is_not_taken_for_common(void **state)
     finish(&f);
 }
 
+static void a_texture_with_simultaneous_access_starts_each_list_in_common(void **state)
+{
+    (void)state;
+    fixture f = start(SIM_D3D12_TIER_2);
+    const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+    const xh_d3d12_resource_desc desc = {
+        one_texel(D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS | D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)};
+    xh_allocation *texture = add_native(&f, desc, DEFAULTS);
+    char received[4];
+    assert_ok(xh_upload_texture(c.uploader, texture, NULL, "RGBA", 4));
+    submit(c);
+    assert_ok(xh_read_back_texture(c.uploader, texture, NULL, received, 4));
+    submit(c);
+    assert_memory_equal(received, "RGBA", 4);
+    assert_int_equal(sim_calls(&f.gpu->driver, "DiscardResource"), 1);
+    stop_copying(c);
+    finish(&f);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_texture_of_any_format_makes_the_round_trip_on_any_queue),
         cmocka_unit_test(a_placed_target_is_discarded_before_a_partial_upload),
         cmocka_unit_test(a_texture_created_in_a_state_is_not_taken_for_common),
+        cmocka_unit_test(a_texture_with_simultaneous_access_starts_each_list_in_common),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
