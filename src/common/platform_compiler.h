@@ -35,7 +35,7 @@
     } xh_atomic_##name;                                                                                                \
     static inline type xh_load_##name(const xh_atomic_##name *atomic)                                                  \
     {                                                                                                                  \
-        const type value = (type)__iso_volatile_load##bits((const volatile __int##bits *)&atomic->value);              \
+        type const value = (type)__iso_volatile_load##bits((const volatile __int##bits *)&atomic->value);              \
         XH_ORDER_MEMORY();                                                                                             \
         return value;                                                                                                  \
     }                                                                                                                  \

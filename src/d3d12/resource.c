@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 
-static const xh_d3d12_resource_desc no_extras;
+static const xh_d3d12_resource_desc no_extras = {0};
 
 static const xh_d3d12_resource_desc *extras_of(const xh_request *request)
 {
@@ -132,7 +132,7 @@ uint64_t xh_d3d12_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffe
 }
 
 /* The two ranges tell tools what the CPU may touch: null is all of the buffer. */
-static const D3D12_RANGE no_bytes;
+static const D3D12_RANGE no_bytes = {0};
 
 xh_result xh_d3d12_map_buffer(xh_allocator *allocator, uint64_t buffer, uint32_t memory_type, void **data)
 {

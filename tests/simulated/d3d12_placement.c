@@ -76,9 +76,9 @@ static void tight_alignment_is_used_only_where_it_is_legal(void **state)
     uint64_t lowest = UINT64_MAX;
     uint64_t highest = 0;
     for (int i = 0; i < 100; i++) {
-        xh_allocation *small = add_buffer(&f, 256, XH_BUFFER_UNIFORM, DEFAULTS);
-        const uint64_t address = xh_gpu_address(small);
-        assert_true(is_tight(small));
+        xh_allocation *little = add_buffer(&f, 256, XH_BUFFER_UNIFORM, DEFAULTS);
+        const uint64_t address = xh_gpu_address(little);
+        assert_true(is_tight(little));
         assert_int_equal(address % 256, 0);
         lowest = address < lowest ? address : lowest;
         highest = address > highest ? address : highest;
@@ -118,18 +118,18 @@ static void small_textures_get_4_kib_and_large_ones_are_not_probed(void **state)
 {
     (void)state;
     fixture f = start(SIM_D3D12_TIER_2);
-    const xh_texture_desc small[] = {
+    const xh_texture_desc little[] = {
         SQUARE(64, SAMPLED),      {.width = 256, .dimension = XH_DIMENSION_1D}, SQUARE(16, .depth = 16),
         SQUARE(128, .layers = 8), SQUARE(256, .format = XH_FORMAT_BC7_UNORM),
     };
-    for (size_t i = 0; i < COUNT_OF(small); i++)
-        assert_int_equal(facts_of(add_texture(&f, small[i], DEFAULTS)).desc.Alignment, 4 * KIB);
-    assert_int_equal(f.gpu->small_probes, COUNT_OF(small));
+    for (size_t i = 0; i < COUNT_OF(little); i++)
+        assert_int_equal(facts_of(add_texture(&f, little[i], DEFAULTS)).desc.Alignment, 4 * KIB);
+    assert_int_equal(f.gpu->small_probes, COUNT_OF(little));
 
     const xh_texture_desc large[] = {SQUARE(1024, SAMPLED), {.width = 1024, .height = 4}, SQUARE(32, TARGET)};
     for (size_t i = 0; i < COUNT_OF(large); i++)
         assert_int_equal(facts_of(add_texture(&f, large[i], DEFAULTS)).offset % (64 * KIB), 0);
-    assert_int_equal(f.gpu->small_probes, COUNT_OF(small));
+    assert_int_equal(f.gpu->small_probes, COUNT_OF(little));
     finish(&f);
 }
 
@@ -155,8 +155,8 @@ static void multisampled_targets_are_aligned_as_the_device_needs(void **state)
             facts_of(add_texture(&f, (xh_texture_desc){.width = 1920, .height = 1080, .samples = 4, TARGET}, placed));
         assert_int_equal(large.offset % (4 * MIB), 0);
         assert_int_equal(large.heap.desc.Alignment, 4 * MIB);
-        const xh_allocation *small = add_texture(&f, SQUARE(64, .samples = 4, TARGET), placed);
-        assert_int_equal(xh_get_info(small).size, f.gpu->config.small_msaa_alignment ? 64 * KIB : 4 * MIB);
+        const xh_allocation *little = add_texture(&f, SQUARE(64, .samples = 4, TARGET), placed);
+        assert_int_equal(xh_get_info(little).size, f.gpu->config.small_msaa_alignment ? 64 * KIB : 4 * MIB);
         finish(&f);
     }
 }
