@@ -1,5 +1,7 @@
 #include "side.h"
 
+#include "stand_in.h"
+
 side open_side(rig *r)
 {
     side opened = {.rig = r};
@@ -69,6 +71,7 @@ void send_contents(const side *from, xh_allocation *source, const side *to, xh_a
 
 rig *open_vulkan(void)
 {
+    stand_in_install();
     return rig_open((rig_options){.api = XH_API_VULKAN});
 }
 
@@ -82,19 +85,8 @@ bool shares_through_vulkan(const rig *r)
 #endif
 }
 
-static void skip_for_wine(rig *r)
-{
-    (void)r;
-    skip_unless(false, "Wine has no VK_KHR_external_memory_win32");
-}
-
 int run_sharing_tests(rig_test *tests, size_t count, int argc, char **argv)
 {
-    if (under_wine()) {
-        rig *probe = open_vulkan();
-        for (size_t i = 0; i < count && (probe->vulkan->features & VULKAN_EXTERNAL_MEMORY) == 0; i++)
-            tests[i].run = skip_for_wine;
-        rig_close(probe);
-    }
+    stand_in_install();
     return rig_run(tests, count, false, argc, argv);
 }

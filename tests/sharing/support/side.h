@@ -32,7 +32,7 @@ rig *open_vulkan(void);
 /* Whether D3D12 shares through vkd3d's Vulkan device, and not through handles of its own. */
 bool shares_through_vulkan(const rig *r);
 
-/* rig_run, but under Wine with no stand-in for the calls that it lacks, every test skips. */
+/* rig_run, under Wine with the stand-in for the calls that it lacks. */
 int run_sharing_tests(rig_test *tests, size_t count, int argc, char **argv);
 
 #define SHARING_MAIN(...)                                                                                              \
