@@ -45,8 +45,8 @@ typedef struct xh_move {
     uint64_t size;   /* xh_allocation_info.size */
     void *user_data; /* the allocation's */
     /* Yours to set, with a queue: the state that a texture is in, and is left in. UNDEFINED moves it without its
-     * contents; with AUTO it stays. It starts as AUTO, but for a texture that is only sampled and whose state crossheap
-     * knows from an upload or an earlier move. */
+     * contents; with AUTO it stays. It starts as AUTO, or as READ for a texture that is only sampled and that an upload
+     * or an earlier move left so. */
     xh_state state;
     /* Yours to set: it stays, and this run does not list it again. Without a queue it starts as true, so that nothing
      * moves that you have not copied. */

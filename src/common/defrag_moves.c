@@ -23,13 +23,13 @@ bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint3
            (defrag->refused.count == 0 || xh_find_in_table(&defrag->refused, (uintptr_t)allocation) == NULL);
 }
 
-/* The caller's own commands take targets and storage textures through states that crossheap never hears of. */
+/* The caller's own commands take a texture through states that crossheap never hears of. Only one that has come to rest
+ * for sampling, and has no other use, is taken to stay there. */
 static xh_state known_state(const xh_allocation *allocation)
 {
     const bool is_only_sampled =
         allocation->kind == XH_KIND_TEXTURE && allocation->shape.texture.usage == XH_TEXTURE_SAMPLED;
-    const xh_state state = is_only_sampled ? xh_noted_state(allocation) : XH_STATE_AUTO;
-    return state != XH_STATE_UNDEFINED ? state : XH_STATE_AUTO;
+    return is_only_sampled && xh_noted_state(allocation) == XH_STATE_READ ? XH_STATE_READ : XH_STATE_AUTO;
 }
 
 static void start_twin(xh_allocation *twin, const xh_allocation *allocation)

@@ -165,7 +165,12 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(rig *r)
     uint8_t *texels = random_bytes(1, 16 * KIB);
     uint8_t *read = checked_calloc(1, 16 * KIB);
     xh_ticket ticket;
-    assert_ok(xh_upload_texture(uploader, c.members[0], NULL, texels, 16 * KIB));
+    const xh_texture_transfer for_blits = {.after = XH_STATE_COPY_SOURCE};
+    assert_ok(xh_upload_texture(uploader, c.members[0], &for_blits, texels, 16 * KIB));
+    assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
+    const xh_texture_transfer for_sampling = {.before = XH_STATE_COPY_SOURCE, .after = XH_STATE_READ};
+    assert_ok(xh_upload_texture(uploader, c.members[0], &for_sampling, texels, 16 * KIB));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0); /* not yet submitted */
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 1);

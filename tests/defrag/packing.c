@@ -101,17 +101,17 @@ STAGE_TEST(free_space_within_a_block_is_joined, .block_size = 64 * MIB)
 
 STAGE_TEST(small_ones_make_way_for_one_that_fits_no_gap, .block_size = 16 * MIB)
 {
-    crowd small = crowd_of_buffers(s->allocator, 256, 64 * KIB, NULL);
+    crowd lesser = crowd_of_buffers(s->allocator, 256, 64 * KIB, NULL);
     crowd large = crowd_of_buffers(s->allocator, 1, 6 * MIB, NULL);
-    thin_out(&small, 2);
-    xh_set_pinned(small.members[small.count - 1], true);
-    mark_crowd(s, &small);
+    thin_out(&lesser, 2);
+    xh_set_pinned(lesser.members[lesser.count - 1], true);
+    mark_crowd(s, &lesser);
     mark_crowd(s, &large);
     defragment(s->allocator, DEFRAG(.queue = s->queue), NULL, NULL);
     assert_int_equal(block_count(s->allocator), 1);
-    check_marks(s, &small);
+    check_marks(s, &lesser);
     check_marks(s, &large);
-    free_crowd(&small);
+    free_crowd(&lesser);
     free_crowd(&large);
 }
 
