@@ -185,6 +185,28 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(rig *r)
     xh_destroy_queue(queue);
 }
 
+static void a_texture_that_the_caller_took_further_stays(rig *r)
+{
+    xh_queue *queue = open_queue(r);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = queue}, &uploader));
+    const xh_texture_desc texture = {.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM};
+    crowd c = crowd_of_textures(r->allocator, 8, &texture);
+    thin_out(&c, 8);
+    uint8_t *texels = random_bytes(1, 16 * KIB);
+    xh_ticket ticket;
+    const xh_texture_transfer to_common = {.after = XH_STATE_COMMON};
+    assert_ok(xh_upload_texture(uploader, c.members[0], &to_common, texels, 16 * KIB));
+    assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    rig_write_texture(r, c.members[0], (rig_subresource){0}, texels);
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
+    free(texels);
+    xh_destroy_uploader(uploader);
+    free_crowd(&c);
+    xh_destroy_queue(queue);
+}
+
 static void an_upload_during_the_pass_wins_over_the_move(rig *r)
 {
     xh_queue *queue = open_queue(r);
@@ -266,5 +288,6 @@ RIG_MAIN_EVERY_VERSION(RIG_TEST(the_library_packs_four_sparse_blocks_into_one),
                        RIG_TEST(a_mapped_pointer_follows_the_move), RIG_TEST(textures_of_every_shape_keep_their_texels),
                        RIG_TEST(textures_keep_their_state),
                        RIG_TEST(a_texture_moves_unasked_only_if_its_state_is_known),
+                       RIG_TEST(a_texture_that_the_caller_took_further_stays),
                        RIG_TEST(an_upload_during_the_pass_wins_over_the_move),
                        RIG_TEST(guards_move_along_with_any_damage), RIG_TEST(shared_textures_never_move))
