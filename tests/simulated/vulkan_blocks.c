@@ -134,12 +134,12 @@ static void work_beside(machine *m, const char *call, void (*run)(void *context)
     sim_park(m->driver, call);
     test_thread *worker = thread_start(run, job);
     const bool arrived = sim_wait_until_parked(m->driver);
-    xh_allocation *small = NULL;
+    xh_allocation *little = NULL;
     void *data = NULL;
     const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE, .pool = job->desc.pool, .name = "small"};
-    xh_result result = xh_create_buffer(m->allocator, BUFFER(4 * KIB), &desc, &small);
-    result = result ? result : xh_map(small, &data);
-    xh_free(small);
+    xh_result result = xh_create_buffer(m->allocator, BUFFER(4 * KIB), &desc, &little);
+    result = result ? result : xh_map(little, &data);
+    xh_free(little);
     xh_get_counts(m->allocator, XH_ALL_HEAPS);
     xh_get_budget(m->allocator, 1);
     const bool finished_first = sim_unpark(m->driver);
