@@ -45,9 +45,9 @@ void update_bridges(void)
     unlock_bridges();
 }
 
-static DWORD WINAPI keep_copying(void *unused)
+static DWORD WINAPI keep_copying(void *started)
 {
-    (void)unused;
+    SetEvent(started);
     for (bool goes_on = true; goes_on; Sleep(1)) {
         lock_bridges();
         copy_values();
@@ -55,6 +55,15 @@ static DWORD WINAPI keep_copying(void *unused)
         unlock_bridges();
     }
     return 0;
+}
+
+/* It waits, since Wine complains if a process ends while one of its threads is starting. */
+static void start_thread(void)
+{
+    HANDLE started = CreateEventW(NULL, TRUE, FALSE, NULL);
+    CloseHandle(CreateThread(NULL, 0, keep_copying, started, 0, NULL));
+    WaitForSingleObject(started, INFINITE);
+    CloseHandle(started);
 }
 
 bridge *open_bridge(const bridge *parts)
@@ -65,7 +74,7 @@ bridge *open_bridge(const bridge *parts)
     end->next = bridges;
     bridges = end;
     if (!has_thread)
-        CloseHandle(CreateThread(NULL, 0, keep_copying, NULL, 0, NULL));
+        start_thread();
     has_thread = true;
     unlock_bridges();
     return end;
