@@ -14,7 +14,7 @@ function(xh_add_test label source)
     target_link_libraries(${label}_${name} PRIVATE xh_${label}_support)
     xh_configure_target(${label}_${name})
     add_test(NAME ${label}.${name} COMMAND ${label}_${name})
-    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600)
+    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
 
 foreach(label unit conformance simulated sharing upload defrag faults)

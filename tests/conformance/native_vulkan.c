@@ -192,31 +192,42 @@ enum {
     MAX_PAGES = 64
 };
 
-/* Backs a sparse buffer or image with pages, in reverse order so that nothing works by lying side by side. */
-static size_t bind_pages(rig *r, const rig_resource *resource, const VkMemoryRequirements *needs, xh_allocation **pages)
+/* Pages for a whole resource, to be bound in reverse order so that nothing works by lying side by side. */
+static uint32_t allocate_pages(const rig *r, const VkMemoryRequirements *needs, xh_contents contents,
+                               xh_allocation **pages, VkSparseMemoryBind *binds)
 {
     const uint64_t page_size = needs->alignment > 64 * KIB ? needs->alignment : 64 * KIB;
-    const size_t count = (size_t)(needs->size / page_size);
+    const uint32_t count = (uint32_t)(needs->size / page_size);
     assert_int_equal(needs->size % page_size, 0);
     assert_in_range(count, 2, MAX_PAGES);
-    const xh_requirements page = {page_size, needs->alignment, needs->memoryTypeBits,
-                                  resource->buffer ? XH_CONTENTS_BUFFERS : XH_CONTENTS_TEXTURES};
+    const xh_requirements page = {page_size, needs->alignment, needs->memoryTypeBits, contents};
     assert_ok(xh_allocate_pages(r->allocator, &page, NULL, count, pages));
-    VkSparseMemoryBind binds[MAX_PAGES];
-    for (size_t i = 0; i < count; i++)
-        binds[i] = (VkSparseMemoryBind){.resourceOffset = (count - 1 - i) * page.size,
-                                        .size = page.size,
+    for (uint32_t i = 0; i < count; i++)
+        binds[i] = (VkSparseMemoryBind){.resourceOffset = (count - 1 - i) * page_size,
+                                        .size = page_size,
                                         .memory = xh_vk_memory(pages[i]),
                                         .memoryOffset = xh_get_info(pages[i]).offset};
-    const VkBindSparseInfo info = {
-        .sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
-        .bufferBindCount = resource->buffer ? 1 : 0,
-        .pBufferBinds = &(VkSparseBufferMemoryBindInfo){resource->buffer, (uint32_t)count, binds},
-        .imageOpaqueBindCount = resource->image ? 1 : 0,
-        .pImageOpaqueBinds = &(VkSparseImageOpaqueMemoryBindInfo){resource->image, (uint32_t)count, binds}};
+    return count;
+}
+
+/* Both in one call: the 1.3.239 layer walks the image binds by the number of buffer binds. */
+static size_t bind_pages(rig *r, VkBuffer buffer, VkImage image, xh_allocation **pages)
+{
+    VkSparseMemoryBind binds[2 * MAX_PAGES];
+    VkMemoryRequirements needs;
+    r->vulkan->vk.vkGetBufferMemoryRequirements(r->vulkan->device, buffer, &needs);
+    const uint32_t first = allocate_pages(r, &needs, XH_CONTENTS_BUFFERS, pages, binds);
+    r->vulkan->vk.vkGetImageMemoryRequirements(r->vulkan->device, image, &needs);
+    const uint32_t second = allocate_pages(r, &needs, XH_CONTENTS_TEXTURES, pages + first, binds + first);
+    const VkBindSparseInfo info = {.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
+                                   .bufferBindCount = 1,
+                                   .pBufferBinds = &(VkSparseBufferMemoryBindInfo){buffer, first, binds},
+                                   .imageOpaqueBindCount = 1,
+                                   .pImageOpaqueBinds =
+                                       &(VkSparseImageOpaqueMemoryBindInfo){image, second, binds + first}};
     assert_vk(r->vulkan->vk.vkQueueBindSparse(r->vulkan->graphics.queue, 1, &info, VK_NULL_HANDLE));
     rig_wait(r);
-    return count;
+    return first + second;
 }
 
 static void sparse_resources_live_in_pages(rig *r)
@@ -229,11 +240,7 @@ static void sparse_resources_live_in_pages(rig *r)
     const rig_resource buffer = own_buffer(r, sparse_buffer), image = own_image(r, sparse_image);
 
     xh_allocation *pages[2 * MAX_PAGES];
-    VkMemoryRequirements needs;
-    r->vulkan->vk.vkGetBufferMemoryRequirements(r->vulkan->device, buffer.buffer, &needs);
-    size_t count = bind_pages(r, &buffer, &needs, pages);
-    r->vulkan->vk.vkGetImageMemoryRequirements(r->vulkan->device, image.image, &needs);
-    count += bind_pages(r, &image, &needs, pages + count);
+    const size_t count = bind_pages(r, buffer.buffer, image.image, pages);
     rig_fill_native(r, &buffer, 1);
     rig_fill_native(r, &image, 2);
     rig_check_native(r, &buffer, 1);

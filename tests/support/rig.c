@@ -19,6 +19,10 @@ bool on_windows_itself(void)
 #endif
 }
 
+enum {
+    EXIT_ALL_SKIPPED = 77 /* CTest's SKIP_RETURN_CODE */
+};
+
 static void record_message(void *context, xh_log_level level, const char *message)
 {
     rig *r = context;
@@ -144,6 +148,7 @@ typedef struct group {
     const char *name;
     rig_options options;
     rig *rig;
+    uint32_t passed;
 } group;
 
 typedef struct run {
@@ -161,6 +166,7 @@ static void run_on_rig(void **state)
     begin_test(r);
     current->test->run(r);
     end_test(r);
+    current->group->passed++;
 }
 
 /* A test that failed or skipped has left its allocator behind. */
@@ -220,11 +226,15 @@ int rig_run(const rig_test *tests, size_t count, bool every_version, int argc, c
         vulkan_close(device);
     }
     int failures = 0;
+    uint32_t passed = 0;
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         const rig_options *options = &groups[i].options;
         const bool is_lower = options->api_version < highest || (options->without && highest);
         if (backend_of(options->api) && (!options->api_version || is_lower))
             failures += run_group(&groups[i], tests, count);
+        passed += groups[i].passed;
     }
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (failures)
+        return EXIT_FAILURE;
+    return passed ? EXIT_SUCCESS : EXIT_ALL_SKIPPED;
 }
