@@ -91,8 +91,8 @@ XH_API xh_result xh_remake_resource(xh_move *move);
  * `ticket` may be null. After a failure the pass has ended with nothing moved, and the run can go on. */
 XH_API xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket);
 
-/* Ends a run at any point: gives up a pass that has not ended, waits for the last ticket, and destroys the run. Null is
- * ignored. Never fails. */
+/* Ends a run at any point: gives up a pass that has not ended, waits for the last ticket, and destroys the run. A run
+ * that finished also returns the blocks that were empty anyway. Null is ignored. Never fails. */
 XH_API xh_defrag_totals xh_end_defrag(xh_defrag *defrag);
 
 #ifdef __cplusplus

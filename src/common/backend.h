@@ -185,6 +185,7 @@ typedef struct xh_device_traits {
     uint64_t neighbour_granularity;
     bool separates_contents; /* a memory object holds one kind of contents only (heap tier 1) */
     bool maps_resources;     /* buffers are mapped one by one, and memory objects cannot be */
+    bool has_buffer_states;  /* a buffer is in one state at a time, so it cannot be both ends of a copy */
     uint64_t atom_size;
     uint64_t default_alignment; /* of bare memory whose requirements give none */
     uint64_t max_alignment;     /* that the start of a memory object can have */

@@ -210,6 +210,9 @@ static void dismiss_first_pool(xh_defrag *defrag)
     xh_defrag_pool *work = defrag->first_pool;
     defrag->first_pool = work->next;
     xh_pool *pool = work->pool;
+    /* Not sooner, so that planning a pass never waits for the driver. */
+    if (work->phase == XH_ROUND_NONE)
+        xh_drop_empty_blocks(defrag, pool);
     xh_acquire_lock(&pool->lock);
     xh_ranges_give_record(&pool->ranges, work->held_record);
     pool->is_defragmenting = false;

@@ -52,7 +52,7 @@ static bool takes_detour(const copier *c, uint32_t index)
 {
     const xh_defrag_claim *claim = &c->claims[index];
     return is_copied_by_gpu(c, index) && claim->allocation->resource == claim->twin->resource &&
-           c->queue->allocator->device.info.api == XH_API_D3D12;
+           c->queue->allocator->device.has_buffer_states;
 }
 
 /* Decides how a wanted move is copied, or that it cannot be, and makes its resource. */

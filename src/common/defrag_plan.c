@@ -8,7 +8,8 @@
 
 /* As shares of the residents' bytes. */
 enum {
-    EASY_SLACK_SHARE = 128, /* a tighter fit seldom works, and costs many moves */
+    EASY_SLACK_SHARE = 512, /* a tighter fit seldom works, and costs many moves */
+    WORTHWHILE_SHARE = 256,
     JOINING_SLACK_SHARE = 64,
     LEAST_GAIN_SHARE = 16, /* joining less free space than this is not worth a round */
 };
@@ -122,7 +123,7 @@ static uint64_t first_slack(layout *plan)
 {
     const uint64_t easy_slack = plan->taken_bytes / EASY_SLACK_SHARE;
     choose_blocks(plan, plan->taken_bytes + easy_slack);
-    return plan->kept_bytes - plan->taken_bytes > plan->taken_bytes / JOINING_SLACK_SHARE ? 0 : easy_slack;
+    return plan->kept_bytes - plan->taken_bytes > plan->taken_bytes / WORTHWHILE_SHARE ? 0 : easy_slack;
 }
 
 /* Doubling must not leap over the last chance to free a block, which is to free only the smallest. */

@@ -131,17 +131,11 @@ static xh_result survey_batch(const xh_defrag *defrag, xh_defrag_pool *work)
 
 /* The plan. */
 
-static void finish(xh_defrag *defrag, xh_defrag_pool *work)
-{
-    work->phase = XH_ROUND_NONE;
-    xh_drop_empty_blocks(defrag, work->pool);
-}
-
-static xh_result try_plan(xh_defrag *defrag, xh_defrag_pool *work)
+static xh_result try_plan(const xh_defrag *defrag, xh_defrag_pool *work)
 {
     const xh_defrag_desc *desc = &defrag->desc;
-    /* A D3D12 buffer cannot be both ends of a copy. */
-    const bool is_one_buffer = work->pool->holds_slices && defrag->allocator->device.info.api == XH_API_D3D12;
+
+    const bool is_one_buffer = work->pool->holds_slices && defrag->allocator->device.has_buffer_states;
     const xh_plan_rules rules = {
         .joins_free_space = !desc->only_empty_blocks,
         .moves_within_block = !is_one_buffer || desc->queue != NULL,
@@ -153,7 +147,7 @@ static xh_result try_plan(xh_defrag *defrag, xh_defrag_pool *work)
     if (work->steps.count != 0)
         work->phase = XH_ROUND_STEPPING;
     else if (work->effort.is_over)
-        finish(defrag, work);
+        work->phase = XH_ROUND_NONE;
     return XH_OK;
 }
 
@@ -231,7 +225,7 @@ static xh_result step_batch(xh_defrag *defrag, xh_defrag_pool *work)
 }
 
 /* Steps that still wait get another sweep, unless this one changed nothing. */
-static void end_sweep(xh_defrag *defrag, xh_defrag_pool *work)
+static void end_sweep(xh_defrag_pool *work)
 {
     work->steps.count = work->waiting_steps < work->steps.count ? work->waiting_steps : 0;
     work->next_step = 0;
@@ -245,7 +239,7 @@ static void end_sweep(xh_defrag *defrag, xh_defrag_pool *work)
     work->effort = (xh_plan_effort){0};
     work->phase = XH_ROUND_SURVEYING;
     if (is_tight || ++work->round == MAX_ROUNDS)
-        finish(defrag, work);
+        work->phase = XH_ROUND_NONE;
 }
 
 xh_result xh_advance_round(xh_defrag *defrag, xh_defrag_pool *work, bool *can_go_on)
@@ -259,7 +253,7 @@ xh_result xh_advance_round(xh_defrag *defrag, xh_defrag_pool *work, bool *can_go
     else if (work->next_step < work->steps.count)
         result = step_batch(defrag, work);
     else if (!work->has_claims)
-        end_sweep(defrag, work);
+        end_sweep(work);
     else
         *can_go_on = false;
     *can_go_on = *can_go_on && work->phase != XH_ROUND_NONE && !defrag->is_pass_full;

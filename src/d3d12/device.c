@@ -147,6 +147,7 @@ static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter
         allocator->capabilities.tight_alignment ? D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT : 1;
     device->separates_contents = allocator->capabilities.heap_tier < D3D12_RESOURCE_HEAP_TIER_2;
     device->maps_resources = true;
+    device->has_buffer_states = true;
     device->atom_size = 1;
     device->default_alignment = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
     device->max_alignment = D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
