@@ -177,16 +177,22 @@ static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh
     return result == XH_OK ? create_with_defaults(allocator, &request, desc, allocation) : result;
 }
 
-xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
-                           xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                              const xh_allocation_desc *desc, xh_allocation **allocation)
 {
-    if (desc != NULL && desc->placement == XH_PLACEMENT_SLICE && allocator != NULL && buffer != NULL &&
-        allocation != NULL) {
+    if (XH_LIKELY(allocator != NULL && buffer != NULL && allocation != NULL)) {
         *allocation = xh_slice_quickly(allocator, buffer, desc);
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;
     }
     return create_buffer(allocator, buffer, desc, allocation);
+}
+
+xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
+                           xh_allocation **allocation)
+{
+    return desc != NULL && desc->placement == XH_PLACEMENT_SLICE ? create_slice(allocator, buffer, desc, allocation)
+                                                                 : create_buffer(allocator, buffer, desc, allocation);
 }
 
 xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *texture, const xh_allocation_desc *desc,

@@ -77,17 +77,22 @@ xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *requ
     return xh_check_size("info.size", info->size);
 }
 
-static XH_ALWAYS_INLINE VkBufferCreateInfo buffer_info(xh_buffer_shape *shape)
+/* In place: a copy would load in large pieces what was just stored in small ones, which stalls. */
+static XH_ALWAYS_INLINE void fill_buffer_info(const xh_buffer_shape *shape, VkBufferCreateInfo *info)
 {
-    if (shape->native_usage == 0)
-        shape->native_usage = native_usage(shape->usage);
-    return (VkBufferCreateInfo){
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = shape->size, .usage = shape->native_usage};
+    memset(info, 0, sizeof *info);
+    info->sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO;
+    info->size = shape->size;
+    info->usage = shape->native_usage;
 }
 
 VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
 {
-    return buffer_info(shape);
+    if (shape->native_usage == 0)
+        shape->native_usage = native_usage(shape->usage);
+    VkBufferCreateInfo info;
+    fill_buffer_info(shape, &info);
+    return info;
 }
 
 /* A plain buffer's alignment and memory types follow from its usage, it never requires dedication, and with
@@ -124,7 +129,9 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     const VkBufferCreateInfo *info = request->native;
     VkBufferCreateInfo translated;
     if (info == NULL) {
-        translated = buffer_info(shape);
+        if (shape->native_usage == 0)
+            shape->native_usage = allocator->native_buffer_usages[shape->usage & XH_ALL_BUFFER_USAGE];
+        fill_buffer_info(shape, &translated);
         info = &translated;
         request->use = xh_buffer_use(shape->usage);
     } else {

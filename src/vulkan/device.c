@@ -238,6 +238,8 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->get_instance_proc_addr = desc->get_instance_proc_addr;
     created->api_version = desc->api_version != 0 ? desc->api_version : VK_API_VERSION_1_1;
     created->features = *features;
+    for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
+        created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
     if (desc->driver_callbacks != NULL) {
         created->callbacks_copy = *desc->driver_callbacks;
         created->callbacks = &created->callbacks_copy;

@@ -95,7 +95,8 @@ typedef struct xh_vk_allocator {
     VkPhysicalDeviceIDProperties identity;
     uint64_t max_buffer_size;
     uint32_t slice_memory_types;
-    xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE]; /* by usage; see buffer.c */
+    VkBufferUsageFlags native_buffer_usages[XH_ALL_BUFFER_USAGE + 1]; /* by portable usage */
+    xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE];             /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
 } xh_vk_allocator;
 

@@ -268,14 +268,8 @@ static xh_contents contents_of(const VkImageCreateInfo *info)
     return (info->usage & targets) != 0 ? XH_CONTENTS_TARGETS : XH_CONTENTS_TEXTURES;
 }
 
-xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
+static xh_result prepare_from(xh_vk_allocator *allocator, const VkImageCreateInfo *info, xh_request *request)
 {
-    const VkImageCreateInfo *info = request->native;
-    VkImageCreateInfo translated;
-    if (info == NULL) {
-        translated = xh_vk_image_info(&request->shape.texture);
-        info = &translated;
-    }
     if (can_check_limits(info)) {
         const xh_result result = check_limits(allocator, info, (xh_format)request->shape.texture.format);
         if (result != XH_OK)
@@ -295,6 +289,14 @@ xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
     request->needs.contents = contents_of(info);
     xh_vk_query_needs(allocator, XH_KIND_TEXTURE, request->resource, request);
     return XH_OK;
+}
+
+xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
+{
+    if (request->native != NULL)
+        return prepare_from(allocator, request->native, request);
+    const VkImageCreateInfo translated = xh_vk_image_info(&request->shape.texture);
+    return prepare_from(allocator, &translated, request);
 }
 
 xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info, const xh_allocation_desc *desc,
