@@ -7,6 +7,13 @@ typedef struct vulkan_commands {
     VkCommandBuffer buffer;
 } vulkan_commands;
 
+/* The validation layer's own locks would hide our races from ThreadSanitizer, and draw its reports. */
+#ifdef __SANITIZE_THREAD__
+#define THREAD_SANITIZER 1
+#else
+#define THREAD_SANITIZER 0
+#endif
+
 static vulkan_commands *commands(const rig *r)
 {
     return r->commands;
@@ -15,8 +22,9 @@ static vulkan_commands *commands(const rig *r)
 static void open_device(rig *r, const rig_options *options)
 {
     /* Wine passes no layers on. Everywhere else a missing layer fails the tests. */
-    r->vulkan = vulkan_open(&(vulkan_options){
-        .api_version = options->api_version, .without = options->without, .validation = !under_wine()});
+    r->vulkan = vulkan_open(&(vulkan_options){.api_version = options->api_version,
+                                              .without = options->without,
+                                              .validation = !under_wine() && !THREAD_SANITIZER});
     assert_non_null(r->vulkan);
     const vulkan_device *d = r->vulkan;
     r->commands = checked_calloc(1, sizeof(vulkan_commands));

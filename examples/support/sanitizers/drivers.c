@@ -24,7 +24,7 @@ VISIBLE const char *__lsan_default_suppressions(void)
     return "leak:libVkLayer_khronos_validation.so\nleak:libvulkan_lvp.so\nleak:libLLVM\n";
 }
 
-/* vkd3d formats its debug strings in an unguarded ring, even when it prints none. The layer and lavapipe tear their
+/* vkd3d formats its debug strings in an unguarded ring, even when it prints none. Lavapipe tears its
  * objects down after atomics that the sanitizer cannot see. Naming whole libraries would also hide a race between our
  * writes and lavapipe's copies. */
 VISIBLE const char *__tsan_default_suppressions(void)
