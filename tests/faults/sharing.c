@@ -15,6 +15,7 @@ static void play_memory(scene *s)
     if (!s->device.can_share)
         return;
     create_peer(s);
+    const xh_buffer_desc buffer = {1000, XH_BUFFER_STORAGE};
     xh_share_support support;
     STEP(s, xh_can_share_texture(s->allocator, s->peer, &picture, &support));
     STEP(s, xh_create_texture(s->allocator, &picture, SHARED(.name = "picture"), &s->held[0]));
@@ -22,6 +23,9 @@ static void play_memory(scene *s)
     STEP(s, xh_import(s->peer, &s->record, &(xh_allocation_desc){.name = "view"}, &s->held[1]));
     STEP(s, xh_share(s->held[0], s->peer, &s->held[2]));
     STEP(s, xh_create_texture_pair(s->allocator, s->peer, &picture, NULL, &s->held[3], &s->held[4]));
+    STEP(s, xh_can_share_buffer(s->allocator, s->peer, &buffer, &support));
+    STEP(s, xh_create_buffer(s->allocator, &buffer, SHARED(.name = "buffer"), &s->held[5]));
+    STEP(s, xh_share(s->held[5], s->peer, &s->held[6]));
 }
 
 static void exports_and_imports(void **state)
@@ -32,7 +36,8 @@ static void exports_and_imports(void **state)
 
 static void play_mappable_buffer(scene *s)
 {
-    if (!s->device.can_share)
+    /* D3D12 shares no memory that the CPU can reach. */
+    if (!s->device.can_share || s->device.api->api == XH_API_D3D12)
         return;
     const xh_buffer_desc buffer = {1000, XH_BUFFER_STORAGE};
     char text[7] = "";
@@ -56,6 +61,8 @@ static void play_fences(scene *s, bool on_cpu)
     STEP(s, xh_wait_fence(s->peer_fence, 7, 0));
     STEP(s, xh_get_fence_value(s->peer_fence, &value));
     assert_int_equal(value, 7);
+    if (s->device.api->api == XH_API_D3D12)
+        assert_int_equal(xh_is_gpu_fence(s->peer_fence), s->device.can_share && !on_cpu);
 }
 
 static void play_gpu_fences(scene *s)

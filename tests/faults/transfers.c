@@ -145,6 +145,38 @@ static void tickets_and_deferred_frees(void **state)
     sweep(play_tickets, NULL);
 }
 
+/* These have no error to give, so a fault may only delay their answer. */
+static xh_result ask(scene *s, xh_ticket ticket, bool *is_complete)
+{
+    *is_complete = xh_poll_ticket(ticket);
+    if (xh_get_device_info(s->allocator)->heaps[0].size != 0)
+        assert_true(xh_get_budget(s->allocator, 0).budget > 0);
+    if (s->device.api->api == XH_API_D3D12)
+        assert_true(xh_gpu_address(s->held[1]) != 0);
+    return XH_OK;
+}
+
+static void play_polling(scene *s)
+{
+    xh_ticket ticket = {0};
+    bool is_complete = false;
+    STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
+    for (size_t i = 0; i < 2; i++)
+        STEP(s, xh_create_buffer(s->allocator, BUFFER(KIB), NULL, &s->held[i]));
+    QUEUE_STEP(s, xh_signal_queue(s->queue, &ticket));
+    STEP(s, free_later(s, &ticket, &s->held[0]));
+    STEP(s, ask(s, ticket, &is_complete));
+    if (!is_complete)
+        QUEUE_STEP(s, xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+    assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 1);
+}
+
+static void calls_that_give_no_error(void **state)
+{
+    (void)state;
+    sweep(play_polling, NULL);
+}
+
 static void play_frames(scene *s)
 {
     STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
@@ -172,6 +204,7 @@ int main(void)
         cmocka_unit_test(uploads_and_readbacks),        cmocka_unit_test(the_same_through_a_copy_queue),
         cmocka_unit_test(decoding_into_staging_memory), cmocka_unit_test(a_staging_ring_that_wraps),
         cmocka_unit_test(tickets_and_deferred_frees),   cmocka_unit_test(frames),
+        cmocka_unit_test(calls_that_give_no_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

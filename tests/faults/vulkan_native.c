@@ -1,5 +1,5 @@
 /* The calls that take Vulkan's own objects, with each driver call and host allocation failed in turn. */
-#include "support/sweep.h"
+#include "support/remake.h"
 
 #include "sim/vulkan.h"
 
@@ -67,7 +67,7 @@ static void play_external(scene *s)
 {
     const xh_vk_external_desc external = {{MIB, 256}, VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
     const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE, .mapped = true, .name = "external"};
-    if (!s->device.can_share)
+    if (s->device.api->api != XH_API_VULKAN || !s->device.can_share)
         return;
     STEP(s, s->device.api->create_allocator(&s->device, &s->settings, &s->peer));
     STEP(s, xh_vk_allocate_external(s->allocator, &external, &desc, &s->held[0]));
@@ -99,7 +99,7 @@ static void upload_in_own_commands(scene *s, VkCommandBuffer commands)
     assert_string_equal(sim_vk_buffer_bytes(gpu, xh_vk_buffer(s->held[0])), "recorded");
 }
 
-static void play_recording(scene *s)
+static void with_own_commands(scene *s, void (*record)(scene *s, VkCommandBuffer commands))
 {
     if (s->device.api->api != XH_API_VULKAN)
         return;
@@ -111,8 +111,13 @@ static void play_recording(scene *s)
     SIM_VK_CALL(gpu, AllocateCommandBuffers)(gpu->device, &info, &commands);
     SIM_VK_CALL(gpu, BeginCommandBuffer)(commands, &(VkCommandBufferBeginInfo){0});
     resume_fault(s);
-    upload_in_own_commands(s, commands);
+    record(s, commands);
     SIM_VK_CALL(gpu, DestroyCommandPool)(gpu->device, info.commandPool, NULL);
+}
+
+static void play_recording(scene *s)
+{
+    with_own_commands(s, upload_in_own_commands);
 }
 
 static void uploads_in_the_callers_command_buffer(void **state)
@@ -121,12 +126,126 @@ static void uploads_in_the_callers_command_buffer(void **state)
     sweep(play_recording, NULL);
 }
 
+static void hand_over_in_own_commands(scene *s, VkCommandBuffer commands)
+{
+    if (!s->device.can_share)
+        return;
+    STEP(s, xh_vk_create_buffer(s->allocator, &buffer_info, &(xh_allocation_desc){.shared = true}, &s->held[0]));
+    STEP(s, xh_vk_create_image(s->allocator, &image_info, &(xh_allocation_desc){.shared = true}, &s->held[1]));
+    for (size_t i = 0; i < 2; i++) {
+        STEP(s, xh_vk_record_release(commands, SIM_VK_GRAPHICS_FAMILY, s->held[i], VK_IMAGE_LAYOUT_UNDEFINED));
+        STEP(s, xh_vk_record_acquire(commands, SIM_VK_GRAPHICS_FAMILY, s->held[i], VK_IMAGE_LAYOUT_GENERAL));
+    }
+}
+
+static void play_handover(scene *s)
+{
+    with_own_commands(s, hand_over_in_own_commands);
+}
+
+static void hand_overs_in_the_callers_command_buffer(void **state)
+{
+    (void)state;
+    sweep(play_handover, NULL);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL enumerate_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices)
+{
+    sim_vk *gpu = sim_vk_of(instance);
+    const VkResult result = sim_vk_try(gpu, "vkEnumeratePhysicalDevices");
+    if (result == VK_SUCCESS) {
+        *count = 1;
+        if (devices)
+            devices[0] = gpu->physical_device;
+    }
+    return sim_vk_leave(gpu, result);
+}
+
+static xh_result find_device(const sim_vk *gpu, const xh_device_id *id)
+{
+    VkPhysicalDevice found = VK_NULL_HANDLE;
+    const xh_result result = xh_vk_find_device(gpu->instance, sim_vk_get_instance_proc_addr, id, &found);
+    assert_ptr_equal(found, result == XH_OK ? gpu->physical_device : VK_NULL_HANDLE);
+    return result;
+}
+
+static void play_search(scene *s)
+{
+    if (s->device.api->api != XH_API_VULKAN)
+        return;
+    const xh_device_id id = xh_get_device_id(s->allocator);
+    sim_vk_override(s->device.native, "vkEnumeratePhysicalDevices", (PFN_vkVoidFunction)enumerate_devices);
+    STEP(s, find_device(s->device.native, &id));
+}
+
+static void finding_a_device(void **state)
+{
+    (void)state;
+    sweep(play_search, NULL);
+}
+
+static const VkBufferCreateInfo moving_buffer = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = 60 * KIB,
+                                                 .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+
+static VkImageCreateInfo moving_image(void)
+{
+    VkImageCreateInfo info = image_info;
+    info.extent = (VkExtent3D){128, 120, 1};
+    return info;
+}
+
+static xh_result create_buffer(xh_allocator *allocator, const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return xh_vk_create_buffer(allocator, &moving_buffer, desc, allocation);
+}
+
+static xh_result remake_buffer(xh_move *move)
+{
+    return xh_vk_remake_buffer(move, &moving_buffer);
+}
+
+static xh_result create_image(xh_allocator *allocator, const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    const VkImageCreateInfo info = moving_image();
+    return xh_vk_create_image(allocator, &info, desc, allocation);
+}
+
+static xh_result remake_image(xh_move *move)
+{
+    const VkImageCreateInfo info = moving_image();
+    return xh_vk_remake_image(move, &info);
+}
+
+static void play_buffer_moves(scene *s)
+{
+    const xh_buffer_desc like = {KIB, XH_BUFFER_VERTEX};
+    if (s->device.api->api == XH_API_VULKAN)
+        play_remake(s, &(native_resource){{&like}, create_buffer, remake_buffer});
+}
+
+static void play_image_moves(scene *s)
+{
+    const xh_texture_desc like = {.width = 16, .height = 16, .format = XH_FORMAT_RGBA8_UNORM};
+    if (s->device.api->api == XH_API_VULKAN)
+        play_remake(s, &(native_resource){{.texture = &like}, create_image, remake_image});
+}
+
+static void remaking_from_create_infos(void **state)
+{
+    (void)state;
+    sweep(play_buffer_moves, NULL);
+    sweep(play_image_moves, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(create_infos_and_the_callers_resources),
         cmocka_unit_test(external_memory),
         cmocka_unit_test(uploads_in_the_callers_command_buffer),
+        cmocka_unit_test(hand_overs_in_the_callers_command_buffer),
+        cmocka_unit_test(finding_a_device),
+        cmocka_unit_test(remaking_from_create_infos),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

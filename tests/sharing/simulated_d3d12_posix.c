@@ -1,43 +1,11 @@
 /* The route that D3D12 takes on Windows, on a simulated runtime with Windows' rules for states. Two allocators share
- * one device, and a handle is a file that holds the object's address. */
+ * one device. */
 #include "sim/d3d12_objects.h"
 #include "support/os.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 static const xh_allocation_desc shared = {.shared = true};
 static const xh_texture_desc picture = {
     .width = 30, .height = 20, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_SAMPLED};
-
-static HRESULT STDMETHODCALLTYPE create_handle(ID3D12Device11 *self, ID3D12DeviceChild *object,
-                                               const SECURITY_ATTRIBUTES *attributes, DWORD access, LPCWSTR name,
-                                               HANDLE *handle)
-{
-    sim_d3d12 *gpu = sim_gpu_of(self);
-    const HRESULT result = sim_d3d12_try(gpu, "CreateSharedHandle");
-    (void)sim_require(&gpu->driver, access == 0x10000000 && !attributes && !name,
-                      "a handle is not a plain GENERIC_ALL");
-    if (SUCCEEDED(result)) {
-        const int fd = memfd_create("simulated-d3d12", MFD_CLOEXEC);
-        (void)sim_require(&gpu->driver, write(fd, &object, sizeof object) == sizeof object, "no file for a handle");
-        *handle = (HANDLE)(intptr_t)fd;
-    }
-    return sim_d3d12_leave(gpu, result);
-}
-
-static HRESULT STDMETHODCALLTYPE open_handle(ID3D12Device11 *self, HANDLE handle, REFIID iid, void **object)
-{
-    (void)iid;
-    sim_d3d12 *gpu = sim_gpu_of(self);
-    const HRESULT result = sim_d3d12_leave(gpu, sim_d3d12_try(gpu, "OpenSharedHandle"));
-    if (FAILED(result))
-        return result;
-    if (pread((int)(intptr_t)handle, object, sizeof *object, 0) != sizeof *object)
-        return E_INVALIDARG;
-    sim_d3d12_add_reference(*object);
-    return S_OK;
-}
 
 typedef struct pair {
     sim_d3d12 *gpu;
@@ -50,9 +18,7 @@ static pair open_pair(void)
     sim_d3d12_config config = sim_d3d12_config_of(SIM_D3D12_NEWEST);
     config.luid = 0x77;
     sim_d3d12 *gpu = sim_d3d12_create(&config);
-    ID3D12Device11Vtbl *methods = &((sim_device *)gpu)->methods.inherited;
-    methods->CreateSharedHandle = create_handle;
-    methods->OpenSharedHandle = open_handle;
+    sim_d3d12_add_handles(gpu);
     return (pair){gpu, sim_d3d12_allocator(gpu, NULL), sim_d3d12_allocator(gpu, NULL), count_open_handles()};
 }
 

@@ -62,6 +62,11 @@ sim_d3d12 *sim_d3d12_open(sim_d3d12_model model);
 /* Fails the test if a rule was broken or anything leaked, a reference to the device or the adapter included. */
 void sim_d3d12_destroy(sim_d3d12 *gpu);
 
+#ifndef _WIN32
+/* Lets allocators of this one device share. A handle holds no reference, so open it only while its object lives. */
+void sim_d3d12_add_handles(sim_d3d12 *gpu);
+#endif
+
 xh_d3d12_allocator_desc sim_d3d12_allocator_desc(const sim_d3d12 *gpu);
 /* Creates an allocator or fails the test. The settings may be null. */
 xh_allocator *sim_d3d12_allocator(sim_d3d12 *gpu, const xh_allocator_settings *settings);

@@ -20,8 +20,15 @@ static void open_device(subject *device, uint32_t index)
     /* Or each of thousands of allocators would ask the system's own DXGI for one. */
     config.has_adapter = true;
 #endif
+    config.luid = 1 + index;
     sim_d3d12 *gpu = sim_d3d12_create(&config);
     ((ID3D12DeviceVtbl *)gpu->device->lpVtbl)->CreateSharedHandle = refuse_to_share;
+#ifndef _WIN32
+    /* Three in a row, so that each kind of fault meets a device that shares and one that does not. */
+    device->can_share = index >= SIM_D3D12_TIER_2 && index <= SIM_D3D12_UMA;
+    if (device->can_share)
+        sim_d3d12_add_handles(gpu);
+#endif
     device->native = gpu;
     device->driver = &gpu->driver;
     device->name = names[index];
