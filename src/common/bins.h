@@ -28,13 +28,14 @@ enum {
     XH_BIN_STEP_BITS = 5,
     XH_BIN_WORDS = 31, /* sizes under 2^64 reach step 1919, and rounding up reaches 1920 */
     XH_BIN_COUNT = XH_BIN_WORDS * 64,
+    XH_SLIVER_BIN = XH_BIN_COUNT, /* gaps of any size that searches pass by; its bits mean nothing */
 };
 
 typedef struct xh_bins {
     xh_range end;        /* ends every list. Its gap is 0, and its links take stores that nothing reads */
     uint32_t used_words; /* bit i: filled[i] may not be 0. A search clears the bits that it finds stale */
-    uint64_t filled[XH_BIN_WORDS];
-    xh_range *first[XH_BIN_COUNT]; /* bin 0 stays empty: ranges with no gap only point at it */
+    uint64_t filled[XH_BIN_WORDS + 1];
+    xh_range *first[XH_BIN_COUNT + 1]; /* bin 0 stays empty: ranges with no gap only point at it */
 } xh_bins;
 
 static inline uint64_t xh_range_end(const xh_range *range)
@@ -48,9 +49,8 @@ static inline uint32_t xh_bin_holding(uint64_t gap)
 }
 
 /* Gives a range that is in no bin its gap. */
-static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_t gap)
+static XH_ALWAYS_INLINE void xh_list_gap_in(xh_bins *bins, xh_range *range, uint64_t gap, uint32_t bin)
 {
-    const uint32_t bin = xh_bin_holding(gap);
     xh_range *first = bins->first[bin];
     first->listed_at = &range->next;
     range->gap = gap;
@@ -60,6 +60,18 @@ static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_
     bins->first[0] = &bins->end;
     bins->filled[bin / 64] |= UINT64_C(1) << (bin % 64);
     bins->used_words |= 1U << (bin / 64);
+}
+
+static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_t gap)
+{
+    xh_list_gap_in(bins, range, gap, xh_bin_holding(gap));
+}
+
+/* A gap of up to `max_sliver` is set aside until it merges with another. */
+static XH_ALWAYS_INLINE void xh_list_gap_or_sliver(xh_bins *bins, xh_range *range, uint64_t gap, uint64_t max_sliver)
+{
+    const uint32_t bin = xh_bin_holding(gap);
+    xh_list_gap_in(bins, range, gap, gap - 1 < max_sliver ? XH_SLIVER_BIN : bin);
 }
 
 /* The same for a gap of 0. */
@@ -76,7 +88,7 @@ static XH_ALWAYS_INLINE void xh_unlist_from(xh_bins *bins, const xh_range *range
     xh_range **listed_at = range->listed_at;
     *listed_at = next;
     next->listed_at = listed_at;
-    bins->filled[bin / 64] ^= (uint64_t)(bins->first[bin] == &bins->end) << (bin % 64);
+    bins->filled[bin / 64] &= ~((uint64_t)(bins->first[bin] == &bins->end) << (bin % 64));
 }
 
 static XH_ALWAYS_INLINE void xh_unlist_gap(xh_bins *bins, const xh_range *range)
@@ -90,7 +102,7 @@ static XH_ALWAYS_INLINE uint32_t xh_find_filled_bin(xh_bins *bins, uint32_t bin)
     const uint64_t near = bins->filled[bin / 64] >> (bin % 64);
     if (XH_LIKELY(near != 0))
         return bin + xh_lowest_bit(near);
-    for (uint32_t later_words = bins->used_words & (~1U << (bin / 64)); later_words != 0;
+    for (uint32_t later_words = bins->used_words & ((1U << XH_BIN_WORDS) - (2U << (bin / 64))); later_words != 0;
          later_words &= later_words - 1) {
         const uint32_t word = xh_lowest_bit(later_words);
         if (bins->filled[word] != 0)
@@ -98,6 +110,14 @@ static XH_ALWAYS_INLINE uint32_t xh_find_filled_bin(xh_bins *bins, uint32_t bin)
         bins->used_words &= ~(1U << word);
     }
     return 0;
+}
+
+/* The bin whose first gap fits a size best, or 0. The size's own bin counts if its first gap is large enough: sizes
+ * repeat, and the hole that one left is the best fit for the next. That is a toss-up, so it takes no branch. */
+static XH_ALWAYS_INLINE uint32_t xh_find_best_bin(xh_bins *bins, uint64_t size)
+{
+    const uint32_t own_bin = xh_bin_holding(size);
+    return xh_find_filled_bin(bins, own_bin + (bins->first[own_bin]->gap < size));
 }
 
 #endif

@@ -1,101 +1,7 @@
-/* Blocks: their sizes, and their way from the driver into a pool and back. */
+/* Blocks on their way from the driver into a pool, and back. */
 #include "common/error.h"
 #include "common/host.h"
 #include "common/pool.h"
-
-#define MIN_BLOCK_SIZE (4 * XH_MIB)
-#define MAX_BLOCK_SIZE (128 * XH_MIB)
-#define MIN_SLICE_BLOCK_SIZE (256 * XH_KIB)
-#define MIN_TOP_UP_SIZE (2 * XH_MIB)
-#define BLOCK_SIZE_UNIT (64 * XH_KIB)
-
-enum {
-    SCATTERED_SHARE = 48,
-    TOP_UP_SHARE = 32,
-    SLICE_TOP_UP_SHARE = 4,
-};
-
-/* Doubling at first keeps small programs small. After that, the unused end of the last block is what a pool wastes, so
- * blocks grow only as fast as it takes to hold 2 GiB in about thirty. Each block brings the pool to a round total, so
- * that odd sizes do not add up. */
-static uint64_t growing_block_size(uint64_t pool_bytes)
-{
-    static const struct {
-        uint64_t from;
-        uint64_t step;
-    } stages[] = {{992 * XH_MIB, MAX_BLOCK_SIZE}, {96 * XH_MIB, 64 * XH_MIB}, {32 * XH_MIB, 32 * XH_MIB},
-                  {16 * XH_MIB, 16 * XH_MIB},     {8 * XH_MIB, 8 * XH_MIB},   {0, MIN_BLOCK_SIZE}};
-    size_t stage = 0;
-    while (pool_bytes + stages[stage].step / 8 < stages[stage].from)
-        stage++;
-    const uint64_t step = stages[stage].step;
-    const uint64_t total = stages[stage].from + xh_align_up(pool_bytes + step / 4 - stages[stage].from, step);
-    return xh_align_up(total - pool_bytes, BLOCK_SIZE_UNIT);
-}
-
-/* Slices are for saving memory, so their pools grow in smaller steps. */
-static uint64_t growing_slice_block_size(uint64_t pool_bytes)
-{
-    return xh_max(xh_align_down(pool_bytes / 16, BLOCK_SIZE_UNIT), MIN_SLICE_BLOCK_SIZE);
-}
-
-static uint64_t max_memory_size(const xh_pool *pool)
-{
-    const xh_device_info *info = &pool->allocator->device.info;
-    const uint64_t heap_size = info->heaps[pool->heap].size;
-    return xh_min(info->max_allocation_size, heap_size != 0 ? heap_size : UINT64_MAX);
-}
-
-static uint64_t usual_max_block_size(const xh_pool *pool)
-{
-    if (pool->block_size != 0)
-        return xh_min(pool->block_size, max_memory_size(pool));
-    const uint64_t heap_size = pool->allocator->device.info.heaps[pool->heap].size;
-    const uint64_t share = heap_size != 0 ? xh_align_up(heap_size / 8, BLOCK_SIZE_UNIT) : UINT64_MAX;
-    return xh_min(xh_min(MAX_BLOCK_SIZE, share), max_memory_size(pool));
-}
-
-uint64_t xh_block_granularity(const xh_pool *pool)
-{
-    /* Drivers pad a buffer to its alignment, which must not make a block of slices larger than it is booked. */
-    return xh_max(pool->allocator->device.block_granularity, pool->holds_slices ? BLOCK_SIZE_UNIT : 1);
-}
-
-uint64_t xh_max_suballocation(const xh_pool *pool)
-{
-    return usual_max_block_size(pool) / 2;
-}
-
-uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed)
-{
-    uint64_t size = usual_max_block_size(pool);
-    if (pool->block_size == 0) {
-        const uint64_t pool_bytes = pool->blocks.bytes;
-        size = xh_min(size, pool->holds_slices ? growing_slice_block_size(pool_bytes) : growing_block_size(pool_bytes));
-        /* Large resources come in sets of one size, which should leave no stub at the end. */
-        if (needed > size / 8)
-            size = xh_align_up(xh_max(size / needed, 1) * needed, BLOCK_SIZE_UNIT);
-    }
-    return xh_max(xh_min(size, max_memory_size(pool)), needed);
-}
-
-uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short)
-{
-    const uint64_t full_size = xh_next_block_size_locked(pool, needed);
-    const uint64_t free_bytes = pool->blocks.bytes - pool->taken_bytes;
-    const bool wants_little = is_short || free_bytes >= xh_max(needed, pool->blocks.bytes / SCATTERED_SHARE);
-
-    /* Top-ups grow with their own sum, so a pool that does go on growing is soon back at full blocks. */
-    const uint64_t least = pool->holds_slices ? xh_max(full_size, pool->top_up_bytes) / SLICE_TOP_UP_SHARE
-                                              : xh_max(MIN_TOP_UP_SIZE, pool->top_up_bytes / TOP_UP_SHARE);
-    const uint64_t top_up = xh_align_up(xh_max(needed, least), BLOCK_SIZE_UNIT);
-    if (!wants_little || top_up >= full_size || pool->block_size != 0 || pool->max_cached_size == 0) {
-        pool->top_up_bytes = wants_little ? pool->top_up_bytes : 0;
-        return full_size;
-    }
-    pool->top_up_bytes += top_up;
-    return top_up;
-}
 
 xh_memory_order xh_block_order_locked(const xh_pool *pool, uint64_t size)
 {
@@ -170,7 +76,7 @@ static xh_result create_memory(xh_block *block, const xh_memory_order *order)
 xh_result xh_create_block(xh_pool *pool, const xh_memory_order *order, xh_budget_rule rule, xh_block **block)
 {
     xh_allocator *allocator = pool->allocator;
-    if (order->size > max_memory_size(pool))
+    if (order->size > xh_max_memory_size(pool))
         return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY, "heap %" PRIu32 " cannot supply %" PRIu64 " bytes in one piece",
                        pool->heap, order->size);
     xh_result result = xh_charge(allocator, pool->heap, order->size, rule);
@@ -266,9 +172,7 @@ static bool is_stocked_locked(xh_pool *pool, const stock *made, uint64_t free_by
     const uint64_t free_now = pool->blocks.bytes - pool->taken_bytes + made->bytes;
     if (free_now >= free_bytes && pool->blocks.count + made->count >= block_count)
         return true;
-    const uint64_t lacking = xh_align_up(free_bytes - xh_min(free_now, free_bytes), BLOCK_SIZE_UNIT);
-    *order = xh_block_order_locked(
-        pool, xh_max(xh_next_block_size_locked(pool, 1), xh_min(lacking, usual_max_block_size(pool))));
+    *order = xh_block_order_locked(pool, xh_plan_reserve_locked(pool, free_bytes - xh_min(free_now, free_bytes)));
     pool->pending_blocks++;
     return false;
 }

@@ -84,6 +84,7 @@ static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, x
         pool->max_blocks = desc->max_blocks;
         pool->max_cached_size = 0;
     }
+    pool->is_elastic = pool->block_size == 0 && pool->max_cached_size != 0;
     pool->name = xh_host_copy_text(&allocator->settings.host, desc->name != NULL ? desc->name : "");
     xh_result result = pool->name != NULL ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
     if (result == XH_OK && desc->min_blocks != 0)

@@ -57,10 +57,14 @@ xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, ui
     if (XH_UNLIKELY(pool->ranges.spare_records == NULL))
         xh_fit_shelves_locked(pool);
     xh_range *range = NULL;
-    if (XH_LIKELY(xh_ranges_prepare(&pool->ranges))) {
-        range = xh_ranges_take_first(&pool->ranges, size, alignment);
+    xh_footprint footprint = {.size = size};
+    if (XH_LIKELY(pool->is_elastic))
+        xh_pad_footprint(&footprint);
+    if (XH_LIKELY(xh_ranges_prepare(&pool->ranges) &&
+                  (pool->costly_size == 0 || !xh_prefers_top_up_locked(pool, footprint.size)))) {
+        range = xh_ranges_take_first(&pool->ranges, footprint.size, alignment, footprint.max_sliver);
         if (XH_UNLIKELY(range == NULL))
-            range = xh_ranges_take(&pool->ranges, size, alignment, XH_QUICK_SEARCH);
+            range = xh_ranges_take(&pool->ranges, footprint.size, alignment, XH_QUICK_SEARCH);
     }
     if (XH_LIKELY(range != NULL)) {
         note_taken_locked(pool, range);
@@ -103,6 +107,7 @@ static XH_ALWAYS_INLINE void give_locked(xh_pool *pool, xh_allocation *allocatio
 {
     xh_block *block = xh_block_of(allocation);
     pool->taken_bytes -= block->is_dedicated ? 0 : allocation->range.size;
+    pool->loading_bytes = 0;
     xh_ranges_give_to(&pool->ranges, &block->span, &allocation->range);
     if (XH_UNLIKELY(--block->taken_count == 0)) {
         if (block->is_dedicated || drop_block ||
@@ -172,6 +177,7 @@ void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
     }
     /* The usual case has no aftermath. */
     pool->taken_bytes = taken_bytes;
+    pool->loading_bytes = 0;
     block->taken_count--;
     xh_tally_subtract(&pool->tally, 1, allocation->size);
     xh_ranges_give(&pool->ranges, &allocation->range);
@@ -194,6 +200,8 @@ uint64_t xh_trim_pool(xh_pool *pool)
     xh_acquire_lock(&pool->lock);
     const uint64_t dropped_meanwhile = bytes_before - xh_min(pool->blocks.bytes, bytes_before);
     pool->floor_bytes = 0;
+    pool->costly_size = 0;
+    xh_ranges_offer_slivers(&pool->ranges);
     pool->rest.requests = 0;
     for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
         next = block->next;

@@ -2,16 +2,30 @@
 #ifndef XH_COMMON_POOL_H
 #define XH_COMMON_POOL_H
 
+#include "common/growth.h"
 #include "common/ledger.h"
-#include "common/state.h"
 
 /* The range that an allocation takes up in one pool. */
 typedef struct xh_footprint {
     uint64_t size;
     uint64_t alignment;
     uint64_t counted_size; /* xh_allocation.size */
+    uint64_t max_sliver;   /* see xh_list_gap_or_sliver */
     bool from_top;
 } xh_footprint;
+
+/* For a range of an elastic pool that passes the lanes by. Textures of one extent differ by a few KiB from format to
+ * format, and evening that out lets each fit the hole of any other. A small range in a sliver beside a large one would
+ * keep their holes from merging, so slivers stay free. */
+static XH_ALWAYS_INLINE void xh_pad_footprint(xh_footprint *footprint)
+{
+    enum {
+        SIZE_BITS = 8,
+        SLIVER_SHARE = 4,
+    };
+    footprint->size = xh_align_up(footprint->size, UINT64_C(1) << xh_highest_bit(footprint->size >> SIZE_BITS | 1));
+    footprint->max_sliver = footprint->size / SLIVER_SHARE;
+}
 
 /* The list (registry.c). */
 
@@ -57,7 +71,8 @@ static XH_ALWAYS_INLINE bool xh_visit_pool(xh_pool *pool)
 /* Takes a range from the existing blocks, or gives null. Needs xh_ranges_prepare. It is not yet in any tally. */
 xh_allocation *xh_pool_take_locked(xh_pool *pool, const xh_footprint *footprint, size_t search_limit);
 
-/* Locks a pool of the general algorithm, takes a range from the existing blocks and tallies it, or gives null. */
+/* Locks a pool of the general algorithm, takes a range from the existing blocks and tallies it. Null if they have no
+ * room to spare. */
 xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, uint64_t counted_size);
 
 /* Books a range that the caller took from pool->ranges itself. */
@@ -113,19 +128,6 @@ void xh_empty_depot_locked(xh_pool *pool, xh_aftermath *aftermath);
 void xh_watch_depot_locked(xh_pool *pool, const xh_block *left, xh_aftermath *aftermath);
 
 /* Blocks (blocks.c). */
-
-/* The size that the pool's next block would like, to hold `needed` bytes. */
-uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed);
-
-/* The same for a request that found no room. If there is room but it is scattered, the pool is not growing, and a small
- * top-up spares both the memory and the driver's time for a full block. So it does when memory `is_short`. */
-uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short);
-
-/* Its blocks are a multiple of this. */
-uint64_t xh_block_granularity(const xh_pool *pool);
-
-/* The largest size that the pool puts in a block when the choice is the library's. */
-uint64_t xh_max_suballocation(const xh_pool *pool);
 
 /* Gets a block from the driver, not yet in the pool. No lock may be held. */
 xh_result xh_create_block(xh_pool *pool, const xh_memory_order *order, xh_budget_rule rule, xh_block **block);

@@ -38,7 +38,7 @@ void xh_ranges_clear(xh_ranges *ranges)
 static xh_bins *new_bins(const xh_host_allocator *host)
 {
     xh_bins *bins = xh_host_allocate_partly_zeroed(host, sizeof *bins, offsetof(xh_bins, first));
-    for (uint32_t bin = 0; bins != NULL && bin < XH_BIN_COUNT; bin++)
+    for (uint32_t bin = 0; bins != NULL && bin < XH_COUNT_OF(bins->first); bin++)
         bins->first[bin] = &bins->end;
     return bins;
 }
@@ -152,12 +152,22 @@ static xh_range *search_gap(xh_bins *bins, uint64_t size, uint64_t alignment, si
 
 xh_range *xh_ranges_take(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit)
 {
-    xh_range *range = xh_ranges_take_first(ranges, size, alignment);
+    xh_range *range = xh_ranges_take_first(ranges, size, alignment, 0);
     if (XH_LIKELY(range != NULL))
         return range;
     xh_range *before = search_gap(ranges->bins, size, alignment, search_limit);
     return before != NULL ? xh_ranges_take_at(ranges, before, xh_align_up(xh_range_end(before), alignment), size)
                           : NULL;
+}
+
+void xh_ranges_offer_slivers(xh_ranges *ranges)
+{
+    xh_bins *bins = ranges->bins;
+    while (bins != NULL && bins->first[XH_SLIVER_BIN] != &bins->end) {
+        xh_range *before = bins->first[XH_SLIVER_BIN];
+        xh_unlist_gap(bins, before);
+        xh_list_gap(bins, before, before->gap);
+    }
 }
 
 /* The linear algorithm. */

@@ -133,14 +133,13 @@ static XH_ALWAYS_INLINE void xh_unlink_range(xh_ranges *ranges, xh_range *range)
 /* General: takes [offset, offset + size), which must lie within the gap that follows `before`. */
 xh_range *xh_ranges_take_at(xh_ranges *ranges, xh_range *before, uint64_t offset, uint64_t size);
 
-/* General: takes from the first gap of the best bin, or gives null if there is none or it does not suit. */
-static XH_ALWAYS_INLINE xh_range *xh_ranges_take_first(xh_ranges *ranges, uint64_t size, uint64_t alignment)
+/* General: takes from the first gap of the best bin, or gives null if there is none or it does not suit. A rest
+ * of up to `max_sliver` is set aside. */
+static XH_ALWAYS_INLINE xh_range *xh_ranges_take_first(xh_ranges *ranges, uint64_t size, uint64_t alignment,
+                                                       uint64_t max_sliver)
 {
-    /* The size's own bin counts if its first gap is large enough: sizes repeat, and the hole that one left is the best
-     * fit for the next. That is a toss-up, so it is worked out with no branch. */
     xh_bins *bins = ranges->bins;
-    const uint32_t own_bin = xh_bin_holding(size);
-    const uint32_t bin = xh_find_filled_bin(bins, own_bin + (bins->first[own_bin]->gap < size));
+    const uint32_t bin = xh_find_best_bin(bins, size);
     xh_range *before = bins->first[bin];
     const uint64_t offset = xh_align_up(xh_range_end(before), alignment);
     const uint64_t padding = offset - xh_range_end(before);
@@ -153,13 +152,16 @@ static XH_ALWAYS_INLINE xh_range *xh_ranges_take_first(xh_ranges *ranges, uint64
     else
         xh_list_gap(bins, before, padding);
     xh_range *range = xh_link_range(ranges, before, offset, size);
-    xh_list_gap(bins, range, rest);
+    xh_list_gap_or_sliver(bins, range, rest, max_sliver);
     return range;
 }
 
 /* General: takes from any span, or gives null. If no bin is sure to fit, up to `search_limit` gaps that might are tried
  * one by one. */
 xh_range *xh_ranges_take(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit);
+
+/* Lets searches find the gaps that were set aside as slivers. */
+void xh_ranges_offer_slivers(xh_ranges *ranges);
 
 /* Start to fetch the records that giving a range back writes to; and, for the range before it, the rest of them. */
 static XH_ALWAYS_INLINE void xh_prefetch_bin_neighbours(const xh_range *range)

@@ -73,35 +73,6 @@ static bool should_squeeze_locked(search *state)
     return false;
 }
 
-/* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
-static xh_result take_existing(search *state)
-{
-    xh_pool *pool = state->pool;
-    xh_footprint *footprint = &state->footprint;
-    if (xh_is_shelved(pool, footprint->size) && !state->is_last_round) {
-        state->found = xh_take_cached(pool, footprint->size, footprint->alignment, footprint->counted_size);
-        if (state->found != NULL)
-            return XH_OK;
-        footprint->size = xh_step_size(xh_class_for(footprint->size), XH_CLASS_STEP_BITS);
-    }
-    xh_acquire_lock(&pool->lock);
-    xh_aftermath aftermath = {0};
-    xh_result result = take_locked(state);
-    if (result == XH_ERROR_NO_SPACE) {
-        xh_empty_depot_locked(pool, &aftermath);
-        result = take_locked(state);
-    }
-    if (result == XH_ERROR_NO_SPACE && should_squeeze_locked(state)) {
-        xh_release_lock(&pool->lock);
-        xh_empty_lanes(pool);
-        xh_acquire_lock(&pool->lock);
-        result = take_locked(state);
-    }
-    xh_pool_unlock(pool, &aftermath);
-    xh_pool_settle(pool, &aftermath);
-    return result;
-}
-
 /* Puts a new block in the pool and takes its start, or its end for the upper stack. */
 static xh_result move_in_locked(search *state, xh_block *block)
 {
@@ -121,6 +92,8 @@ static xh_result move_in_locked(search *state, xh_block *block)
         return accept_locked(state, xh_pool_take_locked(pool, footprint, XH_QUICK_SEARCH));
     }
     range = xh_ranges_take_at(&pool->ranges, &block->span.head, 0, footprint->size);
+    xh_unlist_gap(pool->ranges.bins, range);
+    xh_list_gap_or_sliver(pool->ranges.bins, range, range->gap, footprint->max_sliver);
     return accept_locked(state, xh_pool_note_taken_locked(pool, range));
 }
 
@@ -170,6 +143,81 @@ static xh_result create_largest_block(const search *state, xh_memory_order order
             return result;
         order.size = xh_max(xh_align_down(order.size / 2, xh_max(granularity, XH_MAX_PADDING)), least);
     }
+}
+
+static xh_result add_block_and_unlock(search *state, bool is_short)
+{
+    xh_pool *pool = state->pool;
+    const xh_memory_order order =
+        xh_block_order_locked(pool, xh_plan_growth_locked(pool, state->footprint.size, is_short));
+    pool->pending_blocks++;
+    xh_release_lock(&pool->lock);
+
+    xh_block *block = NULL;
+    xh_result result = create_largest_block(state, order, &block);
+    xh_acquire_lock(&pool->lock);
+    pool->pending_blocks--;
+    if (result == XH_OK)
+        result = move_in_locked(state, block);
+    else
+        pool->costly_size = 0; /* memory is too short to keep gaps free */
+    xh_release_lock(&pool->lock);
+    if (result != XH_OK)
+        xh_destroy_blocks(block);
+    return result;
+}
+
+/* XH_ERROR_NO_SPACE unless the pool would rather add a top-up than use the room that it has. */
+static xh_result top_up_ahead(search *state)
+{
+    xh_pool *pool = state->pool;
+    if (state->plan->desc->no_new_block || xh_plan_dedicates(state->plan, pool))
+        return XH_ERROR_NO_SPACE;
+    xh_acquire_lock(&pool->lock);
+    if (pool->pending_blocks != 0 || !xh_prefers_top_up_locked(pool, state->footprint.size)) {
+        xh_release_lock(&pool->lock);
+        return XH_ERROR_NO_SPACE;
+    }
+    return add_block_and_unlock(state, true);
+}
+
+/* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
+static xh_result take_existing(search *state)
+{
+    xh_pool *pool = state->pool;
+    xh_footprint *footprint = &state->footprint;
+    if (xh_is_shelved(pool, footprint->size) && !state->is_last_round) {
+        state->found = xh_take_cached(pool, footprint->size, footprint->alignment, footprint->counted_size);
+        if (state->found != NULL)
+            return XH_OK;
+        footprint->size = xh_step_size(xh_class_for(footprint->size), XH_CLASS_STEP_BITS);
+    } else if (pool->is_elastic && !state->is_last_round) {
+        state->found = xh_pool_take(pool, footprint->size, footprint->alignment, footprint->counted_size);
+        if (state->found != NULL)
+            return XH_OK;
+        xh_pad_footprint(footprint);
+        const xh_result result = top_up_ahead(state);
+        if (!xh_is_shortage(result))
+            return result;
+    }
+    xh_acquire_lock(&pool->lock);
+    if (state->is_last_round || state->plan->desc->no_new_block)
+        xh_ranges_offer_slivers(&pool->ranges);
+    xh_aftermath aftermath = {0};
+    xh_result result = take_locked(state);
+    if (result == XH_ERROR_NO_SPACE) {
+        xh_empty_depot_locked(pool, &aftermath);
+        result = take_locked(state);
+    }
+    if (result == XH_ERROR_NO_SPACE && should_squeeze_locked(state)) {
+        xh_release_lock(&pool->lock);
+        xh_empty_lanes(pool);
+        xh_acquire_lock(&pool->lock);
+        result = take_locked(state);
+    }
+    xh_pool_unlock(pool, &aftermath);
+    xh_pool_settle(pool, &aftermath);
+    return result;
 }
 
 static bool is_resting_locked(xh_pool *pool)
@@ -227,21 +275,7 @@ static xh_result grow(search *state)
             xh_set_error("desc.pool is full at its max_blocks of %" PRIu32 ": \"%s\"", pool->max_blocks, pool->name);
         return result;
     }
-    const xh_memory_order order = xh_block_order_locked(
-        pool, xh_plan_growth_locked(pool, state->footprint.size, state->is_last_round || state->wants_little));
-    pool->pending_blocks++;
-    xh_release_lock(&pool->lock);
-
-    xh_block *block = NULL;
-    result = create_largest_block(state, order, &block);
-    xh_acquire_lock(&pool->lock);
-    pool->pending_blocks--;
-    if (result == XH_OK)
-        result = move_in_locked(state, block);
-    xh_release_lock(&pool->lock);
-    if (result != XH_OK)
-        xh_destroy_blocks(block);
-    return result;
+    return add_block_and_unlock(state, state->is_last_round || state->wants_little);
 }
 
 /* Past the budget every byte counts, so what is not small gets exactly its size, and returns it when it is freed. */

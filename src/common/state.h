@@ -140,6 +140,7 @@ struct xh_pool {
     uint64_t granules[XH_CONTENTS_COUNT];   /* offsets and sizes are multiples: whole atoms, and whole pages */
     uint64_t max_cached_size;               /* 0 where sizes must stay exact, so that nothing is cached */
     uint64_t block_size;                    /* 0: they grow */
+    bool is_elastic;                        /* the sizes of both its blocks and its ranges are the library's choice */
     uint32_t min_blocks;
     uint32_t max_blocks;
     xh_native_options options;
@@ -173,10 +174,12 @@ struct xh_pool {
         uint32_t requests; /* that will not ask for a block, unless the heap changes from the state below */
         uint64_t block_bytes;
         uint64_t budget;
-    } rest;                /* after a refusal */
-    uint32_t collisions;   /* of lanes at this lock, since they were last emptied to avoid a new block */
-    uint32_t squeezes;     /* how often that happened since the last new block */
-    uint64_t top_up_bytes; /* of the small blocks that were added since the last full one */
+    } rest;                 /* after a refusal */
+    uint32_t collisions;    /* of lanes at this lock, since they were last emptied to avoid a new block */
+    uint32_t squeezes;      /* how often that happened since the last new block */
+    uint64_t top_up_bytes;  /* of the small blocks that were added since the last full one */
+    uint64_t loading_bytes; /* of those that were added since a range was last given back */
+    uint64_t costly_size;   /* the largest request that made it grow, if that takes a driver long; else 0 */
     xh_priority priority;
     uint64_t next_block_id;
     xh_block_list blocks;

@@ -138,7 +138,7 @@ xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *reque
     if (XH_LIKELY(is_valid_request(space, request) && space->ranges.algorithm == XH_ALGORITHM_GENERAL &&
                   (space->single_threaded || xh_try_lock(&space->lock)))) {
         xh_range *taken = XH_LIKELY(space->ranges.spare_records != NULL)
-                              ? xh_ranges_take_first(&space->ranges, request->size, xh_max(request->alignment, 1))
+                              ? xh_ranges_take_first(&space->ranges, request->size, xh_max(request->alignment, 1), 0)
                               : NULL;
         if (XH_LIKELY(taken != NULL))
             hand_out_locked(space, taken, request, range, offset);

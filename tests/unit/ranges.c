@@ -48,6 +48,8 @@ static size_t check_bins(const xh_bins *bins)
         for (xh_range *const *link = &bins->first[bin]; *link != &bins->end; link = &(*link)->next, listed++)
             assert_true((*link)->listed_at == link && xh_bin_holding((*link)->gap) == bin);
     }
+    for (xh_range *const *link = &bins->first[XH_SLIVER_BIN]; *link != &bins->end; link = &(*link)->next, listed++)
+        assert_true((*link)->listed_at == link && (*link)->gap != 0);
     return listed;
 }
 
@@ -133,6 +135,7 @@ static void take_anywhere(world *w, size_t slot)
     const uint64_t span_size = xh_span_size(&w->spans[0]), size = rng_size(&w->random, 1, span_size);
     const uint64_t alignment = UINT64_C(1) << rng_below(&w->random, xh_highest_bit(span_size) + 1);
     const bool thorough = rng_below(&w->random, 2), fits = some_gap_fits(w, size, alignment);
+    xh_ranges_offer_slivers(&w->ranges);
     xh_range *range = xh_ranges_take(&w->ranges, size, alignment, thorough ? SIZE_MAX : XH_QUICK_SEARCH);
     if (range)
         assert_true(range->size == size && range->offset % alignment == 0);
@@ -140,6 +143,17 @@ static void take_anywhere(world *w, size_t slot)
         assert_false(fits);
     else if (size < XH_MAX_SIZE / 4 && alignment < XH_MAX_SIZE / 4)
         assert_false(some_gap_fits(w, 2 * (size + alignment), 1));
+    hold(w, slot, range);
+}
+
+static void take_leaving_a_sliver(world *w, size_t slot)
+{
+    const uint64_t size = rng_size(&w->random, 1, xh_span_size(&w->spans[0]));
+    xh_range *range = xh_ranges_take_first(&w->ranges, size, 1, size);
+    if (range) {
+        assert_int_equal(range->size, size);
+        assert_int_equal(w->ranges.bins->first[XH_SLIVER_BIN] == range, range->gap != 0 && range->gap <= size);
+    }
     hold(w, slot, range);
 }
 
@@ -183,6 +197,8 @@ static void general_ranges_never_overlap_and_miss_no_gap(void **state)
             assert_true(xh_ranges_prepare(&w->ranges));
             if (w->taken[slot])
                 (unusual ? shuffle_records : give)(w, slot);
+            else if (step % 100 < 40)
+                take_leaving_a_sliver(w, slot);
             else
                 (unusual ? take_in_a_gap : take_anywhere)(w, slot);
             check(w);
