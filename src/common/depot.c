@@ -52,7 +52,7 @@ xh_allocation *xh_withdraw_locked(xh_pool *pool, uint32_t size_class, uint32_t *
     if (depot->bundles[size_class] == NULL || pool->suspensions != 0)
         return NULL;
     xh_allocation *first = pop_bundle(pool, size_class);
-    xh_prefetch_allocation(first->bundle.next);
+    xh_prefetch_next(first, first->bundle.next);
     *count = first->bundle.count;
     return first;
 }
@@ -82,7 +82,7 @@ static void drain_locked(xh_pool *pool, uint32_t width, xh_aftermath *aftermath)
     while (count != 0) {
         for (uint32_t i = 0; i < count; i++) {
             xh_prefetch_neighbours(&cursors[i]->range);
-            xh_prefetch_allocation(cursors[i]->next);
+            xh_prefetch_next(cursors[i], cursors[i]->next);
         }
         for (uint32_t i = count; i-- > 0;) {
             xh_allocation *range = cursors[i];

@@ -10,7 +10,7 @@
 #define XH_MESSAGE_SIZE 512
 
 /* Replaces the thread's message. xh_last_error() may be among the arguments, to add context to it. */
-XH_PRINTF(1) void xh_set_error(const char *format, ...);
+XH_COLD XH_PRINTF(1) void xh_set_error(const char *format, ...);
 
 /* As `return XH_FAIL(XH_ERROR_..., "field is %d", value);`. A macro, so that analysers see which result it gives. */
 #define XH_FAIL(result, ...) (xh_set_error(__VA_ARGS__), (xh_result)(result))

@@ -79,7 +79,7 @@ static XH_ALWAYS_INLINE xh_allocation *xh_pop_shelf(xh_shelf *shelf)
     xh_allocation *first = shelf->first;
     shelf->first = first->next;
     shelf->count--;
-    xh_prefetch_allocation(first->next);
+    xh_prefetch_next(first, first->next);
     return first;
 }
 

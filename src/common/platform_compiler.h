@@ -15,6 +15,7 @@
 #define XH_THREAD_LOCAL __declspec(thread)
 #define XH_ALWAYS_INLINE __forceinline
 #define XH_NEVER_INLINE __declspec(noinline)
+#define XH_COLD
 #define XH_LIKELY(condition) (condition)
 #define XH_UNLIKELY(condition) (condition)
 #define XH_PRINTF(format_index)
@@ -86,6 +87,7 @@ static inline uint32_t xh_highest_bit(uint64_t nonzero)
 #define XH_THREAD_LOCAL _Thread_local
 #define XH_ALWAYS_INLINE inline __attribute__((always_inline))
 #define XH_NEVER_INLINE __attribute__((noinline))
+#define XH_COLD __attribute__((cold))
 #define XH_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define XH_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define XH_PREFETCH(address) __builtin_prefetch(address)

@@ -16,8 +16,10 @@ struct xh_record_chunk {
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host)
 {
     /* On whole cache lines, a record is fetched in fewer misses and shares none with another thread's. */
-    *ranges =
-        (xh_ranges){.algorithm = algorithm, .record_size = (size_t)2 << xh_highest_bit(record_size - 1), .host = host};
+    *ranges = (xh_ranges){.algorithm = algorithm,
+                          .record_size = (size_t)2 << xh_highest_bit(record_size - 1),
+                          .bin_count = XH_BIN_COUNT,
+                          .host = host};
 }
 
 void xh_ranges_clear(xh_ranges *ranges)
@@ -35,18 +37,21 @@ void xh_ranges_clear(xh_ranges *ranges)
     ranges->era++;
 }
 
-static xh_bins *new_bins(const xh_host_allocator *host)
+static xh_bins *new_bins(const xh_host_allocator *host, uint32_t count)
 {
     xh_bins *bins = xh_host_allocate_partly_zeroed(host, sizeof *bins, offsetof(xh_bins, first));
-    for (uint32_t bin = 0; bins != NULL && bin < XH_COUNT_OF(bins->first); bin++)
+    if (bins == NULL)
+        return NULL;
+    for (uint32_t bin = 0; bin < count; bin++)
         bins->first[bin] = &bins->end;
+    bins->first[XH_SLIVER_BIN] = &bins->end;
     return bins;
 }
 
 bool xh_ranges_add_records(xh_ranges *ranges)
 {
     if (ranges->bins == NULL && ranges->algorithm == XH_ALGORITHM_GENERAL) {
-        ranges->bins = new_bins(ranges->host);
+        ranges->bins = new_bins(ranges->host, ranges->bin_count);
         if (ranges->bins == NULL)
             return false;
     }

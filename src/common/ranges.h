@@ -30,7 +30,8 @@ typedef struct xh_ranges {
     size_t used_records;
     size_t record_count; /* less those in stashes */
     size_t record_size;
-    uint32_t era; /* how often it was cleared */
+    uint32_t era;       /* how often it was cleared */
+    uint32_t bin_count; /* that are set up */
     xh_record_chunk *chunks;
     const xh_host_allocator *host;
 } xh_ranges;
@@ -53,6 +54,12 @@ static inline xh_range *xh_next_taken(const xh_range *range)
 
 /* Fresh records are zeroed; reused ones keep the owner's bytes. */
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host);
+
+/* Saves setting up bins, if no span and no request will be larger. Call it before the first xh_ranges_prepare. */
+static inline void xh_ranges_limit_size(xh_ranges *ranges, uint64_t max_size)
+{
+    ranges->bin_count = xh_bin_holding(max_size) + 1;
+}
 
 /* Frees all records. Spans that are still in it are forgotten, and it can be used again. */
 void xh_ranges_clear(xh_ranges *ranges);

@@ -76,11 +76,17 @@ struct xh_allocation {
     };
 };
 
-/* Both cache lines. It may be null. */
+/* Both cache lines. */
 static XH_ALWAYS_INLINE void xh_prefetch_allocation(const xh_allocation *allocation)
 {
     XH_PREFETCH(allocation);
     XH_PREFETCH((const void *)((uintptr_t)allocation + XH_CACHE_LINE));
+}
+
+/* `next` may be null, which is not prefetched: an unmapped address costs a walk of the page tables each time. */
+static XH_ALWAYS_INLINE void xh_prefetch_next(const xh_allocation *allocation, const xh_allocation *next)
+{
+    xh_prefetch_allocation(next != NULL ? next : allocation);
 }
 
 typedef struct xh_block xh_block;
