@@ -8,22 +8,25 @@ static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
                           "CreateFence");
 }
 
-static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
+static xh_result create_list(ID3D12Device *device, D3D12_COMMAND_LIST_TYPE type, xh_d3d12_commands *commands)
 {
-    if (commands->list != NULL) {
-        const HRESULT result = ID3D12CommandAllocator_Reset(commands->allocator);
-        return xh_d3d12_check(
-            FAILED(result) ? result : ID3D12GraphicsCommandList_Reset(commands->list, commands->allocator, NULL),
-            "resetting a command list");
-    }
-    const D3D12_COMMAND_LIST_TYPE type = (D3D12_COMMAND_LIST_TYPE)queue->common.family;
-    const HRESULT result = ID3D12Device_CreateCommandAllocator(queue->device, type, XH_IID(CommandAllocator),
-                                                               (void **)&commands->allocator);
+    const HRESULT result =
+        ID3D12Device_CreateCommandAllocator(device, type, XH_IID(CommandAllocator), (void **)&commands->allocator);
     if (FAILED(result))
         return xh_d3d12_fail(result, "CreateCommandAllocator");
-    return xh_d3d12_check(ID3D12Device_CreateCommandList(queue->device, 0, type, commands->allocator, NULL,
+    return xh_d3d12_check(ID3D12Device_CreateCommandList(device, 0, type, commands->allocator, NULL,
                                                          XH_IID(GraphicsCommandList), (void **)&commands->list),
                           "CreateCommandList");
+}
+
+static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
+{
+    if (commands->list == NULL)
+        return create_list(queue->device, (D3D12_COMMAND_LIST_TYPE)queue->common.family, commands);
+    const HRESULT result = ID3D12CommandAllocator_Reset(commands->allocator);
+    return xh_d3d12_check(FAILED(result) ? result
+                                         : ID3D12GraphicsCommandList_Reset(commands->list, commands->allocator, NULL),
+                          "resetting a command list");
 }
 
 static xh_result wait_for_end(const xh_d3d12_commands *commands, uint64_t timeout_ns)
@@ -238,18 +241,39 @@ static xh_result describe_queue(xh_d3d12_queue *queue)
 }
 
 /* COM tells objects apart only by their IUnknown. */
+static xh_result get_parent(ID3D12DeviceChild *child, void **parent)
+{
+    return xh_d3d12_check(ID3D12DeviceChild_GetDevice(child, XH_IID(Unknown), parent), "GetDevice");
+}
+
+static xh_result get_parent_of_lists(ID3D12Device *device, void **parent)
+{
+    xh_d3d12_commands probe = {0};
+    xh_result result = create_list(device, D3D12_COMMAND_LIST_TYPE_COPY, &probe);
+    if (result == XH_OK)
+        result = get_parent((ID3D12DeviceChild *)probe.list, parent);
+    xh_com_release(probe.list);
+    xh_com_release(probe.allocator);
+    return result;
+}
+
+/* A tool may wrap the device and not its children, which then name the device underneath. What matters is that the
+ * queue can run the device's lists. The LUID would not tell, as one adapter can have several devices. */
 static xh_result check_device(ID3D12CommandQueue *queue, ID3D12Device *device)
 {
-    static const IID unknown = {0, 0, 0, {0xc0, 0, 0, 0, 0, 0, 0, 0x46}};
-    void *parent = NULL;
-    const HRESULT result = ID3D12CommandQueue_GetDevice(queue, &unknown, &parent);
-    if (FAILED(result))
-        return xh_d3d12_fail(result, "GetDevice");
-    void *own = xh_com_query(device, &unknown);
-    const bool is_own = parent == own;
+    void *own = xh_com_query(device, XH_IID(Unknown));
+    void *of_queue = NULL;
+    void *of_lists = NULL;
+    xh_result result = get_parent((ID3D12DeviceChild *)queue, &of_queue);
+    if (result == XH_OK && of_queue != own) {
+        result = get_parent_of_lists(device, &of_lists);
+        if (result == XH_OK && of_queue != of_lists)
+            result = XH_FAIL(XH_ERROR_DEVICE_MISMATCH, "desc.queue is not of the allocator's device");
+    }
+    xh_com_release(of_lists);
+    xh_com_release(of_queue);
     xh_com_release(own);
-    xh_com_release(parent);
-    return is_own ? XH_OK : XH_FAIL(XH_ERROR_DEVICE_MISMATCH, "desc.queue is not of the allocator's device");
+    return result;
 }
 
 xh_result xh_d3d12_create_queue(xh_allocator *allocator, const xh_d3d12_queue_desc *desc, xh_queue **queue)

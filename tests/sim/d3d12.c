@@ -69,6 +69,13 @@ bool sim_d3d12_same_iid(const IID *a, const IID *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
+HRESULT sim_d3d12_get_device(ID3D12Device *parent, REFIID iid, void **device)
+{
+    sim_d3d12 *gpu = sim_gpu_of(parent);
+    const HRESULT result = sim_d3d12_leave(gpu, sim_d3d12_try(gpu, "GetDevice"));
+    return FAILED(result) ? result : ID3D12Device_QueryInterface(parent, iid, device);
+}
+
 SIM_DEFINE_COUNTING(ID3D12Device11)
 SIM_DEFINE_COUNTING(IUnknown)
 
@@ -187,8 +194,10 @@ sim_d3d12 *sim_d3d12_create(const sim_d3d12_config *config)
     sim_d3d12_add_queues(device);
     sim_d3d12_add_commands(device);
     device->device = (sim_object){.methods = &device->methods, .gpu = gpu, .references = 1};
+    device->wrapper = device->device;
     device->adapter = (sim_object){.methods = &adapter_methods, .gpu = gpu, .references = 1};
     gpu->device = (ID3D12Device *)&device->device;
+    gpu->wrapper = (ID3D12Device *)&device->wrapper;
     gpu->adapter = config->has_adapter ? (struct IDXGIAdapter *)&device->adapter : NULL;
     return gpu;
 }
@@ -203,6 +212,7 @@ void sim_d3d12_destroy(sim_d3d12 *gpu)
 {
     sim_device *device = (sim_device *)gpu;
     (void)sim_require(&gpu->driver, device->device.references == 1, "a reference to the device leaked");
+    (void)sim_require(&gpu->driver, device->wrapper.references == 1, "a reference to the wrapper leaked");
     (void)sim_require(&gpu->driver, device->adapter.references == 1, "a reference to the adapter leaked");
     for (size_t i = 0; i < COUNT_OF(device->queues); i++)
         (void)sim_require(&gpu->driver, device->queues[i].object.references == 1, "a reference to a queue leaked");

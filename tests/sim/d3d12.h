@@ -43,6 +43,7 @@ typedef struct sim_d3d12_config {
     uint64_t outside_usage[2]; /* added to the usage that is reported */
     uint64_t tight_padding;    /* bytes added to each tightly aligned buffer */
     bool declines_small_alignment;
+    bool wraps_lists; /* a list names the wrapper as its device, if that created it */
     DXGI_FORMAT unsupported_format;
 } sim_d3d12_config;
 
@@ -50,6 +51,7 @@ typedef struct sim_d3d12 {
     sim_driver driver;
     sim_d3d12_config config;
     ID3D12Device *device;
+    ID3D12Device *wrapper;        /* the device under another identity, as a capture tool gives it; no queue names it */
     struct IDXGIAdapter *adapter; /* null without config.has_adapter */
     uint64_t small_probes;        /* sizes asked for with the small alignment */
     uint64_t evicted_memories;

@@ -105,8 +105,14 @@ static D3D12_COMMAND_LIST_TYPE STDMETHODCALLTYPE get_type(ID3D12GraphicsCommandL
     return ((sim_list *)self)->type;
 }
 
+static HRESULT STDMETHODCALLTYPE get_device(ID3D12GraphicsCommandList *self, REFIID iid, void **device)
+{
+    return sim_d3d12_get_device(((sim_list *)self)->parent, iid, device);
+}
+
 static const ID3D12GraphicsCommandListVtbl list_methods = {
     SIM_COUNTING(ID3D12GraphicsCommandList),
+    .GetDevice = get_device,
     .GetType = get_type,
     .Close = close_list,
     .Reset = reset_list,
@@ -143,6 +149,7 @@ static HRESULT STDMETHODCALLTYPE create_list(ID3D12Device11 *self, UINT node_mas
     if (list) {
         list->object.destroy = destroy_list;
         list->type = type;
+        list->parent = gpu->config.wraps_lists ? (ID3D12Device *)self : gpu->device;
         list->is_open = true;
     }
     *object = list;

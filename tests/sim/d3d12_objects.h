@@ -53,6 +53,7 @@ typedef struct sim_queue {
 typedef struct sim_device {
     sim_d3d12 gpu;
     sim_object device;
+    sim_object wrapper;
     sim_object adapter;
     sim_queue queues[D3D12_COMMAND_LIST_TYPE_COPY + 1];
     xh_d3d12_device12_methods methods;
@@ -82,6 +83,7 @@ void *sim_d3d12_new(sim_d3d12 *gpu, size_t size, const void *methods);
 ULONG sim_d3d12_add_reference(void *object);
 ULONG sim_d3d12_release(void *object);
 bool sim_d3d12_same_iid(const IID *a, const IID *b);
+HRESULT sim_d3d12_get_device(ID3D12Device *parent, REFIID iid, void **device);
 
 #define SIM_DEFINE_COUNTING(type)                                                                                      \
     static ULONG STDMETHODCALLTYPE add_##type(type *self) /* NOLINT(bugprone-macro-parentheses) */                     \
@@ -164,6 +166,7 @@ typedef struct sim_list {
     bool is_open;
     sim_command *commands;
     size_t count, capacity;
+    ID3D12Device *parent;
 } sim_list;
 
 /* Needs the lock. */

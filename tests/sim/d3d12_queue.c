@@ -94,9 +94,7 @@ static D3D12_COMMAND_QUEUE_DESC *STDMETHODCALLTYPE describe_queue(ID3D12CommandQ
 
 static HRESULT STDMETHODCALLTYPE get_device(ID3D12CommandQueue *self, REFIID iid, void **device)
 {
-    sim_d3d12 *gpu = sim_gpu_of(self);
-    const HRESULT result = sim_d3d12_leave(gpu, sim_d3d12_try(gpu, "GetDevice"));
-    return FAILED(result) ? result : ID3D12Device_QueryInterface(gpu->device, iid, device);
+    return sim_d3d12_get_device(sim_gpu_of(self)->device, iid, device);
 }
 
 static const ID3D12CommandQueueVtbl queue_methods = {

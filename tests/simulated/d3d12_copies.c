@@ -156,6 +156,48 @@ static void a_texture_with_simultaneous_access_starts_each_list_in_common(void *
     finish(&f);
 }
 
+static fixture start_wrapped(void)
+{
+    fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_TIER_2)};
+    xh_d3d12_allocator_desc desc = sim_d3d12_allocator_desc(f.gpu);
+    desc.device = f.gpu->wrapper;
+    assert_ok(xh_d3d12_create_allocator(&desc, &f.allocator));
+    return f;
+}
+
+static void a_wrapped_device_copies_on_a_bare_queue(void **state)
+{
+    (void)state;
+    fixture f = start_wrapped();
+    const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+    xh_allocation *buffer = add_buffer(&f, 8, 0, DEFAULTS);
+    assert_ok(xh_upload_buffer(c.uploader, buffer, NULL, "wrapped", 8));
+    submit(c);
+    assert_same_bytes(sim_d3d12_bytes(xh_d3d12_resource(buffer)), "wrapped", 8);
+    stop_copying(c);
+    finish(&f);
+}
+
+static void a_bare_queue_is_refused_unless_it_is_known_to_run_the_lists(void **state)
+{
+    (void)state;
+    fixture f = start_wrapped();
+    const xh_d3d12_queue_desc desc = {.queue = sim_d3d12_queue(f.gpu, D3D12_COMMAND_LIST_TYPE_DIRECT)};
+    xh_queue *queue = NULL;
+    static const struct {
+        const char *name;
+        uint32_t skipped;
+    } calls[] = {{"GetDevice", 0}, {"CreateCommandAllocator", 0}, {"CreateCommandList", 0}, {"GetDevice", 1}};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        sim_refuse_calls(&f.gpu->driver, calls[i].name, calls[i].skipped, 1, SIM_OUT_OF_DEVICE_MEMORY);
+        assert_fails(xh_d3d12_create_queue(f.allocator, &desc, &queue), XH_ERROR_OUT_OF_DEVICE_MEMORY, calls[i].name);
+    }
+    f.gpu->config.wraps_lists = true;
+    assert_fails(xh_d3d12_create_queue(f.allocator, &desc, &queue), XH_ERROR_DEVICE_MISMATCH, "desc.queue");
+    assert_null(queue);
+    finish(&f);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +206,8 @@ int main(void)
         cmocka_unit_test(a_placed_target_is_discarded_before_a_partial_upload),
         cmocka_unit_test(a_texture_created_in_a_state_is_not_taken_for_common),
         cmocka_unit_test(a_texture_with_simultaneous_access_starts_each_list_in_common),
+        cmocka_unit_test(a_wrapped_device_copies_on_a_bare_queue),
+        cmocka_unit_test(a_bare_queue_is_refused_unless_it_is_known_to_run_the_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
