@@ -1,4 +1,4 @@
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
 #include "common/defrag.h"
 

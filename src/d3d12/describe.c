@@ -1,32 +1,13 @@
 /* From D3D12_RESOURCE_DESC to a shape, and back. */
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
-#include "common/arithmetic.h"
 #include "common/describe.h"
 
 #define HAS_FLAG(flags, name) (((flags)&D3D12_RESOURCE_FLAG_##name) != 0)
 
 /* Shape to description. */
 
-static void fill_buffer_desc(xh_buffer_shape *shape, D3D12_RESOURCE_DESC *desc)
-{
-    if ((shape->usage & XH_BUFFER_STORAGE) != 0)
-        shape->native_usage |= D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
-    /* A constant buffer view covers a multiple of 256 bytes, all of which must lie in the resource. */
-    const uint64_t step = (shape->usage & XH_BUFFER_UNIFORM) != 0 ? D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT : 1;
-    *desc = (D3D12_RESOURCE_DESC){
-        .Dimension = D3D12_RESOURCE_DIMENSION_BUFFER,
-        .Width = xh_align_up(shape->size, step),
-        .Height = 1,
-        .DepthOrArraySize = 1,
-        .MipLevels = 1,
-        .SampleDesc = {.Count = 1},
-        .Layout = D3D12_TEXTURE_LAYOUT_ROW_MAJOR,
-        .Flags = (D3D12_RESOURCE_FLAGS)shape->native_usage,
-    };
-}
-
-static void fill_native_words(xh_texture_shape *shape)
+void xh_d3d12_complete_texture(xh_texture_shape *shape)
 {
     const xh_format_info *info = xh_get_format_info((xh_format)shape->format);
     const bool is_sampled = (shape->usage & XH_TEXTURE_SAMPLED) != 0;
@@ -42,68 +23,15 @@ static void fill_native_words(xh_texture_shape *shape)
     shape->native_usage = flags;
 }
 
-static void fill_texture_desc(xh_texture_shape *shape, D3D12_RESOURCE_DESC *desc)
-{
-    static const D3D12_RESOURCE_DIMENSION dimensions[] = {
-        [XH_DIMENSION_1D] = D3D12_RESOURCE_DIMENSION_TEXTURE1D,
-        [XH_DIMENSION_2D] = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
-        [XH_DIMENSION_3D] = D3D12_RESOURCE_DIMENSION_TEXTURE3D,
-        [XH_DIMENSION_CUBE] = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
-    };
-    if (shape->native_format == DXGI_FORMAT_UNKNOWN)
-        fill_native_words(shape);
-    *desc = (D3D12_RESOURCE_DESC){
-        .Dimension = dimensions[shape->dimension],
-        .Width = shape->width,
-        .Height = shape->height,
-        .DepthOrArraySize = shape->depth_or_layers,
-        .MipLevels = shape->mips,
-        .Format = (DXGI_FORMAT)shape->native_format,
-        .SampleDesc = {.Count = shape->samples},
-        .Flags = (D3D12_RESOURCE_FLAGS)shape->native_usage,
-    };
-}
-
-static void fill_desc(xh_kind kind, xh_shape *shape, D3D12_RESOURCE_DESC *desc)
-{
-    if (kind == XH_KIND_BUFFER)
-        fill_buffer_desc(&shape->buffer, desc);
-    else
-        fill_texture_desc(&shape->texture, desc);
-}
-
 D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape)
 {
-    D3D12_RESOURCE_DESC desc;
-    fill_desc(kind, shape, &desc);
+    if (kind == XH_KIND_BUFFER)
+        xh_d3d12_complete_buffer(&shape->buffer);
+    else if (shape->texture.native_format == DXGI_FORMAT_UNKNOWN)
+        xh_d3d12_complete_texture(&shape->texture);
+    D3D12_RESOURCE_DESC desc = {0};
+    xh_d3d12_request_desc(&(xh_request){.kind = kind, .shape = *shape}, &desc);
     return desc;
-}
-
-/* With the tight flag an Alignment is a mere floor, as in what GetDesc returns, and any place given here meets it. */
-static uint64_t demanded_alignment(const D3D12_RESOURCE_DESC *desc)
-{
-    const bool is_floor = (desc->Flags & XH_D3D12_RESOURCE_FLAG_TIGHT) != 0;
-    const uint64_t met = desc->Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? XH_D3D12_TIGHT_ALIGNMENT
-                                                                            : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
-    return is_floor && desc->Alignment <= met ? 0 : desc->Alignment;
-}
-
-void xh_d3d12_request_desc(xh_request *request, D3D12_RESOURCE_DESC *desc)
-{
-    const xh_d3d12_resource_desc *native = request->native;
-    fill_desc(request->kind, &request->shape, desc);
-    if (native != NULL) {
-        desc->Alignment = demanded_alignment(&native->resource);
-        desc->SampleDesc.Quality = native->resource.SampleDesc.Quality;
-        desc->Layout = native->resource.Layout;
-    }
-    if (request->kind == XH_KIND_BUFFER)
-        desc->Width = xh_max(desc->Width, request->shape.buffer.size + request->guard_bytes);
-    if ((request->backend_notes & XH_D3D12_NOTE_TIGHT) != 0)
-        desc->Flags |= XH_D3D12_RESOURCE_FLAG_TIGHT;
-    if ((request->backend_notes & XH_D3D12_NOTE_SMALL) != 0)
-        desc->Alignment = desc->SampleDesc.Count > 1 ? D3D12_SMALL_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
-                                                     : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
 }
 
 D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native)
@@ -133,7 +61,7 @@ static xh_result invalid(const char *field, const char *rule)
 static xh_result describe_buffer(const xh_d3d12_resource_desc *native, xh_request *request)
 {
     const D3D12_RESOURCE_DESC *desc = &native->resource;
-    const uint64_t alignment = demanded_alignment(desc);
+    const uint64_t alignment = xh_d3d12_demanded_alignment(desc);
     if (desc->Height != 1 || desc->DepthOrArraySize != 1 || desc->MipLevels != 1)
         return invalid("resource.Height, DepthOrArraySize and MipLevels", "1 for a buffer");
     if (desc->SampleDesc.Count != 1 || desc->SampleDesc.Quality != 0)
@@ -171,7 +99,7 @@ static uint32_t full_mips(const D3D12_RESOURCE_DESC *desc)
 static xh_result check_texture_shape(const D3D12_RESOURCE_DESC *desc)
 {
     const uint32_t samples = desc->SampleDesc.Count;
-    const uint64_t alignment = demanded_alignment(desc);
+    const uint64_t alignment = xh_d3d12_demanded_alignment(desc);
     if (desc->Width > UINT32_MAX)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "resource.Width is %" PRIu64 ", too much for a texture",
                        (uint64_t)desc->Width);
@@ -257,7 +185,7 @@ xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *requ
     xh_clear_request(request,
                      desc->resource.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? XH_KIND_BUFFER : XH_KIND_TEXTURE);
     request->native = desc;
-    request->is_irregular = demanded_alignment(&desc->resource) != 0 ||
+    request->is_irregular = xh_d3d12_demanded_alignment(&desc->resource) != 0 ||
                             (desc->heap_flags & ~(XH_D3D12_CLASS_FLAGS | D3D12_HEAP_FLAG_SHARED)) != 0;
     switch (desc->resource.Dimension) {
     case D3D12_RESOURCE_DIMENSION_BUFFER:

@@ -1,5 +1,5 @@
 /* Creating the allocator: what the device can do, as data for the common layer. */
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
 #include <string.h>
 

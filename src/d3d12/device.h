@@ -2,6 +2,7 @@
 #ifndef XH_D3D12_DEVICE_H
 #define XH_D3D12_DEVICE_H
 
+#include "common/error.h"
 #include "common/state.h"
 #include "d3d12/com.h"
 
@@ -9,6 +10,7 @@
 #define XH_D3D12_HEAP_TYPE_COUNT 6 /* with 0, which stands for any */
 
 #define XH_D3D12_ANSWER_COUNT 2048
+#define XH_D3D12_ANSWER_WAYS 4 /* the slots in a row where an answer may be */
 #define XH_D3D12_FORMAT_COUNT 192
 
 /* What the runtime answered about one description of a texture; see requirements.c. */
@@ -18,11 +20,8 @@ typedef struct xh_d3d12_answer {
     xh_atomic_u64 value;
 } xh_d3d12_answer;
 
-/* xh_request.backend_notes */
-enum xh_d3d12_note {
-    XH_D3D12_NOTE_TIGHT = 0x1,
-    XH_D3D12_NOTE_SMALL = 0x2, /* 4 KiB, or 64 KiB with multisampling */
-};
+/* xh_request.backend_notes is the Alignment that the runtime is given, or else this flag, which is no valid one. */
+#define XH_D3D12_NOTE_TIGHT ((uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT)
 
 #define XH_D3D12_TARGET_FLAGS (D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
 #define XH_D3D12_CLASS_FLAGS ((uint32_t)(D3D12_HEAP_FLAG_DENY_BUFFERS | D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS))
@@ -46,7 +45,7 @@ typedef struct xh_d3d12_allocator {
     uint32_t types_by_heap_type[XH_D3D12_HEAP_TYPE_COUNT];
     bool unaligned_block_textures;
     xh_atomic_u32 format_support[XH_D3D12_FORMAT_COUNT]; /* 0 until asked */
-    xh_d3d12_answer answers[XH_D3D12_ANSWER_COUNT];
+    xh_d3d12_answer answers[XH_D3D12_ANSWER_COUNT + XH_D3D12_ANSWER_WAYS - 1];
 } xh_d3d12_allocator;
 
 static inline xh_d3d12_allocator *xh_d3d12(xh_allocator *allocator)
@@ -81,11 +80,29 @@ HRESULT xh_d3d12_check_feature(const xh_d3d12_allocator *allocator, D3D12_FEATUR
 
 /* Fills in the heaps and memory types, from the capabilities and the adapter's description (all zero if unknown). */
 void xh_d3d12_list_memory(xh_d3d12_allocator *allocator, const xh_dxgi_adapter_desc *adapter);
-uint32_t xh_d3d12_buffer_types(const xh_allocator *allocator, xh_buffer_usage usage);
+
+static inline uint32_t xh_d3d12_buffer_types(const xh_allocator *allocator, xh_buffer_usage usage)
+{
+    const uint32_t *types = ((const xh_d3d12_allocator *)allocator)->types_by_heap_type;
+    uint32_t allowed = types[0];
+    if ((usage & (XH_BUFFER_COPY_DESTINATION | XH_BUFFER_STORAGE)) != 0)
+        allowed &= ~types[D3D12_HEAP_TYPE_UPLOAD];
+    if ((usage & ~(xh_buffer_usage)XH_BUFFER_COPY_DESTINATION) != 0)
+        allowed &= ~types[D3D12_HEAP_TYPE_READBACK];
+    return allowed;
+}
 
 /* The memory types of a heap type that the caller named in `field`, or all for 0. Fails if there are none. */
-xh_result xh_d3d12_types_of(const xh_d3d12_allocator *allocator, D3D12_HEAP_TYPE heap_type, const char *field,
-                            uint32_t *types);
+static inline xh_result xh_d3d12_types_of(const xh_d3d12_allocator *allocator, D3D12_HEAP_TYPE heap_type,
+                                          const char *field, uint32_t *types)
+{
+    if (XH_UNLIKELY((uint32_t)heap_type >= XH_D3D12_HEAP_TYPE_COUNT))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is %d, which is unknown", field, (int)heap_type);
+    *types = allocator->types_by_heap_type[heap_type];
+    if (XH_UNLIKELY(*types == 0))
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "%s is %d, which this device lacks", field, (int)heap_type);
+    return XH_OK;
+}
 
 /* adapter_windows.c and adapter_posix.c */
 
@@ -106,20 +123,6 @@ bool xh_d3d12_is_small(const D3D12_RESOURCE_DESC *desc);
 /* Checks a texture's size, format, usage and samples against the device. */
 xh_result xh_d3d12_check_texture(xh_d3d12_allocator *allocator, const xh_request *request,
                                  const D3D12_RESOURCE_DESC *desc);
-
-/* describe.c. For D3D12, xh_request.native is an xh_d3d12_resource_desc. */
-
-/* Starts a request from a native description, which must outlive it. A typeless format that may be a depth target gets
- * the portable depth format of its family. */
-xh_result xh_d3d12_describe(const xh_d3d12_resource_desc *desc, xh_request *request);
-
-/* The description of a buffer or texture shape, with an Alignment of 0. Fills in the native words if those are 0. */
-D3D12_RESOURCE_DESC xh_d3d12_shape_desc(xh_kind kind, xh_shape *shape);
-
-/* What the runtime is given for a request: its native description or its shape, with its notes and guard bytes.
- * It is filled in place: copying a struct right after writing its narrow fields stalls the processor. */
-void xh_d3d12_request_desc(xh_request *request, D3D12_RESOURCE_DESC *desc);
-D3D12_RESOURCE_DESC1 xh_d3d12_newer_desc(const D3D12_RESOURCE_DESC *desc, const xh_d3d12_resource_desc *native);
 
 /* requirements.c */
 

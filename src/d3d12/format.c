@@ -50,38 +50,42 @@ DXGI_FORMAT xh_d3d12_typed_depth(DXGI_FORMAT format)
 }
 
 /* DXGI numbers the formats of one size in runs. Each run ends at `last`. 0 bytes: packed, planar or 96 bits. */
-typedef struct format_run {
-    DXGI_FORMAT last;
-    uint8_t block_bytes;
-    uint8_t block_side;
-} format_run;
-
-static format_run run_of(DXGI_FORMAT format)
+static uint32_t block_bytes_of(DXGI_FORMAT format)
 {
-    static const format_run runs[] = {
-        {DXGI_FORMAT_UNKNOWN, 0, 1},
-        {DXGI_FORMAT_R32G32B32A32_SINT, 16, 1},
-        {DXGI_FORMAT_R32G32B32_SINT, 0, 1},
-        {DXGI_FORMAT_X32_TYPELESS_G8X24_UINT, 8, 1},
-        {DXGI_FORMAT_X24_TYPELESS_G8_UINT, 4, 1},
-        {DXGI_FORMAT_R16_SINT, 2, 1},
-        {DXGI_FORMAT_A8_UNORM, 1, 1},
-        {DXGI_FORMAT_R1_UNORM, 0, 1},
-        {DXGI_FORMAT_R9G9B9E5_SHAREDEXP, 4, 1},
-        {DXGI_FORMAT_G8R8_G8B8_UNORM, 0, 1},
-        {DXGI_FORMAT_BC1_UNORM_SRGB, 8, 4},
-        {DXGI_FORMAT_BC3_UNORM_SRGB, 16, 4},
-        {DXGI_FORMAT_BC4_SNORM, 8, 4},
-        {DXGI_FORMAT_BC5_SNORM, 16, 4},
-        {DXGI_FORMAT_B5G5R5A1_UNORM, 2, 1},
-        {DXGI_FORMAT_B8G8R8X8_UNORM_SRGB, 4, 1},
-        {DXGI_FORMAT_BC7_UNORM_SRGB, 16, 4},
+    static const struct {
+        DXGI_FORMAT last;
+        uint32_t block_bytes;
+    } runs[] = {
+        {DXGI_FORMAT_UNKNOWN, 0},
+        {DXGI_FORMAT_R32G32B32A32_SINT, 16},
+        {DXGI_FORMAT_R32G32B32_SINT, 0},
+        {DXGI_FORMAT_X32_TYPELESS_G8X24_UINT, 8},
+        {DXGI_FORMAT_X24_TYPELESS_G8_UINT, 4},
+        {DXGI_FORMAT_R16_SINT, 2},
+        {DXGI_FORMAT_A8_UNORM, 1},
+        {DXGI_FORMAT_R1_UNORM, 0},
+        {DXGI_FORMAT_R9G9B9E5_SHAREDEXP, 4},
+        {DXGI_FORMAT_G8R8_G8B8_UNORM, 0},
+        {DXGI_FORMAT_BC1_UNORM_SRGB, 8},
+        {DXGI_FORMAT_BC3_UNORM_SRGB, 16},
+        {DXGI_FORMAT_BC4_SNORM, 8},
+        {DXGI_FORMAT_BC5_SNORM, 16},
+        {DXGI_FORMAT_B5G5R5A1_UNORM, 2},
+        {DXGI_FORMAT_B8G8R8X8_UNORM_SRGB, 4},
+        {DXGI_FORMAT_BC7_UNORM_SRGB, 16},
     };
     for (size_t i = 0; i < XH_COUNT_OF(runs); i++) {
         if ((uint32_t)format <= (uint32_t)runs[i].last)
-            return runs[i];
+            return runs[i].block_bytes;
     }
-    return runs[0];
+    return 0;
+}
+
+/* Into blocks of 4 by 4 texels. */
+static bool is_compressed(DXGI_FORMAT format)
+{
+    return (format >= DXGI_FORMAT_BC1_TYPELESS && format <= DXGI_FORMAT_BC5_SNORM) ||
+           (format >= DXGI_FORMAT_BC6H_TYPELESS && format <= DXGI_FORMAT_BC7_UNORM_SRGB);
 }
 
 static uint64_t tiles_along(uint64_t length, uint32_t tile_bits)
@@ -93,13 +97,14 @@ static uint64_t tiles_along(uint64_t length, uint32_t tile_bits)
  * width taking any odd bit. A probe for a texture that is too large would be an error to the debug layer. */
 bool xh_d3d12_is_small(const D3D12_RESOURCE_DESC *desc)
 {
-    const format_run run = run_of(desc->Format);
-    if (run.block_bytes == 0)
+    const uint32_t block_bytes = block_bytes_of(desc->Format);
+    if (block_bytes == 0)
         return false;
     const bool multisampled = desc->SampleDesc.Count > 1;
-    const uint32_t bits = (multisampled ? 16 : 12) - xh_highest_bit(run.block_bytes);
-    const uint64_t width = tiles_along(desc->Width, xh_highest_bit(run.block_side));
-    const uint64_t height = tiles_along(desc->Height, xh_highest_bit(run.block_side));
+    const uint32_t bits = (multisampled ? 16 : 12) - xh_highest_bit(block_bytes);
+    const uint32_t block_bits = is_compressed(desc->Format) ? 2 : 0;
+    const uint64_t width = tiles_along(desc->Width, block_bits);
+    const uint64_t height = tiles_along(desc->Height, block_bits);
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D)
         return tiles_along(width, bits) <= 16;
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D) {
@@ -158,17 +163,16 @@ static uint32_t support_of(xh_d3d12_allocator *allocator, DXGI_FORMAT format)
 static xh_result check_dimension(const xh_d3d12_allocator *allocator, const D3D12_RESOURCE_DESC *desc,
                                  DXGI_FORMAT format, uint32_t support)
 {
-    const uint32_t block_side = run_of(format).block_side;
     /* vkd3d claims every dimension for every format. */
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D &&
-        ((support & D3D12_FORMAT_SUPPORT1_TEXTURE1D) == 0 || block_side > 1))
+        ((support & D3D12_FORMAT_SUPPORT1_TEXTURE1D) == 0 || is_compressed(format)))
         return refuse(format, "dimension 1D");
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE2D && (support & D3D12_FORMAT_SUPPORT1_TEXTURE2D) == 0)
         return refuse(format, "dimension 2D");
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D &&
         ((support & D3D12_FORMAT_SUPPORT1_TEXTURE3D) == 0 || xh_d3d12_typeless_depth(format) != format))
         return refuse(format, "dimension 3D");
-    if (!allocator->unaligned_block_textures && (desc->Width % block_side != 0 || desc->Height % block_side != 0))
+    if (is_compressed(format) && !allocator->unaligned_block_textures && (desc->Width | desc->Height) % 4 != 0)
         return refuse(format, "a width or height that is no multiple of 4");
     return XH_OK;
 }

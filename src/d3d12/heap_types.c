@@ -2,8 +2,6 @@
  * twin in the same memory, which takes what they cannot. The twins come later in the list and so lose any tie. */
 #include "d3d12/device.h"
 
-#include "common/error.h"
-
 /* On these systems Map and Unmap maintain the CPU's cache, which a mapping that lasts would bypass. */
 #if defined(_WIN32) && (defined(_M_ARM64) || defined(__aarch64__))
 #define WRITE_BACK_NEEDS_COHERENT_UMA true
@@ -83,26 +81,4 @@ void xh_d3d12_list_memory(xh_d3d12_allocator *allocator, const xh_dxgi_adapter_d
     device->barred_by_access[XH_ACCESS_WRITE] = readback;
     device->barred_by_access[XH_ACCESS_READ] = upload;
     device->barred_by_access[XH_ACCESS_WRITE_OR_STAGE] = upload | readback;
-}
-
-uint32_t xh_d3d12_buffer_types(const xh_allocator *allocator, xh_buffer_usage usage)
-{
-    const uint32_t *types = ((const xh_d3d12_allocator *)allocator)->types_by_heap_type;
-    uint32_t allowed = types[0];
-    if ((usage & (XH_BUFFER_COPY_DESTINATION | XH_BUFFER_STORAGE)) != 0)
-        allowed &= ~types[D3D12_HEAP_TYPE_UPLOAD];
-    if ((usage & ~(xh_buffer_usage)XH_BUFFER_COPY_DESTINATION) != 0)
-        allowed &= ~types[D3D12_HEAP_TYPE_READBACK];
-    return allowed;
-}
-
-xh_result xh_d3d12_types_of(const xh_d3d12_allocator *allocator, D3D12_HEAP_TYPE heap_type, const char *field,
-                            uint32_t *types)
-{
-    if ((uint32_t)heap_type >= XH_D3D12_HEAP_TYPE_COUNT)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is %d, which is unknown", field, (int)heap_type);
-    *types = allocator->types_by_heap_type[heap_type];
-    if (*types == 0)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "%s is %d, which this device lacks", field, (int)heap_type);
-    return XH_OK;
 }

@@ -1,5 +1,5 @@
 /* The public calls that take or give D3D12's own types. */
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
 #include "common/error.h"
 #include "common/queue.h"

@@ -1,50 +1,40 @@
 /* The size, alignment and memory types of a resource. Those of a buffer follow from its width. For a texture the
  * runtime is asked, up to twice, and its answers are kept. */
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
-#include "common/arithmetic.h"
 #include "common/describe.h"
 
 /* The cache. Each slot is a sequence lock: a reader takes no lock, and discards what it read if the version moved. */
 
-#define WAYS 4
 #define VALUE_SIZE_SHIFT 8 /* a value is the size, then a bit for the small alignment, then the alignment's log2 */
 #define VALUE_SMALL 0x40U
 
 typedef struct question {
     uint64_t key[3];
-    uint64_t hash;
+    xh_d3d12_answer *slots; /* where its answer may be */
 } question;
 
 /* The shape's portable format is part of the key, since it decides which checks the description passed. */
-static question question_of(const xh_request *request, const D3D12_RESOURCE_DESC *desc)
+static XH_ALWAYS_INLINE question question_of(xh_d3d12_allocator *allocator, const xh_request *request,
+                                             D3D12_TEXTURE_LAYOUT layout)
 {
     const xh_texture_shape *shape = &request->shape.texture;
-    question asked = {.key = {
-                          shape->width | (uint64_t)shape->height << 32,
-                          shape->native_format | (uint64_t)shape->native_usage << 32,
-                          shape->depth_or_layers | (uint64_t)shape->mips << 16 | (uint64_t)shape->samples << 24 |
-                              (uint64_t)shape->format << 32 | (uint64_t)desc->Dimension << 40 |
-                              (uint64_t)desc->Layout << 44 | (uint64_t)(request->supply != NULL) << 47 |
-                              (desc->Alignment / D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT) << 48,
-                      }};
-    for (size_t i = 0; i < XH_COUNT_OF(asked.key); i++) {
-        asked.hash = (asked.hash ^ asked.key[i]) * UINT64_C(0x9E3779B97F4A7C15);
-        asked.hash ^= asked.hash >> 32;
-    }
-    return asked;
-}
-
-static xh_d3d12_answer *slot_of(xh_d3d12_allocator *allocator, const question *asked, uint32_t way)
-{
-    return &allocator->answers[(asked->hash + way) % XH_D3D12_ANSWER_COUNT];
+    /* Neighbours are kept apart, or the compiler would load them as one right after they were stored as two. */
+    const uint64_t first = shape->width | (uint64_t)shape->native_format << 32;
+    const uint64_t second = shape->height | (uint64_t)shape->native_usage << 32;
+    const uint64_t rest = shape->depth_or_layers | (uint64_t)shape->mips << 16 | (uint64_t)shape->samples << 24 |
+                          (uint64_t)shape->dimension << 32 | (uint64_t)shape->format << 40 |
+                          (uint64_t)(request->backend_notes / D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT) << 48 |
+                          (uint64_t)layout << 60 | (uint64_t)(request->supply != NULL) << 63;
+    const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
+    const uint64_t hash = ((first * golden + second) * golden + rest) * golden;
+    return (question){{first, second, rest}, &allocator->answers[hash / (UINT64_MAX / XH_D3D12_ANSWER_COUNT + 1)]};
 }
 
 /* 0 if it is not there. */
-static uint64_t recall(xh_d3d12_allocator *allocator, const question *asked)
+static XH_ALWAYS_INLINE uint64_t recall(const question *asked)
 {
-    for (uint32_t way = 0; way < WAYS; way++) {
-        const xh_d3d12_answer *slot = slot_of(allocator, asked, way);
+    for (const xh_d3d12_answer *slot = asked->slots; slot < asked->slots + XH_D3D12_ANSWER_WAYS; slot++) {
         const uint32_t version = xh_load_u32(&slot->version);
         if (xh_load_u64(&slot->key[0]) != asked->key[0] || xh_load_u64(&slot->key[1]) != asked->key[1] ||
             xh_load_u64(&slot->key[2]) != asked->key[2])
@@ -57,15 +47,14 @@ static uint64_t recall(xh_d3d12_allocator *allocator, const question *asked)
 }
 
 /* Takes the way that was written least often, which is an empty one while there is any. */
-static void remember(xh_d3d12_allocator *allocator, const question *asked, uint64_t value)
+static XH_ALWAYS_INLINE void remember(const question *asked, uint64_t value)
 {
-    xh_d3d12_answer *slot = slot_of(allocator, asked, 0);
-    for (uint32_t way = 1; way < WAYS; way++) {
-        xh_d3d12_answer *other = slot_of(allocator, asked, way);
-        if (xh_load_u32(&other->version) < xh_load_u32(&slot->version))
-            slot = other;
-    }
-    const uint32_t version = xh_load_u32(&slot->version);
+    /* The way rides below the version, so that the least is found without a branch, which could not be guessed. */
+    uint64_t least = UINT64_MAX;
+    for (uint32_t way = 0; way < XH_D3D12_ANSWER_WAYS; way++)
+        least = xh_min(least, (uint64_t)xh_load_u32(&asked->slots[way].version) * XH_D3D12_ANSWER_WAYS + way);
+    xh_d3d12_answer *slot = &asked->slots[least % XH_D3D12_ANSWER_WAYS];
+    const uint32_t version = (uint32_t)(least / XH_D3D12_ANSWER_WAYS);
     if (version % 2 != 0 || xh_compare_exchange_u32(&slot->version, version, version + 1) != version)
         return;
     for (size_t i = 0; i < XH_COUNT_OF(asked->key); i++)
@@ -76,8 +65,9 @@ static void remember(xh_d3d12_allocator *allocator, const question *asked, uint6
 
 /* Asking the runtime. */
 
-static D3D12_RESOURCE_ALLOCATION_INFO ask(const xh_d3d12_allocator *allocator, const D3D12_RESOURCE_DESC *desc,
-                                          const xh_d3d12_resource_desc *native)
+static XH_ALWAYS_INLINE D3D12_RESOURCE_ALLOCATION_INFO ask(const xh_d3d12_allocator *allocator,
+                                                           const D3D12_RESOURCE_DESC *desc,
+                                                           const xh_d3d12_resource_desc *native)
 {
     D3D12_RESOURCE_ALLOCATION_INFO info = {0};
     if (native != NULL && native->castable_format_count != 0 && allocator->device12 != NULL) {
@@ -110,75 +100,93 @@ static bool may_be_small(const xh_d3d12_allocator *allocator, const xh_request *
     return kind_allows && xh_d3d12_is_small(desc);
 }
 
-static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, xh_request *request,
-                                          const D3D12_RESOURCE_DESC *desc, uint64_t *value)
+static uint32_t small_alignment(const xh_texture_shape *shape)
 {
-    const xh_result result = xh_d3d12_check_texture(allocator, request, desc);
+    return shape->samples > 1 ? D3D12_SMALL_MSAA_RESOURCE_PLACEMENT_ALIGNMENT
+                              : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
+}
+
+static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, const xh_request *request, uint64_t *value)
+{
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_texture_desc(request, &desc);
+    const xh_result result = xh_d3d12_check_texture(allocator, request, &desc);
     if (result != XH_OK)
         return result;
     D3D12_RESOURCE_ALLOCATION_INFO info = {0};
-    bool is_small = may_be_small(allocator, request, desc);
+    bool is_small = may_be_small(allocator, request, &desc);
     if (is_small) {
-        request->backend_notes = XH_D3D12_NOTE_SMALL;
-        D3D12_RESOURCE_DESC smaller;
-        xh_d3d12_request_desc(request, &smaller);
-        info = ask(allocator, &smaller, request->native);
-        is_small = is_usable(info) && info.Alignment == smaller.Alignment;
+        desc.Alignment = small_alignment(&request->shape.texture);
+        info = ask(allocator, &desc, request->native);
+        is_small = is_usable(info) && info.Alignment == desc.Alignment;
+        desc.Alignment = 0;
     }
     if (!is_small)
-        info = ask(allocator, desc, request->native);
+        info = ask(allocator, &desc, request->native);
     if (!is_usable(info))
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
                        "the runtime refuses DXGI format %d with this size, layout, alignment and flags 0x%X",
-                       (int)desc->Format, (unsigned)desc->Flags);
+                       (int)desc.Format, (unsigned)desc.Flags);
     *value = info.SizeInBytes << VALUE_SIZE_SHIFT | (is_small ? VALUE_SMALL : 0) | xh_highest_bit(info.Alignment);
     return XH_OK;
 }
 
-static xh_result prepare_texture(xh_d3d12_allocator *allocator, xh_request *request)
+/* Preparing. `native` is the request's, apart so that the compiler can see where it is null. */
+
+static XH_ALWAYS_INLINE uint32_t demanded_alignment(const xh_d3d12_resource_desc *native)
 {
-    const xh_d3d12_resource_desc *native = request->native;
-    D3D12_RESOURCE_DESC desc;
-    xh_d3d12_request_desc(request, &desc);
+    return native != NULL ? (uint32_t)xh_d3d12_demanded_alignment(&native->resource) : 0;
+}
+
+static XH_ALWAYS_INLINE xh_result prepare_texture(xh_d3d12_allocator *allocator, xh_request *request,
+                                                  const xh_d3d12_resource_desc *native)
+{
+    xh_texture_shape *shape = &request->shape.texture;
+    if (shape->native_format == DXGI_FORMAT_UNKNOWN)
+        xh_d3d12_complete_texture(shape);
+    request->backend_notes = demanded_alignment(native);
     const bool fits_key = native == NULL || (native->castable_format_count == 0 && native->mip_region[0] == 0 &&
-                                             desc.SampleDesc.Quality == 0);
-    const question asked = question_of(request, &desc);
-    uint64_t value = fits_key ? recall(allocator, &asked) : 0;
+                                             native->resource.SampleDesc.Quality == 0);
+    const question asked =
+        question_of(allocator, request, native != NULL ? native->resource.Layout : D3D12_TEXTURE_LAYOUT_UNKNOWN);
+    uint64_t value = fits_key ? recall(&asked) : 0;
     if (XH_UNLIKELY(value == 0)) {
-        const xh_result result = find_out(allocator, request, &desc, &value);
+        const xh_result result = find_out(allocator, request, &value);
         if (result != XH_OK)
             return result;
         if (fits_key)
-            remember(allocator, &asked, value);
+            remember(&asked, value);
     }
-    request->backend_notes = (value & VALUE_SMALL) != 0 ? XH_D3D12_NOTE_SMALL : 0;
+    request->backend_notes |= (value & VALUE_SMALL) != 0 ? small_alignment(shape) : 0;
     request->needs = (xh_requirements){
         .size = value >> VALUE_SIZE_SHIFT,
         .alignment = UINT64_C(1) << (value & (VALUE_SMALL - 1)),
         .memory_types = allocator->types_by_heap_type[D3D12_HEAP_TYPE_DEFAULT],
-        .contents = (desc.Flags & XH_D3D12_TARGET_FLAGS) != 0 ? XH_CONTENTS_TARGETS : XH_CONTENTS_TEXTURES,
+        .contents = (shape->native_usage & XH_D3D12_TARGET_FLAGS) != 0 ? XH_CONTENTS_TARGETS : XH_CONTENTS_TEXTURES,
     };
     request->use = XH_GPU_USE_DIRECT;
     request->is_opaque = true;
     return XH_OK;
 }
 
-static void prepare_buffer(const xh_d3d12_allocator *allocator, xh_request *request)
+static XH_ALWAYS_INLINE void prepare_buffer(const xh_d3d12_allocator *allocator, xh_request *request,
+                                            const xh_d3d12_resource_desc *native)
 {
-    D3D12_RESOURCE_DESC desc;
-    xh_d3d12_request_desc(request, &desc);
-    const xh_buffer_usage usage = request->shape.buffer.usage;
-    const bool is_tight = allocator->capabilities.tight_alignment && desc.Alignment == 0 && request->supply == NULL &&
-                          (desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER) == 0;
+    xh_buffer_shape *shape = &request->shape.buffer;
+    xh_d3d12_complete_buffer(shape);
+    const uint32_t demanded = demanded_alignment(native);
+    const bool is_tight = allocator->capabilities.tight_alignment && demanded == 0 && request->supply == NULL &&
+                          (shape->native_usage & D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER) == 0;
     const uint64_t alignment = is_tight ? XH_D3D12_TIGHT_ALIGNMENT : D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
-    request->backend_notes = is_tight ? XH_D3D12_NOTE_TIGHT : 0;
+    request->backend_notes = is_tight ? XH_D3D12_NOTE_TIGHT : demanded;
+    /* Either alignment covers the rounding in xh_d3d12_buffer_width. */
     request->needs = (xh_requirements){
-        .size = xh_align_up(desc.Width, alignment),
+        .size = xh_align_up(shape->size + request->guard_bytes, alignment),
         .alignment = alignment,
-        .memory_types = xh_d3d12_buffer_types(&allocator->common, usage),
+        .memory_types = xh_d3d12_buffer_types(&allocator->common, shape->usage),
         .contents = XH_CONTENTS_BUFFERS,
     };
-    request->use = xh_buffer_use(usage);
+    request->use = xh_buffer_use(shape->usage);
 }
 
 /* What a native description adds. */
@@ -220,26 +228,11 @@ static void apply_to_texture(const xh_d3d12_allocator *allocator, const xh_d3d12
         request->dedication = XH_DEDICATION_REQUIRED;
 }
 
-static xh_result prepare_native(xh_d3d12_allocator *allocator, xh_request *request)
+static XH_ALWAYS_INLINE xh_result apply_heap(const xh_d3d12_resource_desc *native, uint32_t named_types,
+                                             xh_request *request)
 {
-    const xh_d3d12_resource_desc *native = request->native;
-    uint32_t named_types = 0;
-    xh_result result = xh_d3d12_types_of(allocator, native->heap_type, "heap_type", &named_types);
-    if (result != XH_OK)
-        return result;
-    if (request->kind == XH_KIND_BUFFER) {
-        prepare_buffer(allocator, request);
-        apply_to_buffer(allocator, native, request);
-    } else {
-        result = check_features(allocator, native);
-        if (result == XH_OK)
-            result = prepare_texture(allocator, request);
-        if (result != XH_OK)
-            return result;
-        apply_to_texture(allocator, native, request);
-    }
     request->needs.memory_types &= named_types;
-    if (request->needs.memory_types == 0)
+    if (XH_UNLIKELY(request->needs.memory_types == 0))
         return XH_FAIL(XH_ERROR_CONFLICT, "heap_type UPLOAD takes only buffers that the GPU never writes, and READBACK "
                                           "only those that it copies to: see resource.Flags and initial_state");
     if ((native->heap_flags & ~XH_D3D12_CLASS_FLAGS) != 0)
@@ -247,13 +240,48 @@ static xh_result prepare_native(xh_d3d12_allocator *allocator, xh_request *reque
     return XH_OK;
 }
 
+/* The four ways stay apart, so that none saves the registers that another needs. */
+
+static XH_NEVER_INLINE xh_result prepare_native_buffer(const xh_d3d12_allocator *allocator, xh_request *request,
+                                                       const xh_d3d12_resource_desc *native)
+{
+    uint32_t named_types = 0;
+    const xh_result result = xh_d3d12_types_of(allocator, native->heap_type, "heap_type", &named_types);
+    if (result != XH_OK)
+        return result;
+    prepare_buffer(allocator, request, native);
+    apply_to_buffer(allocator, native, request);
+    return apply_heap(native, named_types, request);
+}
+
+static XH_NEVER_INLINE xh_result prepare_native_texture(xh_d3d12_allocator *allocator, xh_request *request,
+                                                        const xh_d3d12_resource_desc *native)
+{
+    uint32_t named_types = 0;
+    xh_result result = xh_d3d12_types_of(allocator, native->heap_type, "heap_type", &named_types);
+    if (result == XH_OK)
+        result = check_features(allocator, native);
+    if (result == XH_OK)
+        result = prepare_texture(allocator, request, native);
+    if (result != XH_OK)
+        return result;
+    apply_to_texture(allocator, native, request);
+    return apply_heap(native, named_types, request);
+}
+
+static XH_NEVER_INLINE xh_result prepare_portable_texture(xh_d3d12_allocator *allocator, xh_request *request)
+{
+    return prepare_texture(allocator, request, NULL);
+}
+
 xh_result xh_d3d12_prepare(xh_allocator *allocator, xh_request *request)
 {
-    request->backend_notes = 0;
-    if (request->native != NULL)
-        return prepare_native(xh_d3d12(allocator), request);
+    const xh_d3d12_resource_desc *native = request->native;
     if (request->kind == XH_KIND_TEXTURE)
-        return prepare_texture(xh_d3d12(allocator), request);
-    prepare_buffer(xh_d3d12(allocator), request);
+        return native != NULL ? prepare_native_texture(xh_d3d12(allocator), request, native)
+                              : prepare_portable_texture(xh_d3d12(allocator), request);
+    if (native != NULL)
+        return prepare_native_buffer(xh_d3d12(allocator), request, native);
+    prepare_buffer(xh_d3d12(allocator), request, NULL);
     return XH_OK;
 }

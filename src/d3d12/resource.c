@@ -1,5 +1,5 @@
 /* Creating, mapping and releasing resources. Each is made by the oldest call that can express it. */
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
 #include "common/error.h"
 
@@ -30,16 +30,12 @@ static xh_result fail_on_host(HRESULT code, const char *call)
     return result == XH_ERROR_OUT_OF_DEVICE_MEMORY ? XH_ERROR_OUT_OF_HOST_MEMORY : result;
 }
 
-static HRESULT create_placed(const xh_d3d12_allocator *allocator, xh_request *request, ID3D12Heap *heap,
-                             uint64_t offset, D3D12_RESOURCE_STATES state, void **resource)
+static XH_NEVER_INLINE HRESULT create_newer_placed(const xh_d3d12_allocator *allocator, const xh_request *request,
+                                                   ID3D12Heap *heap, uint64_t offset, const D3D12_RESOURCE_DESC *desc,
+                                                   D3D12_RESOURCE_STATES state, void **resource)
 {
     const xh_d3d12_resource_desc *extras = extras_of(request);
-    D3D12_RESOURCE_DESC desc;
-    xh_d3d12_request_desc(request, &desc);
-    if (XH_LIKELY(!starts_in_layout(request) && extras->mip_region[0] == 0))
-        return ID3D12Device_CreatePlacedResource(allocator->device, heap, offset, &desc, state, extras->clear_value,
-                                                 XH_IID(Resource), resource);
-    const D3D12_RESOURCE_DESC1 newer = xh_d3d12_newer_desc(&desc, extras);
+    const D3D12_RESOURCE_DESC1 newer = xh_d3d12_newer_desc(desc, extras);
     if (!starts_in_layout(request))
         return ID3D12Device8_CreatePlacedResource1(allocator->device8, heap, offset, &newer, state, extras->clear_value,
                                                    XH_IID(Resource), resource);
@@ -48,15 +44,29 @@ static HRESULT create_placed(const xh_d3d12_allocator *allocator, xh_request *re
         extras->castable_format_count, (DXGI_FORMAT *)extras->castable_formats, XH_IID(Resource), resource);
 }
 
+static XH_ALWAYS_INLINE HRESULT create_placed(const xh_d3d12_allocator *allocator, const xh_request *request,
+                                              ID3D12Heap *heap, uint64_t offset, D3D12_RESOURCE_STATES state,
+                                              void **resource)
+{
+    static const IID iid = XH_IID_Resource; /* a literal would be built anew for each call */
+    const xh_d3d12_resource_desc *extras = extras_of(request);
+    D3D12_RESOURCE_DESC desc;
+    xh_d3d12_request_desc(request, &desc);
+    if (XH_UNLIKELY(request->kind == XH_KIND_TEXTURE && (starts_in_layout(request) || extras->mip_region[0] != 0)))
+        return create_newer_placed(allocator, request, heap, offset, &desc, state, resource);
+    return ID3D12Device_CreatePlacedResource(allocator->device, heap, offset, &desc, state, extras->clear_value, &iid,
+                                             resource);
+}
+
 xh_result xh_d3d12_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
                           uint64_t offset)
 {
-    if (request->resource != 0)
+    if (XH_UNLIKELY(request->resource != 0))
         return XH_OK;
     void *resource = NULL;
     const HRESULT result = create_placed(xh_d3d12(allocator), request, XH_D3D12_HANDLE(ID3D12Heap, memory->handle),
                                          offset, initial_state(xh_d3d12(allocator), request, memory_type), &resource);
-    if (FAILED(result))
+    if (XH_UNLIKELY(FAILED(result)))
         return fail_on_host(result, "CreatePlacedResource");
     request->resource = XH_D3D12_INTEGER(resource);
     request->needs_clear = request->needs.contents == XH_CONTENTS_TARGETS;

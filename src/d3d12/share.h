@@ -3,7 +3,7 @@
 #define XH_D3D12_SHARE_H
 
 #include "common/fence.h"
-#include "d3d12/device.h"
+#include "d3d12/describe.h"
 
 extern const xh_share_backend xh_d3d12_sharing;
 extern const xh_fence_backend xh_d3d12_fences;
