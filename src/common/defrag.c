@@ -219,6 +219,7 @@ static void dismiss_first_pool(xh_defrag *defrag)
     xh_release_lock(&pool->lock);
     xh_host_free(defrag->host, work->survey.sites.items);
     xh_host_free(defrag->host, work->survey.residents.items);
+    xh_host_free(defrag->host, work->survey.ranking.items);
     xh_host_free(defrag->host, work->steps.items);
     xh_host_free(defrag->host, work);
 }

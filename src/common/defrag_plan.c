@@ -15,32 +15,45 @@ enum {
 };
 
 typedef struct layout {
-    xh_ranked_site *ranking;
+    xh_site *const *ranking;
     uint32_t count;
     uint64_t taken_bytes;
     uint64_t occupied_bytes; /* the sizes of the blocks that are not empty now */
     uint64_t kept_bytes;     /* the sizes of those that the plan keeps */
 } layout;
 
-static int compare_ranks(const void *left, const void *right)
+static int by_falling_density(const void *left, const void *right)
 {
-    const xh_ranked_site *a = left;
-    const xh_ranked_site *b = right;
-    if (a->fullness != b->fullness)
-        return a->fullness > b->fullness ? -1 : 1;
-    return (a->site->block_id > b->site->block_id) - (a->site->block_id < b->site->block_id);
+    const xh_site *a = *(const xh_site *const *)left;
+    const xh_site *b = *(const xh_site *const *)right;
+    if (a->density != b->density)
+        return (a->density < b->density) - (a->density > b->density);
+    return (a->block_id > b->block_id) - (a->block_id < b->block_id);
 }
 
-static void rank_sites(layout *plan, const xh_survey *survey)
+static bool rank_sites(const xh_host_allocator *host, xh_survey *survey)
 {
-    for (uint32_t i = 0; i < plan->count; i++) {
+    survey->ranking.count = 0;
+    if (!XH_RESERVE(host, &survey->ranking, xh_site *, survey->sites.count))
+        return false;
+    for (uint32_t i = 0; i < survey->sites.count; i++) {
         xh_site *site = XH_ITEM(&survey->sites, xh_site, i);
-        const double fullness = (double)site->taken_bytes / (double)site->size;
-        plan->ranking[i] = (xh_ranked_site){site, fullness + (site->fixed_end != 0 ? 1.0 : 0.0)};
-        plan->taken_bytes += site->taken_bytes;
-        plan->occupied_bytes += site->taken_bytes != 0 ? site->size : 0;
+        site->density = (double)site->taken_bytes / (double)site->size + (site->fixed_end != 0 ? 1.0 : 0.0);
+        *XH_PUSH(&survey->ranking, xh_site *) = site;
     }
-    qsort(plan->ranking, plan->count, sizeof *plan->ranking, compare_ranks);
+    qsort(survey->ranking.items, survey->ranking.count, sizeof(xh_site *), by_falling_density);
+    return true;
+}
+
+static layout start_layout(const xh_survey *survey)
+{
+    layout plan = {.ranking = survey->ranking.items, .count = survey->ranking.count};
+    for (uint32_t i = 0; i < plan.count; i++) {
+        const xh_site *site = plan.ranking[i];
+        plan.taken_bytes += site->taken_bytes;
+        plan.occupied_bytes += site->taken_bytes != 0 ? site->size : 0;
+    }
+    return plan;
 }
 
 static void keep(layout *plan, xh_site *site, bool is_kept)
@@ -55,7 +68,7 @@ static xh_site *find_surplus(const layout *plan, uint64_t room)
 {
     xh_site *largest = NULL;
     for (uint32_t i = 0; i < plan->count; i++) {
-        xh_site *site = plan->ranking[i].site;
+        xh_site *site = plan->ranking[i];
         if (site->kept_size != 0 && site->fixed_end == 0 && site->size <= plan->kept_bytes - room &&
             (largest == NULL || site->size >= largest->size))
             largest = site;
@@ -69,7 +82,7 @@ static void choose_blocks(layout *plan, uint64_t room)
     xh_site *smallest_left = NULL;
     plan->kept_bytes = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
-        xh_site *site = plan->ranking[i].site;
+        xh_site *site = plan->ranking[i];
         site->kept_size = 0;
         if (site->fixed_end != 0 || plan->kept_bytes + site->size <= room)
             keep(plan, site, true);
@@ -89,7 +102,7 @@ static uint64_t cut_ends(const layout *plan, uint64_t room)
     uint64_t excess = plan->kept_bytes - xh_min(room, plan->kept_bytes);
     uint64_t gain = 0;
     for (uint32_t i = plan->count; i-- > 0 && excess != 0;) {
-        xh_site *site = plan->ranking[i].site;
+        xh_site *site = plan->ranking[i];
         const uint64_t cut = xh_min(excess, site->kept_size - site->fixed_end);
         if (cut == 0)
             continue;
@@ -106,7 +119,7 @@ static uint64_t choose_room(layout *plan, xh_plan_rules rules, uint64_t slack)
     choose_blocks(plan, plan->taken_bytes + slack);
     const bool frees_blocks = plan->kept_bytes < plan->occupied_bytes;
     for (uint32_t i = 0; i < plan->count && !frees_blocks; i++)
-        keep(plan, plan->ranking[i].site, plan->ranking[i].site->taken_bytes != 0);
+        keep(plan, plan->ranking[i], plan->ranking[i]->taken_bytes != 0);
     uint64_t gain = 0;
     if (rules.joins_free_space && rules.moves_within_block)
         gain = cut_ends(plan, plan->taken_bytes + xh_max(slack, plan->taken_bytes / JOINING_SLACK_SHARE));
@@ -114,7 +127,7 @@ static uint64_t choose_room(layout *plan, xh_plan_rules rules, uint64_t slack)
         return 0;
     uint64_t room = 0;
     for (uint32_t i = 0; i < plan->count; i++)
-        room += plan->ranking[i].site->kept_size;
+        room += plan->ranking[i]->kept_size;
     return room;
 }
 
@@ -133,7 +146,7 @@ static uint64_t next_slack(const layout *plan, uint64_t slack, uint64_t unplaced
     const uint64_t free_bytes = plan->occupied_bytes - plan->taken_bytes;
     uint64_t last_chance = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
-        const xh_site *site = plan->ranking[i].site;
+        const xh_site *site = plan->ranking[i];
         if (site->taken_bytes != 0 && site->fixed_end == 0 && site->size <= free_bytes)
             last_chance = xh_max(last_chance, free_bytes - site->size);
     }
@@ -143,27 +156,24 @@ static uint64_t next_slack(const layout *plan, uint64_t slack, uint64_t unplaced
 bool xh_try_plan(const xh_host_allocator *host, xh_survey *survey, xh_plan_rules rules, xh_plan_effort *effort,
                  xh_array *steps)
 {
-    layout plan = {.count = survey->sites.count};
     steps->count = 0;
     effort->is_over = survey->residents.count == 0;
     if (effort->is_over)
         return true;
-    plan.ranking = xh_host_allocate_array(host, plan.count, sizeof *plan.ranking);
-    if (plan.ranking == NULL)
-        return false;
-    rank_sites(&plan, survey);
     const bool is_first = effort->failed_room == 0;
+    if (is_first && !rank_sites(host, survey))
+        return false;
+    layout plan = start_layout(survey);
     const uint64_t slack = is_first ? first_slack(&plan) : effort->slack;
     const uint64_t room = choose_room(&plan, rules, slack);
     uint64_t unplaced_size = room != 0 && room == effort->failed_room ? 1 : 0;
     const bool has_memory =
-        room == 0 || unplaced_size != 0 || xh_pack_sites(host, survey, plan.ranking, rules, steps, &unplaced_size);
+        room == 0 || unplaced_size != 0 || xh_pack_sites(host, survey, rules, steps, &unplaced_size);
     if (has_memory)
         *effort = (xh_plan_effort){.slack = next_slack(&plan, slack, unplaced_size),
                                    .failed_room = room,
                                    .is_over = unplaced_size == 0,
                                    .is_tight = is_first || plan.kept_bytes - plan.taken_bytes <=
                                                                plan.taken_bytes / LEAST_GAIN_SHARE};
-    xh_host_free(host, plan.ranking);
     return has_memory;
 }

@@ -23,12 +23,14 @@ typedef struct xh_site {
     uint64_t used_end;  /* of the last resident */
     uint32_t first_resident;
     uint32_t resident_count;
+    double density;     /* the share that is taken, and 1 more if it cannot be emptied */
     uint64_t kept_size; /* the plan leaves nothing past this */
 } xh_site;
 
 typedef struct xh_survey {
     xh_array sites; /* in the order of the pool's list */
     xh_array residents;
+    xh_array ranking; /* pointers to the sites, the densest first; the first try makes it */
 } xh_survey;
 
 /* Its place may be free only once smaller residents have left it. */
@@ -57,17 +59,9 @@ typedef struct xh_plan_effort {
 bool xh_try_plan(const xh_host_allocator *host, xh_survey *survey, xh_plan_rules rules, xh_plan_effort *effort,
                  xh_array *steps);
 
-/* The two halves of a try. */
-
-/* A site with its place in the order of density: those that cannot be emptied, then the fullest. */
-typedef struct xh_ranked_site {
-    xh_site *site;
-    double fullness;
-} xh_ranked_site;
-
 /* Finds places below each site's kept_size for all that lies above (defrag_packing.c). *unplaced_size is 0 on success,
  * else the size that found none. False if host memory ran out. */
-bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, const xh_ranked_site *ranking,
-                   xh_plan_rules rules, xh_array *steps, uint64_t *unplaced_size);
+bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, xh_plan_rules rules, xh_array *steps,
+                   uint64_t *unplaced_size);
 
 #endif

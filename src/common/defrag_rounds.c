@@ -168,8 +168,22 @@ static bool has_room_in_pass(const xh_defrag *defrag, const xh_allocation *alloc
            allocation->size <= defrag->desc.max_bytes - defrag->pass_bytes;
 }
 
+/* One hold of the pool's lock. */
+typedef struct batch {
+    uint32_t visited;
+    xh_range *reached; /* by the last step, or null. Steps go by address, so the next place is seldom far beyond it */
+} batch;
+
+static xh_range *approach_locked(const xh_defrag_pool *work, const batch *held, uint64_t block_id, uint64_t offset)
+{
+    xh_range *range = held->reached;
+    if (range != NULL && block_of(range)->id == block_id && range->offset <= offset)
+        return range;
+    return resume_locked(work, block_id, offset);
+}
+
 /* False if the step must be tried again, because the pass is full or the batch is spent. */
-static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step step, uint32_t *visited)
+static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step step, batch *held)
 {
     uint32_t status = 0;
     xh_allocation *allocation = check_step_locked(defrag, &work->survey, &step, &status);
@@ -179,19 +193,21 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
     if (defrag->is_pass_full)
         return false;
     const uint64_t block_id = XH_ITEM(&work->survey.sites, xh_site, step.site)->block_id;
-    xh_range *range = resume_locked(work, block_id, step.offset);
+    xh_range *range = approach_locked(work, held, block_id, step.offset);
     if (range == NULL || block_of(range)->id != block_id || xh_load_u32(&block_of(range)->is_evicted) != 0)
         return true;
-    for (const xh_range *start = range; range->after->offset <= step.offset; range = range->after, ++*visited) {
-        if (set_bookmark_locked(work, range) && range != start && *visited >= XH_DEFRAG_BATCH)
+    for (const xh_range *start = range; range->after->offset <= step.offset; range = range->after, held->visited++) {
+        if (set_bookmark_locked(work, range) && range != start && held->visited >= XH_DEFRAG_BATCH)
             return false;
     }
+    held->reached = range;
     if (xh_range_end(range) > step.offset || range->after->offset < step.offset + allocation->range.size) {
         *XH_ITEM(&work->steps, xh_step, work->waiting_steps++) = step;
         return true;
     }
-    const xh_allocation *twin = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
+    xh_allocation *twin = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
     if (twin != NULL) {
+        held->reached = &twin->range;
         work->bookmarks[1] = &twin->range;
         work->bookmarks[2] = &allocation->range;
         work->has_claims = true;
@@ -208,10 +224,9 @@ static xh_result step_batch(xh_defrag *defrag, xh_defrag_pool *work)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_result result = XH_OK;
     xh_acquire_lock(&pool->lock);
-    for (uint32_t visited = 0; visited < XH_DEFRAG_BATCH && work->next_step < work->steps.count; visited++) {
+    for (batch held = {0}; held.visited < XH_DEFRAG_BATCH && work->next_step < work->steps.count; held.visited++) {
         result = xh_ranges_prepare(&pool->ranges) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
-        if (result != XH_OK ||
-            !take_step_locked(defrag, work, *XH_ITEM(&work->steps, xh_step, work->next_step), &visited))
+        if (result != XH_OK || !take_step_locked(defrag, work, *XH_ITEM(&work->steps, xh_step, work->next_step), &held))
             break;
         work->next_step++;
     }
