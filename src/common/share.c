@@ -5,6 +5,8 @@
 #include "common/fence.h"
 #include "common/plan.h"
 
+const xh_share_record xh_empty_record = {0};
+
 void *xh_publish_sharing(xh_allocator *allocator, void *sharing)
 {
     void *earlier = xh_compare_exchange_pointer(&allocator->sharing, NULL, sharing);
@@ -74,26 +76,27 @@ xh_result xh_check_shared(const xh_allocation *allocation, const char *action)
     return result;
 }
 
+static xh_result export_record(xh_allocation *allocation, xh_share_record *record)
+{
+    const xh_result result = xh_check_shared(allocation, "export");
+    if (result != XH_OK)
+        return result;
+    *record = xh_shared_memory_of(allocation)->facts;
+    if (record->handle_type == XH_HANDLE_NONE)
+        return XH_FAIL(XH_ERROR_NOT_SHARED,
+                       "cannot export \"%s\": it was imported, or allocated for other handle types",
+                       xh_name_of(allocation));
+    return xh_sharing_of(xh_allocator_of(allocation))->export_handle(allocation, &record->handle);
+}
+
 xh_result xh_export(xh_allocation *allocation, xh_share_record *record)
 {
     if (record == NULL)
         return XH_FAIL_NULL("record");
-    *record = (xh_share_record){0};
-    xh_result result = xh_check_shared(allocation, "export");
+    const xh_result result = export_record(allocation, record);
     if (result != XH_OK)
-        return result;
-    const xh_share_record *facts = &xh_shared_memory_of(allocation)->facts;
-    if (facts->handle_type == XH_HANDLE_NONE)
-        return XH_FAIL(XH_ERROR_NOT_SHARED,
-                       "cannot export \"%s\": it was imported, or allocated for other handle types",
-                       xh_name_of(allocation));
-    xh_os_handle handle = 0;
-    result = xh_sharing_of(xh_allocator_of(allocation))->export_handle(allocation, &handle);
-    if (result != XH_OK)
-        return result;
-    *record = *facts;
-    record->handle = handle;
-    return XH_OK;
+        *record = xh_empty_record;
+    return result;
 }
 
 xh_result xh_check_importer(xh_allocator *allocator, const xh_share_record *record)

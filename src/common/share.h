@@ -99,6 +99,9 @@ xh_result xh_blame_record(xh_result result);
 
 /* share.c */
 
+/* To copy from, for the reason given at xh_clear_request. */
+extern const xh_share_record xh_empty_record;
+
 /* Checks a description for memory that is shared or imported, and gives it with `shared` set. `desc` may be null. */
 xh_result xh_describe_shared(const xh_allocator *allocator, const xh_allocation_desc *desc, xh_allocation_desc *shared);
 

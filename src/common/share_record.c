@@ -183,7 +183,9 @@ void xh_close_record(xh_share_record *record)
 {
     if (record == NULL)
         return;
-    if (record->handle_type != XH_HANDLE_NONE)
-        xh_close_handle(record->handle);
-    *record = (xh_share_record){0};
+    const bool is_open = record->handle_type != XH_HANDLE_NONE;
+    const xh_os_handle handle = record->handle;
+    *record = xh_empty_record;
+    if (is_open)
+        xh_close_handle(handle);
 }

@@ -84,14 +84,14 @@ static xh_result create(xh_allocator *allocator, xh_request *request, const xh_s
         if (result == XH_OK)
             result = xh_prepare(allocator, request);
     }
-    xh_vk_transfer transfer = {.export_types = xh_vk_memory_handle_type(record->handle_type), .facts = *record};
+    xh_vk_transfer transfer = {.export_types = xh_vk_memory_handle_type(record->handle_type), .facts = record};
     return result == XH_OK ? xh_vk_place_external(allocator, &transfer, request, desc, allocation) : result;
 }
 
 static xh_result export_handle(xh_allocation *allocation, xh_os_handle *handle)
 {
     const xh_handle_type type = xh_shared_memory_of(allocation)->facts.handle_type;
-    return xh_vk_export_handle(allocation, xh_vk_memory_handle_type(type), handle);
+    return xh_vk_new_handle(allocation, xh_vk_memory_handle_type(type), handle);
 }
 
 static xh_result prepare_bare_import(xh_allocator *allocator, const xh_share_record *record, xh_request *request)
@@ -106,10 +106,9 @@ static xh_result prepare_bare_import(xh_allocator *allocator, const xh_share_rec
     return xh_describe_memory(allocator, &(xh_requirements){.size = size - record->offset}, request);
 }
 
-static xh_result prepare_import(xh_allocator *allocator, xh_vk_transfer *transfer, xh_vk_recipe *recipe,
+static xh_result prepare_import(xh_allocator *allocator, xh_share_record *record, xh_vk_recipe *recipe,
                                 xh_request *request)
 {
-    xh_share_record *record = &transfer->facts;
     if (record->kind == XH_KIND_MEMORY)
         return prepare_bare_import(allocator, record, request);
     bool is_dedicated_only = false;
@@ -120,7 +119,7 @@ static xh_result prepare_import(xh_allocator *allocator, xh_vk_transfer *transfe
     if (result != XH_OK)
         return xh_blame_record(result);
     if (record->dedicated || !(is_dedicated_only || request->dedication == XH_DEDICATION_REQUIRED ||
-                               (transfer->import_type & XH_VK_RESOURCE_TYPES) != 0))
+                               (recipe->handle_type & XH_VK_RESOURCE_TYPES) != 0))
         return XH_OK;
     if (xh_is_opaque_type(record->handle_type) || record->offset != 0) {
         xh_abandon(allocator, request);
@@ -141,12 +140,12 @@ static xh_result import(xh_allocator *allocator, xh_share_record *record, const 
         .import_type = xh_vk_memory_handle_type(record->handle_type),
         .handle = record->handle,
         .owns_handle = true,
-        .facts = *record,
+        .facts = record,
         .exporter_types = is_opaque ? UINT32_C(1) << record->memory_type : 0,
     };
     xh_vk_recipe recipe;
     xh_request request;
-    xh_result result = prepare_import(allocator, &transfer, &recipe, &request);
+    xh_result result = prepare_import(allocator, record, &recipe, &request);
     if (result == XH_OK)
         result = xh_vk_place_external(allocator, &transfer, &request, desc, allocation);
     if (!transfer.owns_handle)

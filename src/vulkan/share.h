@@ -75,13 +75,17 @@ typedef struct xh_vk_transfer {
     void *host_pointer;
     bool owns_handle; /* cleared once the driver or the memory has it; otherwise whoever set it closes the handle */
     /* Kept with the memory. `dedicated` counts for all, and memory_size and offset for an import. */
-    xh_share_record facts;
+    const xh_share_record *facts;
     uint32_t exporter_types; /* of an opaque import */
 } xh_vk_transfer;
 
 /* Gives a request whose needs are known its exported or imported memory. Like xh_place, it takes over the resource. */
 xh_result xh_vk_place_external(xh_allocator *allocator, xh_vk_transfer *transfer, xh_request *request,
                                const xh_allocation_desc *desc, xh_allocation **allocation);
+
+/* A new handle of a shared allocation, in one of the types that it was allocated for. */
+xh_result xh_vk_new_handle(const xh_allocation *allocation, VkExternalMemoryHandleTypeFlagBits type,
+                           xh_os_handle *handle);
 
 /* fence.c */
 

@@ -33,41 +33,47 @@ static void destroy_memory(xh_allocator *allocator, const xh_memory *memory)
     xh_host_free(&allocator->settings.host, shared);
 }
 
-typedef struct allocate_chain {
-    VkExportMemoryAllocateInfo export_types;
-    VkExportMemoryWin32HandleInfoKHR export_win32;
+typedef union allocate_chain {
+    struct {
+        VkExportMemoryAllocateInfo export_types;
+        VkExportMemoryWin32HandleInfoKHR export_win32;
+    };
     VkImportMemoryFdInfoKHR fd;
     VkImportMemoryWin32HandleInfoKHR win32;
     VkImportMemoryHostPointerInfoEXT host;
 } allocate_chain;
 
-static const void *build_chain(const xh_vk_transfer *transfer, allocate_chain *chain)
+static void build_chain(const xh_vk_transfer *transfer, allocate_chain *chain)
 {
     const VkExternalMemoryHandleTypeFlagBits type = transfer->import_type;
-    const bool exports_win32 = (transfer->export_types & VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT) != 0;
-    *chain = (allocate_chain){
-        .export_types = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, exports_win32 ? &chain->export_win32 : NULL,
-                         transfer->export_types},
-        .export_win32 = {.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_WIN32_HANDLE_INFO_KHR, .dwAccess = GENERIC_ALL},
-        .fd = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, NULL, type, (int)transfer->handle},
-        .win32 = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR, NULL, type, (HANDLE)transfer->handle, NULL},
-        .host = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL, type, transfer->host_pointer},
-    };
-    if (type == 0)
-        return &chain->export_types;
-    if ((type & XH_VK_FD_TYPES) != 0)
-        return &chain->fd;
-    return (type & XH_VK_HOST_TYPES) != 0 ? (const void *)&chain->host : &chain->win32;
+    if (type == 0) {
+        const bool exports_win32 = (transfer->export_types & VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT) != 0;
+        chain->export_types =
+            (VkExportMemoryAllocateInfo){VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+                                         exports_win32 ? &chain->export_win32 : NULL, transfer->export_types};
+        chain->export_win32 = (VkExportMemoryWin32HandleInfoKHR){
+            .sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_WIN32_HANDLE_INFO_KHR, .dwAccess = GENERIC_ALL};
+    } else if ((type & XH_VK_FD_TYPES) != 0) {
+        chain->fd =
+            (VkImportMemoryFdInfoKHR){VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, NULL, type, (int)transfer->handle};
+    } else if ((type & XH_VK_HOST_TYPES) != 0) {
+        chain->host = (VkImportMemoryHostPointerInfoEXT){VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL,
+                                                         type, transfer->host_pointer};
+    } else {
+        chain->win32 = (VkImportMemoryWin32HandleInfoKHR){VK_STRUCTURE_TYPE_IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR, NULL,
+                                                          type, (HANDLE)transfer->handle, NULL};
+    }
 }
 
 static xh_result allocate(xh_allocator *allocator, const xh_memory_order *order, xh_vk_transfer *transfer,
                           xh_memory *memory)
 {
     xh_memory_order exact = *order;
-    if (!transfer->facts.dedicated)
+    if (!transfer->facts->dedicated)
         exact.owner = NULL;
     allocate_chain chain;
-    const xh_result result = xh_vk_allocate_memory(allocator, &exact, build_chain(transfer, &chain), memory);
+    build_chain(transfer, &chain);
+    const xh_result result = xh_vk_allocate_memory(allocator, &exact, &chain, memory);
     if (result == XH_OK && (transfer->import_type & XH_VK_FD_TYPES) != 0)
         transfer->owns_handle = false;
     return result == XH_OK ? xh_vk_map_memory(allocator, order, memory) : result;
@@ -85,7 +91,7 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
         return result;
     }
     xh_share_record *facts = &shared->common.facts;
-    *facts = transfer->facts;
+    *facts = *transfer->facts;
     facts->handle = 0;
     facts->memory_size = order->size;
     facts->memory_type = order->memory_type;
@@ -156,9 +162,9 @@ static xh_result fit_size(const xh_vk_transfer *transfer, xh_request *request)
         request->needs.size = xh_max(request->needs.size, 1);
         return XH_OK;
     }
-    const uint64_t offset = transfer->facts.offset;
+    const uint64_t offset = transfer->facts->offset;
     const uint64_t needed = request->needs.size;
-    uint64_t size = transfer->facts.memory_size != 0 ? transfer->facts.memory_size : offset + needed;
+    uint64_t size = transfer->facts->memory_size != 0 ? transfer->facts->memory_size : offset + needed;
     if (!xh_range_fits(offset, needed, size))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "%" PRIu64 " bytes at offset %" PRIu64 " reach past the exporter's memory of %" PRIu64 " bytes",
@@ -218,9 +224,10 @@ static xh_result fetch_handle(const xh_allocation *allocation, VkExternalMemoryH
     return xh_vk_check(result, "vkGetMemoryWin32HandleKHR");
 }
 
-static xh_result duplicate_kept(const xh_allocation *allocation, shared_memory *shared,
-                                VkExternalMemoryHandleTypeFlagBits type, xh_os_handle *handle)
+static xh_result duplicate_kept(const xh_allocation *allocation, VkExternalMemoryHandleTypeFlagBits type,
+                                xh_os_handle *handle)
 {
+    shared_memory *shared = xh_block_of(allocation)->memory.sharing;
     xh_result result = XH_OK;
     xh_os_handle kept = 0;
     xh_mutex_lock(&shared->mutex);
@@ -234,6 +241,13 @@ static xh_result duplicate_kept(const xh_allocation *allocation, shared_memory *
     return result == XH_OK ? xh_duplicate_handle(kept, handle) : result;
 }
 
+xh_result xh_vk_new_handle(const xh_allocation *allocation, VkExternalMemoryHandleTypeFlagBits type,
+                           xh_os_handle *handle)
+{
+    return (type & XH_VK_NT_TYPES) != 0 ? duplicate_kept(allocation, type, handle)
+                                        : fetch_handle(allocation, type, handle);
+}
+
 xh_result xh_vk_export_handle(xh_allocation *allocation, VkExternalMemoryHandleTypeFlagBits type, xh_os_handle *handle)
 {
     if (handle == NULL)
@@ -244,10 +258,9 @@ xh_result xh_vk_export_handle(xh_allocation *allocation, VkExternalMemoryHandleT
         return result;
     if (!xh_belongs_to(allocation, XH_API_VULKAN))
         return XH_ERROR_INVALID_ARGUMENT;
-    shared_memory *shared = xh_block_of(allocation)->memory.sharing;
+    const shared_memory *shared = xh_block_of(allocation)->memory.sharing;
     if (!xh_is_power_of_two_or_zero((uint32_t)type) || (shared->export_types & type) == 0)
         return XH_FAIL(XH_ERROR_NOT_SHARED, "type 0x%x is not one of the export types 0x%" PRIx32, (unsigned)type,
                        shared->export_types);
-    return (type & XH_VK_NT_TYPES) != 0 ? duplicate_kept(allocation, shared, type, handle)
-                                        : fetch_handle(allocation, type, handle);
+    return xh_vk_new_handle(allocation, type, handle);
 }

@@ -81,6 +81,20 @@ static void an_nt_handle_is_fetched_once(void **state)
     close_twins(&t);
 }
 
+static void a_failed_export_leaves_the_record_empty(void **state)
+{
+    (void)state;
+    const twins t = open_twins(SIM_VK_MEMORY_FD);
+    xh_allocation *texture = texture_on(t.from, &shared);
+    xh_share_record record;
+    sim_refuse_calls(&t.from_gpu->driver, "vkGetMemoryFdKHR", 0, 1, SIM_OUT_OF_HOST_MEMORY);
+    assert_int_equal(xh_export(texture, &record), XH_ERROR_OUT_OF_HOST_MEMORY);
+    assert_int_equal(record.handle_type, XH_HANDLE_NONE);
+    assert_true(record.handle == 0 && record.memory_size == 0 && record.texture.width == 0);
+    xh_free(texture);
+    close_twins(&t);
+}
+
 static void an_import_only_borrows_the_handle(void **state)
 {
     (void)state;
@@ -333,6 +347,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_handle_names_one_allocation_alone),
         cmocka_unit_test(an_nt_handle_is_fetched_once),
+        cmocka_unit_test(a_failed_export_leaves_the_record_empty),
         cmocka_unit_test(an_import_only_borrows_the_handle),
         cmocka_unit_test(sharing_is_dedicated_on_both_sides),
         cmocka_unit_test(an_opaque_import_repeats_the_exporters_memory),
