@@ -213,6 +213,14 @@ static bool list_steps(const xh_host_allocator *host, const model *m, xh_array *
     return true;
 }
 
+static uint64_t largest_site_size(const model *m)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < m->site_count; i++)
+        size = xh_max(size, m->sites[i].size);
+    return size;
+}
+
 bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, xh_plan_rules rules, xh_array *steps,
                    uint64_t *unplaced_size)
 {
@@ -225,6 +233,7 @@ bool xh_pack_sites(const xh_host_allocator *host, const xh_survey *survey, xh_pl
     m->tenants = xh_host_allocate_array(host, survey->residents.count, sizeof *m->tenants);
     m->is_out_of_memory = m->modelled == NULL || m->tenants == NULL;
     xh_ranges_init(&m->ranges, XH_ALGORITHM_GENERAL, sizeof(xh_range), host);
+    xh_ranges_limit_size(&m->ranges, largest_site_size(m));
     if (rules.is_staged && !m->is_out_of_memory)
         set_stages(m);
     for (uint32_t i = 0; i < m->site_count && !m->is_out_of_memory; i++)
