@@ -70,8 +70,8 @@ static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_
 /* A gap of up to `max_sliver` is set aside until it merges with another. */
 static XH_ALWAYS_INLINE void xh_list_gap_or_sliver(xh_bins *bins, xh_range *range, uint64_t gap, uint64_t max_sliver)
 {
-    const uint32_t bin = xh_bin_holding(gap);
-    xh_list_gap_in(bins, range, gap, gap - 1 < max_sliver ? XH_SLIVER_BIN : bin);
+    const uint32_t sliver_bin = XH_SLIVER_BIN & (0U - (gap - 1 < max_sliver));
+    xh_list_gap_in(bins, range, gap, (uint32_t)xh_max(xh_bin_holding(gap), sliver_bin));
 }
 
 /* The same for a gap of 0. */
