@@ -32,8 +32,7 @@ enum {
 };
 
 typedef struct xh_bins {
-    xh_range end;        /* ends every list. Its gap is 0, and its links take stores that nothing reads */
-    uint32_t used_words; /* bit i: filled[i] may not be 0. A search clears the bits that it finds stale */
+    xh_range end; /* ends every list. Its gap is 0, and its links take stores that nothing reads */
     uint64_t filled[XH_BIN_WORDS + 1];
     xh_range *first[XH_BIN_COUNT + 1]; /* bin 0 stays empty: ranges with no gap only point at it */
 } xh_bins;
@@ -59,7 +58,6 @@ static XH_ALWAYS_INLINE void xh_list_gap_in(xh_bins *bins, xh_range *range, uint
     bins->first[bin] = range;
     bins->first[0] = &bins->end;
     bins->filled[bin / 64] |= UINT64_C(1) << (bin % 64);
-    bins->used_words |= 1U << (bin / 64);
 }
 
 static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_t gap)
@@ -82,39 +80,38 @@ static XH_ALWAYS_INLINE void xh_list_no_gap(xh_bins *bins, xh_range *range)
     range->listed_at = &bins->first[0];
 }
 
-static XH_ALWAYS_INLINE void xh_unlist_from(xh_bins *bins, const xh_range *range, uint32_t bin)
+/* `bin` is the one that it is the first of, or else 0. */
+static XH_ALWAYS_INLINE void xh_unlist_from(xh_bins *bins, const xh_range *range, uint64_t bin)
 {
     xh_range *next = range->next;
     xh_range **listed_at = range->listed_at;
     *listed_at = next;
     next->listed_at = listed_at;
-    bins->filled[bin / 64] &= ~((uint64_t)(bins->first[bin] == &bins->end) << (bin % 64));
+    bins->filled[bin / 64] &= ~((uint64_t)(next == &bins->end) << (bin % 64));
 }
 
 static XH_ALWAYS_INLINE void xh_unlist_gap(xh_bins *bins, const xh_range *range)
 {
-    xh_unlist_from(bins, range, xh_bin_holding(range->gap));
+    const uint64_t bin = ((uintptr_t)range->listed_at - (uintptr_t)bins->first) / sizeof(xh_range *);
+    xh_unlist_from(bins, range, bin & (0 - (uint64_t)(bin < XH_BIN_COUNT)));
 }
 
 /* The first filled bin from `bin` on, or 0. `bin` is not 0, whose bit means nothing. */
-static XH_ALWAYS_INLINE uint32_t xh_find_filled_bin(xh_bins *bins, uint32_t bin)
+static XH_ALWAYS_INLINE uint32_t xh_find_filled_bin(const xh_bins *bins, uint32_t bin)
 {
     const uint64_t near = bins->filled[bin / 64] >> (bin % 64);
     if (XH_LIKELY(near != 0))
         return bin + xh_lowest_bit(near);
-    for (uint32_t later_words = bins->used_words & ((1U << XH_BIN_WORDS) - (2U << (bin / 64))); later_words != 0;
-         later_words &= later_words - 1) {
-        const uint32_t word = xh_lowest_bit(later_words);
+    for (uint32_t word = bin / 64 + 1; word < XH_BIN_WORDS; word++) {
         if (bins->filled[word] != 0)
             return word * 64 + xh_lowest_bit(bins->filled[word]);
-        bins->used_words &= ~(1U << word);
     }
     return 0;
 }
 
 /* The bin whose first gap fits a size best, or 0. The size's own bin counts if its first gap is large enough: sizes
  * repeat, and the hole that one left is the best fit for the next. That is a toss-up, so it takes no branch. */
-static XH_ALWAYS_INLINE uint32_t xh_find_best_bin(xh_bins *bins, uint64_t size)
+static XH_ALWAYS_INLINE uint32_t xh_find_best_bin(const xh_bins *bins, uint64_t size)
 {
     const uint32_t own_bin = xh_bin_holding(size);
     return xh_find_filled_bin(bins, own_bin + (bins->first[own_bin]->gap < size));

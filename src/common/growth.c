@@ -118,7 +118,7 @@ uint64_t xh_plan_reserve_locked(const xh_pool *pool, uint64_t lacking)
 }
 
 /* How many ranges of this size the gaps could hold, counting no further than `limit`. */
-static uint64_t count_places(xh_bins *bins, uint64_t size, uint64_t limit)
+static uint64_t count_places(const xh_bins *bins, uint64_t size, uint64_t limit)
 {
     uint64_t places = 0;
     for (uint32_t bin = xh_find_filled_bin(bins, xh_bin_holding(size)); bin != 0 && places < limit;
@@ -134,7 +134,7 @@ bool xh_prefers_top_up_locked(const xh_pool *pool, uint64_t size)
     const uint64_t costly = pool->costly_size;
     if (size >= costly - costly / 4 || pool->floor_bytes != 0 || pool->blocks.count <= pool->min_blocks)
         return false;
-    xh_bins *bins = pool->ranges.bins;
+    const xh_bins *bins = pool->ranges.bins;
     const uint64_t gap = bins->first[xh_find_best_bin(bins, size)]->gap;
     if (gap < costly || gap % costly >= size)
         return false;

@@ -138,7 +138,7 @@ static bool gap_holds(const xh_range *before, uint64_t size, uint64_t alignment)
     return xh_align_up(xh_range_end(before), alignment) - xh_range_end(before) + size <= before->gap;
 }
 
-static xh_range *search_gap(xh_bins *bins, uint64_t size, uint64_t alignment, size_t limit)
+static xh_range *search_gap(const xh_bins *bins, uint64_t size, uint64_t alignment, size_t limit)
 {
     const uint32_t sure_bin = xh_find_filled_bin(bins, xh_bin_holding(size + (alignment - 1) - 1) + 1);
     if (sure_bin != 0)

@@ -43,7 +43,7 @@ static size_t check_bins(const xh_bins *bins)
     assert_true(bins->first[0] == &bins->end && bins->end.gap == 0);
     for (uint32_t bin = 1; bin < XH_BIN_COUNT; bin++) {
         const bool is_filled = bins->first[bin] != &bins->end;
-        if (is_filled != (bins->filled[bin / 64] >> (bin % 64) & 1) || is_filled > (bins->used_words >> (bin / 64) & 1))
+        if (is_filled != (bins->filled[bin / 64] >> (bin % 64) & 1))
             fail_msg("the bits of bin %u are wrong", bin);
         for (xh_range *const *link = &bins->first[bin]; *link != &bins->end; link = &(*link)->next, listed++)
             assert_true((*link)->listed_at == link && xh_bin_holding((*link)->gap) == bin);
