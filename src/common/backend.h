@@ -119,8 +119,8 @@ struct xh_request {
     xh_memory_properties required;
     xh_gpu_use use;
     xh_dedication dedication;
-    /* Vulkan creates it in prepare, D3D12 in attach or create_memory. For bare memory it may be the caller's own, of
-     * `foreign_kind`, which serves for dedication alone. */
+    /* Vulkan creates it in prepare, D3D12 in attach or create_memory, unless it is set. For bare memory it may be the
+     * caller's own, of `foreign_kind`, which serves for dedication alone. */
     uint64_t resource;
     xh_kind foreign_kind;
     uint32_t backend_notes; /* from prepare to the backend's later steps */
@@ -174,6 +174,11 @@ typedef struct xh_backend {
     /* Releases what the backend holds. The common layer frees the allocator itself. */
     void (*destroy)(xh_allocator *allocator);
     const xh_share_backend *sharing;
+    /* Optional, for speed: the whole of xh_create_buffer, and of xh_create_texture where xh_is_flat; see create.h. */
+    xh_result (*create_buffer)(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
+                               xh_allocation **allocation);
+    xh_result (*create_flat_texture)(xh_allocator *allocator, const xh_texture_desc *texture,
+                                     const xh_allocation_desc *desc, xh_allocation **allocation);
 } xh_backend;
 
 /* The device as data. Alignments and granularities are powers of two, at least 1. */
@@ -210,9 +215,6 @@ void xh_start_allocator(xh_allocator *allocator);
 
 /* XH_ERROR_INVALID_ARGUMENT for an allocator that is null or of the other API. */
 xh_result xh_check_api(const xh_allocator *allocator, xh_api api);
-
-/* Checks the two arguments that every creating call has, and sets *allocation to null. */
-xh_result xh_begin_native_call(const xh_allocator *allocator, xh_api api, xh_allocation **allocation);
 
 /* Check a portable description and start a request from it. */
 xh_result xh_describe_buffer(const xh_buffer_desc *buffer, xh_request *request);

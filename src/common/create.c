@@ -1,11 +1,8 @@
 /* The way from a description to a live allocation. */
-#include "common/annex.h"
-#include "common/debug.h"
-#include "common/describe.h"
-#include "common/quick.h"
+#include "common/create.h"
 
-/* Its own copy, whose zeros the compiler can see. */
-static const xh_allocation_desc defaults = {0};
+#include "common/debug.h"
+#include "common/describe_texture.h"
 
 static xh_result add_annex(xh_allocation *allocation, const char *name)
 {
@@ -26,8 +23,8 @@ static xh_result add_annex(xh_allocation *allocation, const char *name)
     return XH_OK;
 }
 
-/* The steps that few allocations need. The annex comes last, so that a failure never has one to undo. */
-static xh_result furnish(xh_allocation *allocation, const xh_request *request, const xh_allocation_desc *desc)
+/* The annex comes last, so that a failure never has one to undo. */
+xh_result xh_furnish(xh_allocation *allocation, const xh_allocation_desc *desc, bool is_supplied)
 {
     const xh_allocator *allocator = xh_allocator_of(allocation);
     xh_result result = XH_OK;
@@ -35,51 +32,49 @@ static xh_result furnish(xh_allocation *allocation, const xh_request *request, c
         uint8_t *data = NULL;
         result = xh_reach(allocation, &data);
     }
-    /* Supplied memory may be imported, and its bytes somebody else's. */
-    if (result == XH_OK && allocator->is_debugging && request->supply == NULL && !desc->shared)
+    if (result == XH_OK && allocator->is_debugging && !is_supplied && !desc->shared)
         result = xh_debug_created(allocation);
     if (result == XH_OK && (desc->name != NULL || allocator->settings.debug.track_frees))
         result = add_annex(allocation, desc->name);
     return result;
 }
 
-static XH_NEVER_INLINE void undo(xh_allocation *allocation, bool is_fresh)
+void xh_undo_create(xh_allocation *allocation, bool is_fresh)
 {
     xh_destroy_resource_of(allocation);
     xh_pool_release(xh_block_of(allocation)->pool, allocation, is_fresh);
 }
 
-/* Gives the request its range, and the allocation to its owner. */
-static XH_ALWAYS_INLINE xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
-                                          xh_allocation *allocation, xh_contents contents, bool is_mappable,
-                                          bool is_fresh)
+static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *request, const xh_allocation *found)
 {
-    xh_block *block = xh_block_of(allocation);
-    xh_result result = XH_UNLIKELY(xh_load_u32(&block->is_evicted) != 0) ? xh_wake_block(block) : XH_OK;
-    uint32_t traits = xh_traits_for(desc, is_mappable);
+    const xh_block *block = xh_block_of(found);
+    return request->kind == XH_KIND_MEMORY ? XH_OK
+                                           : allocator->backend->attach(allocator, request, &block->memory,
+                                                                        block->pool->memory_type, found->range.offset);
+}
+
+static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation *found,
+                         bool is_fresh)
+{
+    xh_block *block = xh_block_of(found);
+    xh_result result = xh_load_u32(&block->is_evicted) != 0 ? xh_wake_block(block) : XH_OK;
+    uint32_t traits = xh_traits_for(plan->desc, xh_plan_is_mappable(plan, request, block->pool));
     if (block->buffer != 0) {
         request->resource = block->buffer;
         traits |= XH_TRAIT_SLICE;
-    } else if (request->kind != XH_KIND_MEMORY && result == XH_OK) {
-        result = allocator->backend->attach(allocator, request, &block->memory, block->pool->memory_type,
-                                            allocation->range.offset);
+    } else if (result == XH_OK) {
+        result = attach(allocator, request, found);
     }
-    xh_record_request(allocation, request, contents, traits);
-    if (XH_UNLIKELY(desc->name != NULL || desc->mapped || allocator->is_debugging) && result == XH_OK)
-        result = furnish(allocation, request, desc);
-    if (XH_UNLIKELY(result != XH_OK)) {
-        undo(allocation, is_fresh);
+    result = xh_move_in(allocator, request, plan->desc, found, plan->contents, traits, is_fresh, result);
+    if (result != XH_OK)
         request->resource = 0;
-        return result;
-    }
-    xh_go_live(allocation, desc, traits);
-    return XH_OK;
+    return result;
 }
 
 xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                    xh_allocation **allocation)
 {
-    desc = desc != NULL ? desc : &defaults;
+    desc = desc != NULL ? desc : &xh_no_desc;
     xh_plan plan;
     xh_allocation *found = NULL;
     bool is_fresh = false;
@@ -87,8 +82,7 @@ xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_alloca
     if (result == XH_OK)
         result = xh_find_memory(allocator, request, &plan, &found, &is_fresh);
     if (result == XH_OK)
-        result = move_in(allocator, request, desc, found, plan.contents,
-                         xh_plan_is_mappable(&plan, request, xh_block_of(found)->pool), is_fresh);
+        result = move_in(allocator, request, &plan, found, is_fresh);
     else
         xh_abandon(allocator, request);
     if (result != XH_OK && desc->name != NULL)
@@ -112,35 +106,22 @@ static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, xh_requ
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                                          xh_allocation **allocation)
 {
-    const bool maps_texture = request->kind == XH_KIND_TEXTURE && desc->access != XH_ACCESS_NONE;
-    if (XH_UNLIKELY(!xh_is_plain(allocator, desc, XH_PLACEMENT_AUTO) || maps_texture))
+    if (!xh_start_quickly(allocator, request, desc))
         return create_in_full(allocator, request, desc, allocation);
-    request->may_estimate = (desc->pool != NULL ? desc->pool->block_size : allocator->settings.block_size) == 0;
-    xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
+    const xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
     if (XH_UNLIKELY(result != XH_OK))
         return result;
-    const xh_requirements *needs = &request->needs;
-    const bool is_usual =
-        request->dedication == XH_DEDICATION_NONE && request->required == 0 && request->use != XH_GPU_USE_TRANSIENT;
-    const uint64_t counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : needs->size;
-    xh_allocation *found = XH_LIKELY(is_usual)
-                               ? xh_take_quickly(allocator, desc, *needs, request->use,
-                                                 allocator->group_by_contents[needs->contents], counted_size)
-                               : NULL;
+    xh_allocation *found = xh_find_quickly(allocator, request, desc);
     if (XH_UNLIKELY(found == NULL))
         return xh_place(allocator, request, desc, allocation);
-    const bool is_mappable =
-        xh_asks_for_mapping(desc) && xh_can_map(xh_block_of(found)->pool, request->kind, request->is_opaque);
-    result = move_in(allocator, request, desc, found, needs->contents, is_mappable, false);
-    *allocation = result == XH_OK ? found : NULL;
-    return result;
+    return xh_move_in_quickly(allocator, request, desc, found, attach(allocator, request, found), allocation);
 }
 
 /* Compiled twice, since the defaults fold most of it away. */
 static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
                                                        const xh_allocation_desc *desc, xh_allocation **allocation)
 {
-    return desc == NULL ? create(allocator, request, &defaults, allocation)
+    return desc == NULL ? create(allocator, request, &xh_no_desc, allocation)
                         : create(allocator, request, desc, allocation);
 }
 
@@ -150,27 +131,16 @@ xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_alloc
     return create_with_defaults(allocator, request, desc, allocation);
 }
 
-static XH_ALWAYS_INLINE xh_result begin_call(const xh_allocator *allocator, xh_allocation **allocation)
-{
-    if (XH_UNLIKELY(allocation == NULL))
-        return XH_FAIL_NULL("allocation");
-    *allocation = NULL;
-    return XH_LIKELY(allocator != NULL) ? XH_OK : XH_FAIL_NULL("allocator");
-}
-
-xh_result xh_begin_native_call(const xh_allocator *allocator, xh_api api, xh_allocation **allocation)
-{
-    const xh_result result = begin_call(allocator, allocation);
-    return result == XH_OK && XH_UNLIKELY(allocator->device.info.api != api) ? xh_check_api(allocator, api) : result;
-}
-
-static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                               const xh_allocation_desc *desc, xh_allocation **allocation)
+XH_NEVER_INLINE xh_result xh_create_buffer_stepwise(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                                    const xh_allocation_desc *desc, xh_allocation **allocation,
+                                                    uint64_t made)
 {
     xh_request request;
-    xh_result result = begin_call(allocator, allocation);
+    xh_clear_request(&request, XH_KIND_BUFFER);
+    request.resource = made;
+    xh_result result = xh_begin_call(allocator, allocation);
     if (result == XH_OK)
-        result = xh_start_buffer_request(buffer, &request);
+        result = xh_fill_buffer_request(buffer, &request);
     return result == XH_OK ? create_with_defaults(allocator, &request, desc, allocation) : result;
 }
 
@@ -182,7 +152,7 @@ static XH_NEVER_INLINE xh_result create_any_slice(xh_allocator *allocator, const
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;
     }
-    return create_buffer(allocator, buffer, desc, allocation);
+    return xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
 }
 
 static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
@@ -193,31 +163,44 @@ static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_
     xh_allocation_desc brief = xh_brief_copy(desc);
     brief.placement = XH_PLACEMENT_SLICE;
     *allocation = xh_slice_quickly(allocator, buffer, &brief);
-    return XH_LIKELY(*allocation != NULL) ? XH_OK : create_buffer(allocator, buffer, desc, allocation);
+    return XH_LIKELY(*allocation != NULL) ? XH_OK : xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
 }
 
 xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
                            xh_allocation **allocation)
 {
-    return desc != NULL && desc->placement == XH_PLACEMENT_SLICE ? create_slice(allocator, buffer, desc, allocation)
-                                                                 : create_buffer(allocator, buffer, desc, allocation);
+    if (desc != NULL && desc->placement == XH_PLACEMENT_SLICE)
+        return create_slice(allocator, buffer, desc, allocation);
+    if (allocator != NULL && allocator->backend->create_buffer != NULL)
+        return allocator->backend->create_buffer(allocator, buffer, desc, allocation);
+    return xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
+}
+
+XH_NEVER_INLINE xh_result xh_create_texture_stepwise(xh_allocator *allocator, const xh_texture_desc *texture,
+                                                     const xh_allocation_desc *desc, xh_allocation **allocation,
+                                                     uint64_t made)
+{
+    xh_request request;
+    xh_result result = xh_begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_describe_texture(texture, &request);
+    request.resource = made;
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
 xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *texture, const xh_allocation_desc *desc,
                             xh_allocation **allocation)
 {
-    xh_request request;
-    xh_result result = begin_call(allocator, allocation);
-    if (result == XH_OK)
-        result = xh_describe_texture(texture, &request);
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+    if (allocator != NULL && allocator->backend->create_flat_texture != NULL && texture != NULL && xh_is_flat(texture))
+        return allocator->backend->create_flat_texture(allocator, texture, desc, allocation);
+    return xh_create_texture_stepwise(allocator, texture, desc, allocation, 0);
 }
 
 static XH_NEVER_INLINE xh_result allocate(xh_allocator *allocator, const xh_requirements *requirements,
                                           const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_request request;
-    xh_result result = begin_call(allocator, allocation);
+    xh_result result = xh_begin_call(allocator, allocation);
     if (result == XH_OK)
         result = xh_describe_memory(allocator, requirements, &request);
     return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
@@ -227,7 +210,7 @@ xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requiremen
                       xh_allocation **allocation)
 {
     if (XH_LIKELY(allocator != NULL && requirements != NULL && allocation != NULL)) {
-        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &defaults)
+        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &xh_no_desc)
                                    : xh_allocate_quickly(allocator, requirements, desc);
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;

@@ -41,13 +41,13 @@ static XH_ALWAYS_INLINE xh_result xh_check_size(const char *field, uint64_t size
     return XH_OK;
 }
 
-static XH_ALWAYS_INLINE xh_result xh_start_buffer_request(const xh_buffer_desc *buffer, xh_request *request)
+/* This and its like fill in a cleared request. */
+static XH_ALWAYS_INLINE xh_result xh_fill_buffer_request(const xh_buffer_desc *buffer, xh_request *request)
 {
     if (XH_UNLIKELY(buffer == NULL))
         return XH_FAIL_NULL("buffer");
     if (XH_UNLIKELY((buffer->usage & ~XH_ALL_BUFFER_USAGE) != 0))
         return XH_FAIL_UNKNOWN("buffer.usage", buffer->usage);
-    xh_clear_request(request, XH_KIND_BUFFER);
     request->shape.buffer.size = buffer->size;
     request->shape.buffer.usage = buffer->usage;
     return xh_check_size("buffer.size", buffer->size);

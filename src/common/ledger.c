@@ -102,16 +102,22 @@ static xh_result check_room(const xh_allocator *allocator, uint32_t heap, uint64
     return XH_OK;
 }
 
+/* The counts are read without the lock, but written only under it. `objects` is 1 or, modulo 2^64, -1. */
+static void book_locked(xh_allocator *allocator, uint32_t heap, uint64_t objects, uint64_t size)
+{
+    xh_heap *account = &allocator->heaps[heap];
+    xh_store_u32(&allocator->memory_object_count, xh_load_u32(&allocator->memory_object_count) + (uint32_t)objects);
+    xh_store_u64(&account->block_count, xh_load_u64(&account->block_count) + objects);
+    xh_store_u64(&account->block_bytes, xh_load_u64(&account->block_bytes) + objects * size);
+}
+
 xh_result xh_charge(xh_allocator *allocator, uint32_t heap, uint64_t size, xh_budget_rule rule)
 {
     refresh_stale_budget(allocator);
     xh_acquire_lock(&allocator->ledger_lock);
     const xh_result result = check_room(allocator, heap, size, rule);
-    if (result == XH_OK) {
-        xh_add_u32(&allocator->memory_object_count, 1);
-        xh_add_u64(&allocator->heaps[heap].block_count, 1);
-        xh_add_u64(&allocator->heaps[heap].block_bytes, size);
-    }
+    if (result == XH_OK)
+        book_locked(allocator, heap, 1, size);
     xh_release_lock(&allocator->ledger_lock);
     return result;
 }
@@ -119,8 +125,6 @@ xh_result xh_charge(xh_allocator *allocator, uint32_t heap, uint64_t size, xh_bu
 void xh_refund(xh_allocator *allocator, uint32_t heap, uint64_t size)
 {
     xh_acquire_lock(&allocator->ledger_lock);
-    xh_add_u32(&allocator->memory_object_count, UINT32_MAX);
-    xh_add_u64(&allocator->heaps[heap].block_count, UINT64_MAX);
-    xh_add_u64(&allocator->heaps[heap].block_bytes, 0 - size);
+    book_locked(allocator, heap, UINT64_MAX, size);
     xh_release_lock(&allocator->ledger_lock);
 }

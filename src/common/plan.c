@@ -7,6 +7,9 @@
 
 const xh_allocation_desc xh_default_desc = {0};
 
+/* Not in describe.c, whose compiler would see the zeros and undo xh_clear_request. */
+const xh_request xh_blank_request = {0};
+
 static xh_result check_values(const xh_allocation_desc *desc)
 {
     if ((uint32_t)desc->access >= XH_ACCESS_COUNT)

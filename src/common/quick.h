@@ -78,7 +78,7 @@ static XH_ALWAYS_INLINE xh_pool *xh_plain_pool(const xh_allocator *allocator, co
     return xh_load_pointer(&allocator->default_pools[type][group]);
 }
 
-/* For a plain description, a range of that pool's existing blocks. */
+/* For a plain description, a range of that pool's existing blocks, unless its block is evicted. */
 static XH_ALWAYS_INLINE xh_allocation *xh_take_quickly(xh_allocator *allocator, const xh_allocation_desc *desc,
                                                        xh_requirements needs, xh_gpu_use use, uint32_t group,
                                                        uint64_t counted_size)
@@ -93,22 +93,21 @@ static XH_ALWAYS_INLINE xh_allocation *xh_take_quickly(xh_allocator *allocator, 
     xh_allocation *allocation = XH_LIKELY(xh_is_shelved(pool, size))
                                     ? xh_take_cached(pool, size, alignment, counted_size)
                                     : xh_pool_take(pool, size, alignment, counted_size);
-    if (XH_LIKELY(allocation != NULL)) {
-        allocation->size = counted_size;
-        allocation->alignment_log2 = (uint8_t)xh_lowest_bit(alignment);
-    }
-    return allocation;
+    if (XH_UNLIKELY(allocation == NULL))
+        return NULL;
+    allocation->size = counted_size;
+    allocation->alignment_log2 = (uint8_t)xh_lowest_bit(alignment);
+    if (XH_LIKELY(xh_load_u32(&xh_block_of(allocation)->is_evicted) == 0))
+        return allocation;
+    xh_pool_release(pool, allocation, false);
+    return NULL;
 }
 
-/* Finishes bare memory or a slice, which need no word with the driver unless their block is evicted. */
+/* Finishes bare memory or a slice, which need no word with the driver. */
 static XH_ALWAYS_INLINE xh_allocation *xh_finish_quickly(xh_allocation *allocation, const xh_allocation_desc *desc,
                                                          xh_kind kind, xh_contents contents)
 {
     const xh_block *block = xh_block_of(allocation);
-    if (XH_UNLIKELY(xh_load_u32(&block->is_evicted) != 0)) {
-        xh_pool_release(block->pool, allocation, false);
-        return NULL;
-    }
     const uint32_t traits = xh_traits_for(desc, xh_asks_for_mapping(desc) && block->memory.mapped != NULL);
     allocation->resource = block->buffer;
     allocation->traits = (uint16_t)(traits | (kind == XH_KIND_BUFFER ? XH_TRAIT_SLICE : 0U));

@@ -296,9 +296,11 @@ static xh_result try_pool(search *state)
     state->footprint.counted_size = plan->counted_size;
     state->footprint.from_top = plan->desc->from_top;
     state->is_resting = false;
+    if (!plan->may_suballocate)
+        return dedicate(state);
     if (plan->prefers_dedication) {
         const xh_result result = dedicate(state);
-        if (!xh_is_shortage(result) || !plan->may_suballocate)
+        if (!xh_is_shortage(result))
             return result;
     }
     const xh_result result = take_existing(state);
@@ -342,12 +344,13 @@ static xh_result try_type(search *state, uint32_t memory_type)
     state->pool = xh_plan_pool(state->allocator, state->plan, memory_type);
     if (state->pool == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    if (state->request->single_attempt)
+    if (state->request->single_attempt) {
         make_room_ahead(state);
+        return try_pool(state);
+    }
     for (;;) {
         xh_result result = try_pool(state);
-        if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->is_resting ||
-            state->request->single_attempt)
+        if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->is_resting)
             return result;
         if (xh_trim_heap(state->allocator, result == XH_ERROR_TOO_MANY_OBJECTS ? XH_ALL_HEAPS : state->pool->heap) !=
             0) {

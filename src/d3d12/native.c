@@ -1,7 +1,7 @@
 /* The public calls that take or give D3D12's own types. */
 #include "d3d12/describe.h"
 
-#include "common/error.h"
+#include "common/create.h"
 #include "common/queue.h"
 
 /* Naming a heap type that the CPU can reach is asking to reach it. */

@@ -1,8 +1,7 @@
 /* Buffers, from a portable shape or a native create info. */
 #include <string.h>
 
-#include "common/describe.h"
-#include "vulkan/device.h"
+#include "vulkan/resource.h"
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
@@ -40,14 +39,14 @@ static VkBufferUsageFlags native_usage(xh_buffer_usage usage)
     return TRANSFER_USAGE | extra USAGE_TABLE(TO_NATIVE);
 }
 
-static xh_buffer_usage portable_usage(VkBufferUsageFlags usage)
+static XH_ALWAYS_INLINE xh_buffer_usage portable_usage(VkBufferUsageFlags usage)
 {
     const xh_buffer_usage extra =
         (usage & VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT) != 0 ? XH_BUFFER_STORAGE | XH_BUFFER_TEXEL : 0U;
     return extra USAGE_TABLE(TO_PORTABLE);
 }
 
-static uint64_t effective_usage(const VkBufferCreateInfo *info)
+static XH_ALWAYS_INLINE uint64_t effective_usage(const VkBufferCreateInfo *info)
 {
     const void *found = info->pNext != NULL ? xh_vk_find_in_chain(info->pNext, STRUCTURE_TYPE_WIDE_USAGE) : NULL;
     if (found == NULL)
@@ -57,7 +56,7 @@ static uint64_t effective_usage(const VkBufferCreateInfo *info)
     return wide.usage;
 }
 
-xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE xh_result describe(const VkBufferCreateInfo *info, xh_request *request)
 {
     if (info == NULL)
         return XH_FAIL_NULL("info");
@@ -69,7 +68,6 @@ xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *requ
     const uint64_t usage = effective_usage(info);
     if (usage == 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.usage is 0");
-    xh_clear_request(request, XH_KIND_BUFFER);
     request->native = info;
     request->is_irregular = info->pNext != NULL || info->flags != 0 || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
                             (usage & UNCOPYABLE_USAGE) != 0;
@@ -99,7 +97,7 @@ VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
  * maintenance4 it needs no more than its aligned size. So the driver is asked once for each usage, unless the buffer is
  * large enough for a wish for dedication to matter. An entry packs the types, the usage and the alignment's logarithm.
  */
-static void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *info, xh_request *request)
 {
     enum {
         ALIGNMENT_BITS = 6,
@@ -123,7 +121,7 @@ static void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *inf
                                xh_lowest_bit(needs->alignment));
 }
 
-xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
+static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request *request)
 {
     xh_buffer_shape *shape = &request->shape.buffer;
     const VkBufferCreateInfo *info = request->native;
@@ -145,23 +143,78 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     if ((shape->usage & XH_BUFFER_ADDRESS) != 0 && !allocator->features.buffer_device_address)
         return XH_FAIL(XH_ERROR_UNSUPPORTED,
                        "buffer.usage asks for an address, but device_create_info has not enabled bufferDeviceAddress");
-    VkBuffer buffer = VK_NULL_HANDLE;
-    const VkResult result = allocator->vk.CreateBuffer(allocator->device, info, allocator->callbacks, &buffer);
-    if (result != VK_SUCCESS)
-        return xh_vk_fail(result, "vkCreateBuffer");
-    request->resource = XH_VK_INTEGER(buffer);
+    if (request->resource == 0) {
+        VkBuffer buffer = VK_NULL_HANDLE;
+        const VkResult result = allocator->vk.CreateBuffer(allocator->device, info, allocator->callbacks, &buffer);
+        if (result != VK_SUCCESS)
+            return xh_vk_fail(result, "vkCreateBuffer");
+        request->resource = XH_VK_INTEGER(buffer);
+    }
     find_needs(allocator, info, request);
     return XH_OK;
+}
+
+xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *request)
+{
+    xh_clear_request(request, XH_KIND_BUFFER);
+    return describe(info, request);
+}
+
+xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
+{
+    return prepare(allocator, request);
+}
+
+/* XH_ERROR_NO_SPACE, with no message, if it cannot go the short way. */
+static XH_ALWAYS_INLINE xh_result create_quickly(xh_allocator *allocator, xh_request *request,
+                                                 const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    const xh_result result =
+        xh_start_quickly(allocator, request, desc) ? prepare(xh_vk(allocator), request) : XH_ERROR_NO_SPACE;
+    return result == XH_OK ? xh_vk_place_quickly(allocator, request, desc, allocation) : result;
+}
+
+static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
+                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return desc == NULL ? create_quickly(allocator, request, &xh_no_desc, allocation)
+                        : create_quickly(allocator, request, desc, allocation);
+}
+
+xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                       const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    xh_request request = {.kind = XH_KIND_BUFFER};
+    xh_result result = xh_begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_fill_buffer_request(buffer, &request);
+    if (result == XH_OK)
+        result = create_with_defaults(allocator, &request, desc, allocation);
+    return result == XH_ERROR_NO_SPACE
+               ? xh_create_buffer_stepwise(allocator, buffer, desc, allocation, request.resource)
+               : result;
+}
+
+static XH_NEVER_INLINE xh_result create_stepwise(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                                 const xh_allocation_desc *desc, xh_allocation **allocation,
+                                                 uint64_t made)
+{
+    xh_request request;
+    const xh_result result = xh_vk_describe_buffer(info, &request);
+    request.resource = made;
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
 xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,
                               xh_allocation **allocation)
 {
-    xh_request request;
+    xh_request request = {.kind = XH_KIND_BUFFER};
     xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
     if (result == XH_OK)
-        result = xh_vk_describe_buffer(info, &request);
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+        result = describe(info, &request);
+    if (result == XH_OK)
+        result = create_with_defaults(allocator, &request, desc, allocation);
+    return result == XH_ERROR_NO_SPACE ? create_stepwise(allocator, info, desc, allocation, request.resource) : result;
 }
 
 uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage)

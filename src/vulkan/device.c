@@ -190,6 +190,8 @@ static const xh_backend backend = {
     .set_priority = xh_vk_set_priority,
     .destroy = destroy,
     .sharing = &xh_vk_sharing,
+    .create_buffer = xh_vk_create_portable_buffer,
+    .create_flat_texture = xh_vk_create_flat_texture,
 };
 
 xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,

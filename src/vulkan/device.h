@@ -162,12 +162,13 @@ VkImageCreateInfo xh_vk_image_info(xh_texture_shape *shape);
 
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request);
 xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request);
+xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                       const xh_allocation_desc *desc, xh_allocation **allocation);
+xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_desc *texture,
+                                    const xh_allocation_desc *desc, xh_allocation **allocation);
 uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage);
 
 /* resource.c */
-
-/* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */
-void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request);
 
 xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request);
 xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,

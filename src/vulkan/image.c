@@ -1,9 +1,9 @@
 /* Images, from a portable shape or a native create info. */
 #include <string.h>
 
-#include "common/describe.h"
+#include "common/describe_texture.h"
 #include "common/format_table.h"
-#include "vulkan/device.h"
+#include "vulkan/resource.h"
 
 #define TO_NATIVE_FORMAT(name, vulkan, ...) [XH_FORMAT_##name] = VK_FORMAT_##vulkan,
 #define TO_PORTABLE_FORMAT(name, vulkan, ...) [VK_FORMAT_##vulkan] = XH_FORMAT_##name,
@@ -60,7 +60,7 @@ static bool is_planar(VkFormat format)
            (format >= VK_FORMAT_G8_B8R8_2PLANE_444_UNORM && format <= VK_FORMAT_G16_B16R16_2PLANE_444_UNORM);
 }
 
-static xh_result check_create_info(const VkImageCreateInfo *info)
+static XH_ALWAYS_INLINE xh_result check_create_info(const VkImageCreateInfo *info)
 {
     if (info == NULL)
         return XH_FAIL_NULL("info");
@@ -89,14 +89,13 @@ static xh_result check_create_info(const VkImageCreateInfo *info)
     return XH_OK;
 }
 
-xh_result xh_vk_describe_image(const VkImageCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE xh_result describe(const VkImageCreateInfo *info, xh_request *request)
 {
     const xh_result result = check_create_info(info);
     if (result != XH_OK)
         return result;
     const xh_dimension dimension = dimension_of(info);
     const VkImageCreateFlags implied_flags = dimension == XH_DIMENSION_CUBE ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0U;
-    xh_clear_request(request, XH_KIND_TEXTURE);
     request->native = info;
     request->is_irregular = is_planar(info->format) || info->pNext != NULL || info->flags != implied_flags ||
                             info->tiling != VK_IMAGE_TILING_OPTIMAL || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
@@ -294,9 +293,8 @@ static xh_contents contents_of(const VkImageCreateInfo *info)
     return (info->usage & targets) != 0 ? XH_CONTENTS_TARGETS : XH_CONTENTS_TEXTURES;
 }
 
-/* Compiled twice, since a translated description folds much of it away. */
-static XH_ALWAYS_INLINE xh_result prepare_from(xh_vk_allocator *allocator, const VkImageCreateInfo *info,
-                                               xh_request *request)
+static XH_ALWAYS_INLINE xh_result make_image(xh_vk_allocator *allocator, const VkImageCreateInfo *info,
+                                             xh_request *request)
 {
     if (can_check_limits(info)) {
         const xh_result result = check_limits(allocator, info, (xh_format)request->shape.texture.format);
@@ -308,6 +306,13 @@ static XH_ALWAYS_INLINE xh_result prepare_from(xh_vk_allocator *allocator, const
     if (result != VK_SUCCESS)
         return xh_vk_fail(result, "vkCreateImage");
     request->resource = XH_VK_INTEGER(image);
+    return XH_OK;
+}
+
+/* Compiled twice, since a translated description folds much of it away. */
+static XH_ALWAYS_INLINE xh_result prepare_from(xh_vk_allocator *allocator, const VkImageCreateInfo *info,
+                                               xh_request *request)
+{
     request->is_opaque = info->tiling != VK_IMAGE_TILING_LINEAR;
     request->required = (info->flags & VK_IMAGE_CREATE_PROTECTED_BIT) != 0 ? XH_MEMORY_PROTECTED : 0U;
     const VkImageUsageFlags copies = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
@@ -315,11 +320,13 @@ static XH_ALWAYS_INLINE xh_result prepare_from(xh_vk_allocator *allocator, const
     if ((info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0)
         request->use = XH_GPU_USE_TRANSIENT;
     request->needs.contents = contents_of(info);
-    xh_vk_query_needs(allocator, XH_KIND_TEXTURE, request->resource, request);
-    return XH_OK;
+    const xh_result result = request->resource == 0 ? make_image(allocator, info, request) : XH_OK;
+    if (result == XH_OK)
+        xh_vk_query_needs(allocator, XH_KIND_TEXTURE, request->resource, request);
+    return result;
 }
 
-xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
+static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request *request)
 {
     if (request->native != NULL)
         return prepare_from(allocator, request->native, request);
@@ -328,12 +335,65 @@ xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
     return prepare_from(allocator, &translated, request);
 }
 
+xh_result xh_vk_describe_image(const VkImageCreateInfo *info, xh_request *request)
+{
+    xh_clear_request(request, XH_KIND_TEXTURE);
+    return describe(info, request);
+}
+
+xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
+{
+    return prepare(allocator, request);
+}
+
+/* XH_ERROR_NO_SPACE, with no message, if it cannot go the short way. */
+static XH_ALWAYS_INLINE xh_result create_quickly(xh_allocator *allocator, xh_request *request,
+                                                 const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    const xh_result result =
+        xh_start_quickly(allocator, request, desc) ? prepare(xh_vk(allocator), request) : XH_ERROR_NO_SPACE;
+    return result == XH_OK ? xh_vk_place_quickly(allocator, request, desc, allocation) : result;
+}
+
+static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
+                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return desc == NULL ? create_quickly(allocator, request, &xh_no_desc, allocation)
+                        : create_quickly(allocator, request, desc, allocation);
+}
+
+xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_desc *texture,
+                                    const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    xh_request request = {.kind = XH_KIND_TEXTURE};
+    xh_result result = xh_begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_fill_flat_request(texture, &request);
+    if (result == XH_OK)
+        result = create_with_defaults(allocator, &request, desc, allocation);
+    return result == XH_ERROR_NO_SPACE
+               ? xh_create_texture_stepwise(allocator, texture, desc, allocation, request.resource)
+               : result;
+}
+
+static XH_NEVER_INLINE xh_result create_stepwise(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                                 const xh_allocation_desc *desc, xh_allocation **allocation,
+                                                 uint64_t made)
+{
+    xh_request request;
+    const xh_result result = xh_vk_describe_image(info, &request);
+    request.resource = made;
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
 xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info, const xh_allocation_desc *desc,
                              xh_allocation **allocation)
 {
-    xh_request request;
+    xh_request request = {.kind = XH_KIND_TEXTURE};
     xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
     if (result == XH_OK)
-        result = xh_vk_describe_image(info, &request);
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+        result = describe(info, &request);
+    if (result == XH_OK)
+        result = create_with_defaults(allocator, &request, desc, allocation);
+    return result == XH_ERROR_NO_SPACE ? create_stepwise(allocator, info, desc, allocation, request.resource) : result;
 }

@@ -1,27 +1,5 @@
 /* What buffers and images have in common: requirements, binding and destruction, also of the caller's own. */
-#include "common/describe.h"
-#include "vulkan/device.h"
-
-void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request)
-{
-    VkMemoryDedicatedRequirements dedicated = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
-    VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, .pNext = &dedicated};
-    if (kind == XH_KIND_BUFFER) {
-        const VkBufferMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, NULL,
-                                                      XH_VK_HANDLE(VkBuffer, resource)};
-        allocator->vk.GetBufferMemoryRequirements2(allocator->device, &info, &answer);
-    } else {
-        const VkImageMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, NULL,
-                                                     XH_VK_HANDLE(VkImage, resource)};
-        allocator->vk.GetImageMemoryRequirements2(allocator->device, &info, &answer);
-    }
-    request->needs.size = answer.memoryRequirements.size;
-    request->needs.alignment = answer.memoryRequirements.alignment;
-    request->needs.memory_types = answer.memoryRequirements.memoryTypeBits;
-    request->dedication = dedicated.prefersDedicatedAllocation ? XH_DEDICATION_PREFERRED : XH_DEDICATION_NONE;
-    if (dedicated.requiresDedicatedAllocation)
-        request->dedication = XH_DEDICATION_REQUIRED;
-}
+#include "vulkan/resource.h"
 
 xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
 {
@@ -29,27 +7,11 @@ xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
                                            : xh_vk_prepare_image(xh_vk(allocator), request);
 }
 
-static XH_ALWAYS_INLINE xh_result bind(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
-                                       const xh_memory *memory, uint64_t offset, const void *next)
-{
-    VkDeviceMemory handle = XH_VK_HANDLE(VkDeviceMemory, memory->handle);
-    if (kind == XH_KIND_BUFFER) {
-        const VkBindBufferMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, next,
-                                             XH_VK_HANDLE(VkBuffer, resource), handle, offset};
-        const VkResult result = allocator->vk.BindBufferMemory2(allocator->device, 1, &info);
-        return xh_vk_check(result, "vkBindBufferMemory2");
-    }
-    const VkBindImageMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, next, XH_VK_HANDLE(VkImage, resource),
-                                        handle, offset};
-    const VkResult result = allocator->vk.BindImageMemory2(allocator->device, 1, &info);
-    return xh_vk_check(result, "vkBindImageMemory2");
-}
-
 xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
                        uint64_t offset)
 {
     (void)memory_type;
-    return bind(xh_vk(allocator), request->kind, request->resource, memory, offset, NULL);
+    return xh_vk_bind(xh_vk(allocator), request->kind, request->resource, memory, offset, NULL);
 }
 
 void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t resource)
@@ -131,7 +93,8 @@ static xh_result bind_foreign(xh_allocation *memory, uint64_t offset, xh_kind ki
         result = xh_admit_tenant(memory, offset, &request);
     if (result != XH_OK)
         return result;
-    return bind(xh_vk(allocator), kind, resource, &xh_block_of(memory)->memory, memory->range.offset + offset, next);
+    return xh_vk_bind(xh_vk(allocator), kind, resource, &xh_block_of(memory)->memory, memory->range.offset + offset,
+                      next);
 }
 
 xh_result xh_vk_bind_buffer(xh_allocation *memory, uint64_t offset, VkBuffer buffer, const void *next)

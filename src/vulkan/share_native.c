@@ -2,6 +2,7 @@
 #include "vulkan/external.h"
 
 #include "common/arithmetic.h"
+#include "common/create.h"
 #include "common/error.h"
 
 static bool is_dedicated(const xh_vk_external_desc *external)

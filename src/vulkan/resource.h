@@ -1,0 +1,59 @@
+/* The steps that buffers and images have in common on the short way; see common/create.h. */
+#ifndef XH_VULKAN_RESOURCE_H
+#define XH_VULKAN_RESOURCE_H
+
+#include "common/create.h"
+#include "vulkan/device.h"
+
+/* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */
+static XH_ALWAYS_INLINE void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                               xh_request *request)
+{
+    VkMemoryDedicatedRequirements dedicated = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+    VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, .pNext = &dedicated};
+    if (kind == XH_KIND_BUFFER) {
+        const VkBufferMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, NULL,
+                                                      XH_VK_HANDLE(VkBuffer, resource)};
+        allocator->vk.GetBufferMemoryRequirements2(allocator->device, &info, &answer);
+    } else {
+        const VkImageMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, NULL,
+                                                     XH_VK_HANDLE(VkImage, resource)};
+        allocator->vk.GetImageMemoryRequirements2(allocator->device, &info, &answer);
+    }
+    request->needs.size = answer.memoryRequirements.size;
+    request->needs.alignment = answer.memoryRequirements.alignment;
+    request->needs.memory_types = answer.memoryRequirements.memoryTypeBits;
+    request->dedication = dedicated.prefersDedicatedAllocation ? XH_DEDICATION_PREFERRED : XH_DEDICATION_NONE;
+    if (dedicated.requiresDedicatedAllocation)
+        request->dedication = XH_DEDICATION_REQUIRED;
+}
+
+static XH_ALWAYS_INLINE xh_result xh_vk_bind(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                             const xh_memory *memory, uint64_t offset, const void *next)
+{
+    VkDeviceMemory handle = XH_VK_HANDLE(VkDeviceMemory, memory->handle);
+    if (kind == XH_KIND_BUFFER) {
+        const VkBindBufferMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, next,
+                                             XH_VK_HANDLE(VkBuffer, resource), handle, offset};
+        const VkResult result = allocator->vk.BindBufferMemory2(allocator->device, 1, &info);
+        return xh_vk_check(result, "vkBindBufferMemory2");
+    }
+    const VkBindImageMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, next, XH_VK_HANDLE(VkImage, resource),
+                                        handle, offset};
+    const VkResult result = allocator->vk.BindImageMemory2(allocator->device, 1, &info);
+    return xh_vk_check(result, "vkBindImageMemory2");
+}
+
+/* Takes over the resource of a prepared request, unless it gives XH_ERROR_NO_SPACE, which has no message. */
+static XH_ALWAYS_INLINE xh_result xh_vk_place_quickly(xh_allocator *allocator, const xh_request *request,
+                                                      const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    xh_allocation *found = xh_find_quickly(allocator, request, desc);
+    if (XH_UNLIKELY(found == NULL))
+        return XH_ERROR_NO_SPACE;
+    const xh_result result = xh_vk_bind(xh_vk(allocator), request->kind, request->resource, &xh_block_of(found)->memory,
+                                        found->range.offset, NULL);
+    return xh_move_in_quickly(allocator, request, desc, found, result, allocation);
+}
+
+#endif
