@@ -128,7 +128,7 @@ XH_API const xh_device_info *xh_get_device_info(const xh_allocator *allocator);
 XH_API xh_counts xh_get_counts(xh_allocator *allocator, uint32_t heap);
 
 /* Returns every empty block to the driver, but for a pool's min_blocks, and ends what xh_reserve asked for. Gives the
- * bytes returned. Null is ignored. Never fails. Any thread. */
+ * bytes returned. It also frees host memory that was kept for reuse. Null is ignored. Never fails. Any thread. */
 XH_API uint64_t xh_trim(xh_allocator *allocator);
 
 /* Checks the margin of every mappable allocation. XH_ERROR_CORRUPTED names the first damaged one, and the log gets all;

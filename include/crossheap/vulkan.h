@@ -19,7 +19,9 @@ typedef struct xh_vk_allocator_desc {
     uint32_t api_version; /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
     /* What the device was created with, read only during the call. Default: no extension or feature is on. */
     const VkDeviceCreateInfo *device_create_info;
-    const VkAllocationCallbacks *driver_callbacks; /* copied, and passed on to the driver */
+    /* Copied, and passed on to the driver. Default: the driver's buffer and image objects live in slabs that crossheap
+     * takes from malloc, which is faster, and all others use the device's allocator. */
+    const VkAllocationCallbacks *driver_callbacks;
     xh_allocator_settings settings;
 } xh_vk_allocator_desc;
 

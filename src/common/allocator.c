@@ -143,7 +143,12 @@ xh_counts xh_get_counts(xh_allocator *allocator, uint32_t heap)
 
 uint64_t xh_trim(xh_allocator *allocator)
 {
-    return allocator != NULL ? xh_trim_heap(allocator, XH_ALL_HEAPS) : 0;
+    if (allocator == NULL)
+        return 0;
+    const uint64_t bytes = xh_trim_heap(allocator, XH_ALL_HEAPS);
+    if (allocator->backend->trim != NULL)
+        allocator->backend->trim(allocator);
+    return bytes;
 }
 
 void xh_log(const xh_allocator *allocator, xh_log_level level, const char *format, ...)

@@ -171,6 +171,8 @@ typedef struct xh_backend {
     xh_result (*set_priority)(xh_allocator *allocator, const xh_memory *memory, xh_priority priority);
     /* has_residency. Calls alternate, starting with false. */
     xh_result (*set_resident)(xh_allocator *allocator, const xh_memory *memory, bool resident);
+    /* Optional: frees the host memory that the backend keeps for reuse. */
+    void (*trim)(xh_allocator *allocator);
     /* Releases what the backend holds. The common layer frees the allocator itself. */
     void (*destroy)(xh_allocator *allocator);
     const xh_share_backend *sharing;

@@ -17,11 +17,13 @@ static void free_with_free(void *context, void *memory)
     free(memory);
 }
 
+const xh_host_allocator xh_general_heap = {allocate_with_malloc, free_with_free, NULL};
+
 xh_result xh_resolve_host(const xh_host_allocator *given, xh_host_allocator *host)
 {
     if ((given->allocate == NULL) != (given->free == NULL))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "host.allocate and host.free must be given together");
-    *host = given->allocate != NULL ? *given : (xh_host_allocator){allocate_with_malloc, free_with_free, NULL};
+    *host = given->allocate != NULL ? *given : xh_general_heap;
     return XH_OK;
 }
 

@@ -4,6 +4,9 @@
 
 #include "crossheap/base.h"
 
+/* malloc and free. */
+extern const xh_host_allocator xh_general_heap;
+
 /* Checks the user's pair of callbacks, and fills in malloc and free where both are null. */
 xh_result xh_resolve_host(const xh_host_allocator *given, xh_host_allocator *host);
 

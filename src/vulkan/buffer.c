@@ -145,7 +145,8 @@ static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request
                        "buffer.usage asks for an address, but device_create_info has not enabled bufferDeviceAddress");
     if (request->resource == 0) {
         VkBuffer buffer = VK_NULL_HANDLE;
-        const VkResult result = allocator->vk.CreateBuffer(allocator->device, info, allocator->callbacks, &buffer);
+        const VkResult result =
+            allocator->vk.CreateBuffer(allocator->device, info, &allocator->resource_callbacks, &buffer);
         if (result != VK_SUCCESS)
             return xh_vk_fail(result, "vkCreateBuffer");
         request->resource = XH_VK_INTEGER(buffer);

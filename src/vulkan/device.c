@@ -172,9 +172,9 @@ static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usag
     return ((const xh_vk_allocator *)allocator)->slice_memory_types;
 }
 
-static void destroy(xh_allocator *allocator)
+static void trim(xh_allocator *allocator)
 {
-    (void)allocator; /* it holds no object of the driver's but its blocks */
+    xh_trim_slabs(&xh_vk(allocator)->slabs);
 }
 
 static const xh_backend backend = {
@@ -188,7 +188,8 @@ static const xh_backend backend = {
     .flush = xh_vk_flush,
     .query_budget = xh_vk_query_budget,
     .set_priority = xh_vk_set_priority,
-    .destroy = destroy,
+    .trim = trim,
+    .destroy = trim, /* with no resource left, that frees all */
     .sharing = &xh_vk_sharing,
     .create_buffer = xh_vk_create_portable_buffer,
     .create_flat_texture = xh_vk_create_flat_texture,
@@ -209,10 +210,7 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->features = *features;
     for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
         created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
-    if (desc->driver_callbacks != NULL) {
-        created->callbacks_copy = *desc->driver_callbacks;
-        created->callbacks = &created->callbacks_copy;
-    }
+    xh_vk_set_callbacks(created, desc->driver_callbacks);
     result = load_instance_functions(created);
     if (result == XH_OK)
         result = settle_version(created);

@@ -6,7 +6,7 @@
 #define VK_NO_PROTOTYPES
 #endif
 
-#include "common/state.h"
+#include "common/slabs.h"
 #include "crossheap/vulkan.h"
 
 /* A non-dispatchable handle is a pointer on 64-bit targets, and an integer on others. */
@@ -86,9 +86,9 @@ typedef struct xh_vk_allocator {
     VkPhysicalDevice physical_device;
     VkDevice device;
     PFN_vkGetInstanceProcAddr get_instance_proc_addr;
-    uint32_t api_version;                   /* the lower of the instance's and the device's */
-    const VkAllocationCallbacks *callbacks; /* null, or the copy below */
-    VkAllocationCallbacks callbacks_copy;
+    uint32_t api_version;                     /* the lower of the instance's and the device's */
+    const VkAllocationCallbacks *callbacks;   /* the user's, or null */
+    VkAllocationCallbacks resource_callbacks; /* for buffers and images: the user's, or those of `slabs` */
     xh_vk_features features;
     xh_vk_functions vk;
     VkPhysicalDeviceLimits limits;
@@ -98,6 +98,7 @@ typedef struct xh_vk_allocator {
     VkBufferUsageFlags native_buffer_usages[XH_ALL_BUFFER_USAGE + 1]; /* by portable usage */
     xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE];             /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
+    xh_slabs slabs;
 } xh_vk_allocator;
 
 static inline xh_vk_allocator *xh_vk(xh_allocator *allocator)
@@ -119,6 +120,11 @@ static inline xh_result xh_vk_check(VkResult result, const char *call)
 {
     return result == VK_SUCCESS ? XH_OK : xh_vk_fail(result, call);
 }
+
+/* callbacks.c */
+
+/* `given` may be null. */
+void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given);
 
 /* loader.c */
 

@@ -79,7 +79,14 @@ const void *sim_vk_find(const void *chain, VkStructureType type)
 void *sim_vk_new(sim_vk *gpu, sim_vk_kind kind, size_t size, const VkAllocationCallbacks *callbacks)
 {
     sim_vk_object *object = sim_calloc(1, size);
-    *object = (sim_vk_object){.gpu = gpu, .kind = kind, .references = 1, .has_callbacks = callbacks != NULL};
+    *object = (sim_vk_object){.gpu = gpu, .kind = kind, .references = 1};
+    if (callbacks) {
+        const size_t kept = 40 * (size_t)kind;
+        object->host_memory =
+            callbacks->pfnAllocation(callbacks->pUserData, kept, 8, VK_SYSTEM_ALLOCATION_SCOPE_OBJECT);
+        if (REQUIRE(gpu, object->host_memory, "the allocation callbacks gave no memory"))
+            *(void **)memset(object->host_memory, 0xA5, kept) = object;
+    }
     gpu->driver.live_objects += kind != SIM_VK_MEMORY;
     return object;
 }
@@ -96,7 +103,11 @@ void *sim_vk_live(sim_vk *gpu, void *handle, sim_vk_kind kind)
 void sim_vk_kill(sim_vk_object *object, const VkAllocationCallbacks *callbacks)
 {
     sim_vk *gpu = object->gpu;
-    CHECK(gpu, object->has_callbacks == (callbacks != NULL), "an object is destroyed with other allocation callbacks");
+    CHECK(gpu, !object->host_memory == !callbacks, "an object is destroyed with other allocation callbacks");
+    if (callbacks && object->host_memory) {
+        CHECK(gpu, *(void **)object->host_memory == object, "an object's host memory was overwritten");
+        callbacks->pfnFree(callbacks->pUserData, object->host_memory);
+    }
     gpu->driver.live_objects -= object->kind != SIM_VK_MEMORY;
     object->kind = SIM_VK_DEAD;
     sim_vk_object **grave = &gpu->state->graves[gpu->state->next_grave++ % SIM_VK_GRAVES];

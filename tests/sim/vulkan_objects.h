@@ -33,7 +33,7 @@ typedef struct sim_vk_object {
     sim_vk *gpu;
     sim_vk_kind kind;
     uint32_t references;
-    bool has_callbacks;
+    void *host_memory; /* from its allocation callbacks, if it has any */
 } sim_vk_object;
 
 typedef struct sim_vk_memory {

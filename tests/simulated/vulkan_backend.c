@@ -262,18 +262,35 @@ static void an_unsupported_format_is_refused_before_an_image_is_made(void **stat
     machine_stop(&m);
 }
 
+static VKAPI_ATTR void *VKAPI_CALL allocate_counted(void *live, size_t size, size_t alignment,
+                                                    VkSystemAllocationScope scope)
+{
+    (void)alignment, (void)scope;
+    ++*(int *)live;
+    return malloc(size);
+}
+
+static VKAPI_ATTR void VKAPI_CALL free_counted(void *live, void *memory)
+{
+    --*(int *)live;
+    free(memory);
+}
+
 static void the_drivers_callbacks_reach_creation_and_destruction_alike(void **state)
 {
     (void)state;
     sim_vk *gpu = sim_vk_open(SIM_NV_BAR);
     xh_vk_allocator_desc desc = sim_vk_allocator_desc(gpu);
-    desc.driver_callbacks = &(VkAllocationCallbacks){0};
+    int live = 0;
+    desc.driver_callbacks = &(VkAllocationCallbacks){&live, allocate_counted, .pfnFree = free_counted};
     machine m = {gpu, &gpu->driver};
     assert_ok(xh_vk_create_allocator(&desc, &m.allocator));
     keep_buffer(&m, KIB, 0, NULL);
     keep_buffer(&m, KIB, 0, DESC(.placement = XH_PLACEMENT_SLICE));
     keep_texture(&m, RGBA(.width = 4, .height = 4), DESC(.placement = XH_PLACEMENT_DEDICATED));
+    assert_int_equal(live, 6); /* three resources, each with a memory object */
     machine_stop(&m);
+    assert_int_equal(live, 0);
 }
 
 static void a_pools_chain_reaches_each_of_its_blocks(void **state)
