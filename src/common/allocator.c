@@ -110,11 +110,12 @@ static XH_ALWAYS_INLINE xh_counts add_default_pools(const xh_allocator *allocato
         if (heap == XH_ALL_HEAPS || heap == pool->heap)
             xh_count_allocations(pool, &counts);
     }
-    for (uint32_t i = 0; i < allocator->device.info.heap_count; i++) {
-        if (heap == XH_ALL_HEAPS || heap == i) {
-            counts.block_count += xh_load_u64(&allocator->heaps[i].block_count);
-            counts.block_bytes += xh_load_u64(&allocator->heaps[i].block_bytes);
-        }
+    if (heap == XH_ALL_HEAPS) {
+        counts.block_count = xh_load_u32(&allocator->memory_object_count);
+        counts.block_bytes = xh_load_u64(&allocator->block_bytes);
+    } else if (heap < allocator->device.info.heap_count) {
+        counts.block_count = xh_load_u64(&allocator->heaps[heap].block_count);
+        counts.block_bytes = xh_load_u64(&allocator->heaps[heap].block_bytes);
     }
     return counts;
 }

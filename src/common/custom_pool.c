@@ -1,7 +1,5 @@
 /* The user's own pools, and reserving room in any pool. */
-#include "common/describe.h"
-#include "common/host.h"
-#include "common/plan.h"
+#include "common/quick.h"
 #include "crossheap/budget.h"
 
 #define MAX_RESERVATION (XH_MIB * XH_MIB)
@@ -46,9 +44,7 @@ static xh_result plan_pool(xh_allocator *allocator, const xh_pool_desc *desc, co
                            xh_plan *plan)
 {
     xh_request request;
-    xh_result result = check_pool_desc(allocator, desc);
-    if (result == XH_OK)
-        result = xh_check_desc(allocator, typical);
+    xh_result result = xh_check_desc(allocator, typical);
     if (result == XH_OK)
         result = start_typical_request(allocator, desc, &request);
     if (result == XH_OK)
@@ -61,15 +57,24 @@ static xh_result plan_pool(xh_allocator *allocator, const xh_pool_desc *desc, co
     return xh_make_plan(allocator, &request, typical, plan);
 }
 
-static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_native_options options,
-                            const xh_plan *plan, uint32_t memory_type, xh_budget_rule rule, xh_pool **built)
+/* What the typical allocation settles about a pool. */
+typedef struct site {
+    uint32_t memory_type;
+    uint32_t group;
+    bool lends_mapping;
+    xh_budget_rule rule;
+} site;
+
+static XH_ALWAYS_INLINE xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc,
+                                             xh_native_options options, site where, xh_pool **built)
 {
-    const bool is_confined = plan->is_slice || allocator->device.separates_contents;
-    xh_pool *pool = xh_new_pool(allocator, memory_type, is_confined ? plan->group : XH_CONTENTS_ANY, desc->algorithm);
+    const bool is_confined = desc->slices || allocator->device.separates_contents;
+    xh_pool *pool = xh_new_pool(allocator, where.memory_type, is_confined ? where.group : XH_CONTENTS_ANY,
+                                desc->algorithm, desc->name);
     if (pool == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     pool->is_custom = true;
-    pool->lends_mapping = plan->wants_mapping;
+    pool->lends_mapping = where.lends_mapping;
     for (uint32_t contents = 0; contents < XH_CONTENTS_COUNT; contents++)
         pool->alignments[contents] = xh_max(pool->granules[contents], desc->alignment);
     pool->block_size = xh_align_up(desc->block_size, xh_block_granularity(pool));
@@ -85,10 +90,7 @@ static xh_result build_pool(xh_allocator *allocator, const xh_pool_desc *desc, x
         pool->max_cached_size = 0;
     }
     pool->is_elastic = pool->block_size == 0 && pool->max_cached_size != 0;
-    pool->name = xh_host_copy_text(&allocator->settings.host, desc->name != NULL ? desc->name : "");
-    xh_result result = pool->name != NULL ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
-    if (result == XH_OK && desc->min_blocks != 0)
-        result = xh_stock_pool(pool, 0, desc->min_blocks, rule);
+    const xh_result result = desc->min_blocks != 0 ? xh_stock_pool(pool, 0, desc->min_blocks, where.rule) : XH_OK;
     if (result != XH_OK) {
         xh_delete_pool(pool);
         return result;
@@ -114,15 +116,9 @@ static uint32_t begin_attempt(xh_allocator *allocator, const xh_plan *plan, uint
     return memory_type;
 }
 
-xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_native_options options,
-                                xh_pool **pool)
+static XH_ALWAYS_INLINE xh_allocation_desc typical_desc(const xh_pool_desc *desc)
 {
-    if (pool == NULL)
-        return XH_FAIL_NULL("pool");
-    *pool = NULL;
-    if (allocator == NULL || desc == NULL)
-        return XH_FAIL_NULL(allocator == NULL ? "allocator" : "desc");
-    const xh_allocation_desc typical = {
+    return (xh_allocation_desc){
         .access = desc->access,
         .location = desc->location,
         .placement = desc->slices ? XH_PLACEMENT_SLICE : XH_PLACEMENT_SUBALLOCATED,
@@ -131,19 +127,61 @@ xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *des
         .memory_types = desc->memory_types,
         .alignment = desc->alignment,
     };
+}
+
+static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, const xh_pool_desc *desc,
+                                                xh_native_options options, xh_pool **pool)
+{
+    const xh_allocation_desc typical = typical_desc(desc);
     xh_plan plan;
     xh_result result = plan_pool(allocator, desc, &typical, &plan);
     if (result != XH_OK)
         return result;
+    site where = {.group = plan.group, .lends_mapping = plan.wants_mapping};
     uint32_t attempt = 0;
     do {
-        xh_budget_rule rule;
-        const uint32_t memory_type = begin_attempt(allocator, &plan, attempt, &rule);
-        result = build_pool(allocator, desc, options, &plan, memory_type, rule, pool);
+        where.memory_type = begin_attempt(allocator, &plan, attempt, &where.rule);
+        result = build_pool(allocator, desc, options, where, pool);
     } while (xh_is_shortage(result) && ++attempt < attempt_count(&plan));
     return xh_is_shortage(result)
                ? xh_explain_shortage(allocator, &plan, plan.size * desc->min_blocks, result, xh_last_error())
                : result;
+}
+
+/* For a pool of bare memory that starts with no block, the tables have the answer. Else XH_NO_TYPE. */
+static uint32_t find_type_quickly(const xh_allocator *allocator, const xh_pool_desc *desc,
+                                  const xh_allocation_desc *typical)
+{
+    const xh_device_traits *device = &allocator->device;
+    if (desc->buffer != NULL || desc->texture != NULL || desc->min_blocks != 0 ||
+        (uint32_t)desc->contents >= XH_CONTENTS_COUNT || desc->alignment > device->max_alignment ||
+        !xh_is_plain(allocator, typical, XH_PLACEMENT_AUTO))
+        return XH_NO_TYPE;
+    const uint32_t type =
+        xh_plain_type(allocator, typical, device->types_by_contents[desc->contents], XH_GPU_USE_COPIES);
+    return type != XH_NO_TYPE && desc->block_size <= device->info.heaps[device->info.memory_types[type].heap].size
+               ? type
+               : XH_NO_TYPE;
+}
+
+xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_native_options options,
+                                xh_pool **pool)
+{
+    if (pool == NULL)
+        return XH_FAIL_NULL("pool");
+    *pool = NULL;
+    if (allocator == NULL || desc == NULL)
+        return XH_FAIL_NULL(allocator == NULL ? "allocator" : "desc");
+    const xh_result result = check_pool_desc(allocator, desc);
+    if (result != XH_OK)
+        return result;
+    const xh_allocation_desc typical = typical_desc(desc);
+    const uint32_t type = find_type_quickly(allocator, desc, &typical);
+    if (type == XH_NO_TYPE)
+        return create_in_full(allocator, desc, options, pool);
+    const site where = {type, allocator->group_by_contents[desc->contents], xh_asks_for_mapping(&typical),
+                        XH_BUDGET_KEEP};
+    return build_pool(allocator, desc, options, where, pool);
 }
 
 xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_pool **pool)
@@ -155,9 +193,11 @@ xh_result xh_destroy_pool(xh_pool *pool)
 {
     if (pool == NULL)
         return XH_OK;
-    const uint64_t count = xh_get_pool_info(pool).counts.allocation_count;
-    if (count != 0)
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", count, pool->name);
+    xh_counts counts = {0};
+    xh_count_allocations(pool, &counts);
+    if (counts.allocation_count != 0)
+        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", counts.allocation_count,
+                       pool->name);
     if (!xh_unlist_pool(pool))
         return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", pool->name);
     xh_delete_pool(pool);

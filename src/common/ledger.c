@@ -107,6 +107,7 @@ static void book_locked(xh_allocator *allocator, uint32_t heap, uint64_t objects
 {
     xh_heap *account = &allocator->heaps[heap];
     xh_store_u32(&allocator->memory_object_count, xh_load_u32(&allocator->memory_object_count) + (uint32_t)objects);
+    xh_store_u64(&allocator->block_bytes, xh_load_u64(&allocator->block_bytes) + objects * size);
     xh_store_u64(&account->block_count, xh_load_u64(&account->block_count) + objects);
     xh_store_u64(&account->block_bytes, xh_load_u64(&account->block_bytes) + objects * size);
 }

@@ -34,8 +34,9 @@ static XH_ALWAYS_INLINE void xh_pad_footprint(xh_footprint *footprint)
 xh_pool *xh_next_pool(xh_allocator *allocator, xh_pool *previous);
 void xh_leave_pool(xh_pool *pool);
 
-/* An unlisted pool with the settings that follow from the device. Null if host memory ran out. */
-xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm);
+/* An unlisted pool with the settings that follow from the device. `name` may be null. Null if host memory ran out. */
+xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm,
+                     const char *name);
 void xh_list_pool(xh_pool *pool);
 /* False while it is being defragmented. */
 bool xh_unlist_pool(xh_pool *pool);

@@ -57,25 +57,36 @@ static XH_ALWAYS_INLINE xh_allocation_desc xh_brief_copy(const xh_allocation_des
                                 .user_data = desc->user_data};
 }
 
+/* Those of `types` that a plain description allows. */
+static XH_ALWAYS_INLINE uint32_t xh_allowed_types(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                                  uint32_t types)
+{
+    types &= desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX;
+    return types & (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
+}
+
+/* The best of them, or XH_NO_TYPE. */
+static XH_ALWAYS_INLINE uint32_t xh_plain_type(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                               uint32_t types, xh_gpu_use use)
+{
+    types = xh_allowed_types(allocator, desc, types);
+    const uint32_t type = allocator->best_types[desc->access][desc->location][use];
+    return XH_LIKELY(((uint64_t)types >> type & 1) != 0)
+               ? type
+               : xh_best_type_among(allocator, desc->access, desc->location, use, types);
+}
+
 /* For a plain description: its own pool if that suits, else the best memory type's. Null if there is none yet. */
 static XH_ALWAYS_INLINE xh_pool *xh_plain_pool(const xh_allocator *allocator, const xh_allocation_desc *desc,
                                                xh_requirements needs, xh_gpu_use use, uint32_t group)
 {
-    uint32_t types = needs.memory_types;
-    types &= desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX;
-    types &= desc->memory_types != 0 ? desc->memory_types : UINT32_MAX;
     if (desc->pool != NULL) {
-        types &= allocator->rankings[desc->access][desc->location][use].types;
+        const uint32_t types = xh_allowed_types(allocator, desc, needs.memory_types) &
+                               allocator->rankings[desc->access][desc->location][use].types;
         const bool holds_contents = desc->pool->contents == XH_CONTENTS_ANY || desc->pool->contents == needs.contents;
         return holds_contents && (types >> desc->pool->memory_type & 1) != 0 ? desc->pool : NULL;
     }
-    uint32_t type = allocator->best_types[desc->access][desc->location][use];
-    if (XH_UNLIKELY(((uint64_t)types >> type & 1) == 0)) {
-        type = xh_best_type_among(allocator, desc->access, desc->location, use, types);
-        if (type == XH_NO_TYPE)
-            return NULL;
-    }
-    return xh_load_pointer(&allocator->default_pools[type][group]);
+    return xh_load_pointer(&allocator->default_pools[xh_plain_type(allocator, desc, needs.memory_types, use)][group]);
 }
 
 /* For a plain description, a range of that pool's existing blocks, unless its block is evicted. */

@@ -1,4 +1,6 @@
 /* The allocator's list of pools, and their creation and deletion. */
+#include <string.h>
+
 #include "common/debug.h"
 #include "common/host.h"
 #include "common/lanes.h"
@@ -17,12 +19,15 @@ static void set_granules(xh_pool *pool, bool has_mixed_neighbours)
     }
 }
 
-xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm)
+xh_pool *xh_new_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, xh_algorithm algorithm,
+                     const char *name)
 {
     const xh_device_traits *device = &allocator->device;
-    xh_pool *pool = xh_host_allocate(&allocator->settings.host, sizeof *pool);
+    const size_t name_size = name != NULL ? strlen(name) + 1 : 0;
+    xh_pool *pool = xh_host_allocate(&allocator->settings.host, sizeof *pool + name_size);
     if (pool == NULL)
         return NULL;
+    pool->name = name != NULL ? memcpy(pool + 1, name, name_size) : "";
     pool->allocator = allocator;
     pool->memory_type = memory_type;
     pool->heap = device->info.memory_types[memory_type].heap;
@@ -101,7 +106,6 @@ void xh_delete_pool(xh_pool *pool)
         xh_host_free(host, xh_load_pointer(&pool->lanes[i]));
     xh_host_free(host, pool->depot);
     xh_ranges_clear(&pool->ranges);
-    xh_host_free(host, pool->name);
     xh_host_free(host, pool);
 }
 
@@ -111,7 +115,7 @@ xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t
     xh_pool *existing = xh_load_pointer(slot);
     if (existing != NULL)
         return existing;
-    xh_pool *pool = xh_new_pool(allocator, memory_type, group, XH_ALGORITHM_GENERAL);
+    xh_pool *pool = xh_new_pool(allocator, memory_type, group, XH_ALGORITHM_GENERAL, NULL);
     if (pool == NULL)
         return NULL;
     pool->block_size = allocator->settings.block_size;

@@ -120,7 +120,9 @@ typedef struct xh_tally {
     xh_atomic_u64 bytes;
 } xh_tally;
 
-#define XH_LANE_COUNT 64
+/* More than the threads that usually allocate at one moment, yet a pool stays within the 1 KiB that heaps serve
+ * fastest. */
+#define XH_LANE_COUNT 48
 
 typedef struct xh_depot xh_depot;
 
@@ -150,7 +152,7 @@ struct xh_pool {
     uint32_t min_blocks;
     uint32_t max_blocks;
     xh_native_options options;
-    char *name;
+    const char *name; /* follows the pool, in one host allocation */
     const xh_pool *older_default_pool;
     /* Rarely written. */
     xh_atomic_u32 max_shelved_size; /* larger ranges pass the lanes by; see xh_fit_shelves_locked */
@@ -237,7 +239,8 @@ struct xh_allocator {
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
     uint8_t best_types[XH_ACCESS_COUNT][4][4]; /* xh_best_type_among all; padded for quick indexing */
     xh_slice_rule slice_rules[XH_ALL_BUFFER_USAGE + 1];
-    xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES][XH_GROUP_COUNT]; /* created on first use */
+    /* Created on first use. The last row, for XH_NO_TYPE, stays null. */
+    xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES + 1][XH_GROUP_COUNT];
     xh_atomic_pointer newest_default_pool; /* the same as a list, which needs no lock since it only grows */
     xh_atomic_u32 custom_pool_count;
     xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
@@ -248,6 +251,7 @@ struct xh_allocator {
 
     xh_lock ledger_lock;
     xh_atomic_u32 memory_object_count;
+    xh_atomic_u64 block_bytes; /* of all heaps */
     xh_atomic_u64 budget_expiry_ms;
     xh_heap heaps[XH_MAX_HEAPS];
 
