@@ -45,6 +45,14 @@ static void our_import(void *context)
     xh_free(view);
 }
 
+static void our_share(void *context)
+{
+    const scene *on = context;
+    xh_allocation *view;
+    check_xh(xh_share(on->parties[0].texture, on->parties[1].ours.allocator, &view));
+    xh_free(view);
+}
+
 /* `memory_next` exports or imports. */
 static raw_texture create_raw_texture(const scene *on, const vulkan_device *device, const void *memory_next)
 {
@@ -235,6 +243,7 @@ void bench_share(const bench *run)
     scene on = {.parties = {open_party(run->device), open_party(second)}};
     connect_parties(&on);
     run_case(run, &on, "export and import", (timed_call *const[ROLES]){NULL, our_import, raw_import}, 1);
+    run_case(run, &on, "xh_share", (timed_call *const[ROLES]){NULL, our_share, raw_import}, 1);
     run_case(run, &on, "hand-over", (timed_call *const[ROLES]){NULL, our_handovers, raw_handovers}, HANDOVERS);
     close_party(&on.parties[1]);
     close_party(&on.parties[0]);
