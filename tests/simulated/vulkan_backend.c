@@ -293,6 +293,37 @@ static void the_drivers_callbacks_reach_creation_and_destruction_alike(void **st
     assert_int_equal(live, 0);
 }
 
+static void a_resource_that_needs_a_new_block_is_created_only_once(void **state)
+{
+    (void)state;
+    machine m = machine_open(SIM_NV_BAR);
+    const uint64_t probes = sim_calls(m.driver, "vkCreateBuffer");
+    const VkBufferCreateInfo buffer = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = 40 * MIB,
+                                       .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+    const VkImageCreateInfo image = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                                     .imageType = VK_IMAGE_TYPE_2D,
+                                     .format = VK_FORMAT_R8G8B8A8_UNORM,
+                                     .extent = {4096, 3000, 1},
+                                     .mipLevels = 1,
+                                     .arrayLayers = 1,
+                                     .samples = VK_SAMPLE_COUNT_1_BIT,
+                                     .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
+    for (int i = 0; i < 2; i++) {
+        const xh_allocation_desc *desc = i ? DESC(.name = "named") : NULL;
+        xh_allocation *native = NULL;
+        keep_buffer(&m, 40 * MIB, XH_BUFFER_VERTEX, desc);
+        keep_texture(&m, RGBA(.width = 4096, .height = 3000, .depth = (uint32_t)i, .samples = (uint32_t)i), desc);
+        assert_ok(xh_vk_create_buffer(m.allocator, &buffer, desc, &native));
+        keep(&m, native);
+        assert_ok(xh_vk_create_image(m.allocator, &image, desc, &native));
+        keep(&m, native);
+    }
+    assert_int_equal(m.driver->live_memories, 8);
+    assert_int_equal(sim_calls(m.driver, "vkCreateBuffer") - probes, 4);
+    assert_int_equal(sim_calls(m.driver, "vkCreateImage"), 4);
+    machine_stop(&m);
+}
+
 static void a_pools_chain_reaches_each_of_its_blocks(void **state)
 {
     (void)state;
@@ -338,6 +369,7 @@ int main(void)
         cmocka_unit_test(threads_together_respect_the_count),
         cmocka_unit_test(an_unsupported_format_is_refused_before_an_image_is_made),
         cmocka_unit_test(the_drivers_callbacks_reach_creation_and_destruction_alike),
+        cmocka_unit_test(a_resource_that_needs_a_new_block_is_created_only_once),
         cmocka_unit_test(a_pools_chain_reaches_each_of_its_blocks),
         cmocka_unit_test(shared_memory_takes_no_alias),
     };
