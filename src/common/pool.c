@@ -111,8 +111,11 @@ static XH_ALWAYS_INLINE void give_locked(xh_pool *pool, xh_allocation *allocatio
     xh_ranges_give_to(&pool->ranges, &block->span, &allocation->range);
     if (XH_UNLIKELY(--block->taken_count == 0)) {
         if (block->is_dedicated || drop_block ||
-            !(xh_is_reserved_locked(pool, block) || try_to_keep_locked(pool, block)))
+            !(xh_is_reserved_locked(pool, block) || try_to_keep_locked(pool, block))) {
+            /* A top-up that is not kept would be made again in each frame. */
+            pool->costly_size = block->is_dedicated ? pool->costly_size : 0;
             xh_remove_block_locked(pool, block, &aftermath->unwanted_blocks);
+        }
     }
     aftermath->should_empty_lanes |= has_shrunk_locked(pool);
 }

@@ -178,7 +178,7 @@ static xh_result top_up_ahead(search *state)
         xh_release_lock(&pool->lock);
         return XH_ERROR_NO_SPACE;
     }
-    return add_block_and_unlock(state, true);
+    return add_block_and_unlock(state, false);
 }
 
 /* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
@@ -206,6 +206,8 @@ static xh_result take_existing(search *state)
     xh_aftermath aftermath = {0};
     xh_result result = take_locked(state);
     if (result == XH_ERROR_NO_SPACE) {
+        if (pool->floor_bytes != 0)
+            xh_ranges_offer_slivers(&pool->ranges); /* xh_reserve has counted them as room */
         xh_empty_depot_locked(pool, &aftermath);
         result = take_locked(state);
     }
@@ -289,6 +291,20 @@ static bool should_dedicate(const search *state)
             xh_has_spare_objects(state->allocator));
 }
 
+/* A sliver is better than asking the engine for room, or than a worse memory type. */
+static xh_result grow_or_take_sliver(search *state)
+{
+    xh_pool *pool = state->pool;
+    const xh_result result = grow(state);
+    if (!xh_is_shortage(result) || !pool->is_elastic)
+        return result;
+    xh_acquire_lock(&pool->lock);
+    xh_ranges_offer_slivers(&pool->ranges);
+    const xh_result second_result = take_locked(state);
+    xh_release_lock(&pool->lock);
+    return second_result != XH_ERROR_NO_SPACE ? second_result : result;
+}
+
 static xh_result try_pool(search *state)
 {
     const xh_plan *plan = state->plan;
@@ -308,7 +324,7 @@ static xh_result try_pool(search *state)
         return result;
     if (plan->desc->no_new_block)
         return XH_FAIL(XH_ERROR_NO_SPACE, "the existing blocks are full, and desc.no_new_block is set");
-    return should_dedicate(state) ? dedicate(state) : grow(state);
+    return should_dedicate(state) ? dedicate(state) : grow_or_take_sliver(state);
 }
 
 static bool ask_engine(search *state)

@@ -154,6 +154,74 @@ static void slivers_are_used_before_memory_runs_out(void **state)
     }
 }
 
+/* Fills blocks with ranges of 8 MiB, then makes every other one smaller, which leaves a sliver of 1.5 MiB. */
+static void leave_slivers(machine *m, size_t count)
+{
+    xh_allocation **held = checked_calloc(count, sizeof *held);
+    for (size_t i = 0; i < count; i++)
+        held[i] = allocate(m, 8 * MIB);
+    for (size_t i = 0; i < count; i++) {
+        if (i % 2 != 0) {
+            xh_free(held[i]);
+            held[i] = allocate(m, 6 * MIB + 512 * KIB);
+        }
+        keep(m, held[i]);
+    }
+    free(held);
+}
+
+static void steady_frames_make_no_top_ups_where_none_is_kept(void **state)
+{
+    (void)state;
+    ledger seen = {0};
+    const sim_vk_config config = sim_vk_config_of(SIM_NV_REBAR);
+    machine m = machine_start(&config,
+                              &(xh_allocator_settings){.context = &seen, .on_block = note_block, .max_empty_bytes = 1});
+    leave_slivers(&m, 250);
+    seen.blocks = 0;
+    for (int frame = 0; frame < 100; frame++)
+        xh_free(allocate(&m, 3 * MIB));
+    assert_in_range(seen.blocks, 0, 1);
+    machine_stop(&m);
+}
+
+static void slivers_that_count_as_reserved_are_used(void **state)
+{
+    (void)state;
+    ledger seen = {0};
+    machine m = watched_machine(&seen, 0);
+    leave_slivers(&m, 252);
+    assert_ok(xh_reserve(m.allocator, NEEDS(128 * MIB, .contents = XH_CONTENTS_TEXTURES), NULL));
+    seen.blocks = 0;
+    for (int i = 0; i < 128; i++)
+        keep(&m, allocate(&m, 512 * KIB));
+    assert_int_equal(seen.blocks, 0);
+    machine_stop(&m);
+}
+
+static void slivers_are_used_before_a_worse_memory_type(void **state)
+{
+    (void)state;
+    ledger seen = {0};
+    machine m = watched_machine(&seen, 992 * MIB);
+    leave_slivers(&m, 124);
+    assert_int_equal(xh_get_info(keep(&m, allocate(&m, MIB))).heap, 0);
+    machine_stop(&m);
+}
+
+static void a_load_beside_spared_gaps_is_soon_back_at_full_blocks(void **state)
+{
+    (void)state;
+    ledger seen = {0};
+    machine m = watched_machine(&seen, 0);
+    leave_slivers(&m, 250);
+    seen.blocks = 0;
+    for (int i = 0; i < 8000; i++)
+        keep(&m, allocate(&m, 256 * KIB));
+    assert_in_range(seen.blocks, 1, 64);
+    machine_stop(&m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +230,10 @@ int main(void)
         cmocka_unit_test(the_last_large_gap_is_spared_only_while_memory_is_plenty),
         cmocka_unit_test(a_load_of_odd_sizes_is_soon_back_at_full_blocks),
         cmocka_unit_test(slivers_are_used_before_memory_runs_out),
+        cmocka_unit_test(steady_frames_make_no_top_ups_where_none_is_kept),
+        cmocka_unit_test(slivers_that_count_as_reserved_are_used),
+        cmocka_unit_test(slivers_are_used_before_a_worse_memory_type),
+        cmocka_unit_test(a_load_beside_spared_gaps_is_soon_back_at_full_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
