@@ -19,8 +19,8 @@ typedef struct xh_vk_allocator_desc {
     uint32_t api_version; /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
     /* What the device was created with, read only during the call. Default: no extension or feature is on. */
     const VkDeviceCreateInfo *device_create_info;
-    /* Copied, and passed on to the driver. Default: the driver's buffer and image objects live in slabs that crossheap
-     * takes from malloc, which is faster, and all others use the device's allocator. */
+    /* Copied, and passed on to the driver. Default: the device's own allocator; but on NVIDIA's devices, the driver's
+     * buffer and image objects live in slabs that crossheap takes from malloc, which is faster. */
     const VkAllocationCallbacks *driver_callbacks;
     xh_allocator_settings settings;
 } xh_vk_allocator_desc;

@@ -3,6 +3,7 @@
 #define XH_COMMON_DESCRIBE_TEXTURE_H
 
 #include "common/describe.h"
+#include "common/format_table.h"
 
 #define XH_TARGET_USAGE (XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_DEPTH_STENCIL)
 #define XH_ALL_TEXTURE_USAGE 0x1FU
@@ -70,7 +71,7 @@ static XH_ALWAYS_INLINE xh_result xh_check_texture_usage(const xh_texture_desc *
 
 static XH_ALWAYS_INLINE xh_result xh_check_texture_format(const xh_texture_desc *texture)
 {
-    const xh_format_info *format = xh_get_format_info(texture->format);
+    const xh_format_info *format = xh_format_info_of(texture->format);
     if (format == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "texture.format is %d, which is no format", (int)texture->format);
     xh_texture_usage impossible = XH_TEXTURE_DEPTH_STENCIL;

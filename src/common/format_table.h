@@ -2,6 +2,8 @@
 #ifndef XH_COMMON_FORMAT_TABLE_H
 #define XH_COMMON_FORMAT_TABLE_H
 
+#include "crossheap/format.h"
+
 /* ROW(XH_FORMAT_..., VK_FORMAT_..., DXGI_FORMAT_..., block bytes, block side, has depth, has stencil) */
 #define XH_FORMAT_TABLE(ROW)                                                                                           \
     ROW(R8_UNORM, R8_UNORM, R8_UNORM, 1, 1, false, false)                                                              \
@@ -65,5 +67,13 @@
     ROW(BC6H_SFLOAT, BC6H_SFLOAT_BLOCK, BC6H_SF16, 16, 4, false, false)                                                \
     ROW(BC7_UNORM, BC7_UNORM_BLOCK, BC7_UNORM, 16, 4, false, false)                                                    \
     ROW(BC7_SRGB, BC7_SRGB_BLOCK, BC7_UNORM_SRGB, 16, 4, false, false)
+
+extern const xh_format_info xh_format_infos[XH_FORMAT_COUNT];
+
+/* xh_get_format_info, inline. */
+static inline const xh_format_info *xh_format_info_of(xh_format format)
+{
+    return format != XH_FORMAT_UNKNOWN && (uint32_t)format < XH_FORMAT_COUNT ? &xh_format_infos[format] : NULL;
+}
 
 #endif

@@ -146,7 +146,7 @@ static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request
     if (request->resource == 0) {
         VkBuffer buffer = VK_NULL_HANDLE;
         const VkResult result =
-            allocator->vk.CreateBuffer(allocator->device, info, &allocator->resource_callbacks, &buffer);
+            allocator->vk.CreateBuffer(allocator->device, info, allocator->resource_callbacks, &buffer);
         if (result != VK_SUCCESS)
             return xh_vk_fail(result, "vkCreateBuffer");
         request->resource = XH_VK_INTEGER(buffer);

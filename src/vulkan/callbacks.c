@@ -20,12 +20,24 @@ static VKAPI_ATTR void VKAPI_CALL release(void *slabs, void *memory)
     xh_slab_free(slabs, memory);
 }
 
-void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given)
+/* Only where they were seen to work and to pay. Few programs pass callbacks, so drivers get away with faults: Mesa's
+ * V3DV makes the tiled shadow of a linear image with the device's allocator, and frees it with the image's. And
+ * lavapipe gets slower, as slabs part an object from the larger piece that it takes from malloc beside it. */
+static bool suits_slabs(uint32_t vendor)
+{
+    enum {
+        NVIDIA = 0x10DE
+    };
+    return vendor == NVIDIA;
+}
+
+void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given, uint32_t vendor)
 {
     /* Not settings.host, which is for crossheap's own books: the driver would have used the general heap too. */
     allocator->slabs.host = xh_general_heap;
     const VkAllocationCallbacks own = {
         .pUserData = &allocator->slabs, .pfnAllocation = allocate, .pfnReallocation = reallocate, .pfnFree = release};
-    allocator->resource_callbacks = given != NULL ? *given : own;
-    allocator->callbacks = given != NULL ? &allocator->resource_callbacks : NULL;
+    allocator->callbacks_copy = given != NULL ? *given : own;
+    allocator->callbacks = given != NULL ? &allocator->callbacks_copy : NULL;
+    allocator->resource_callbacks = suits_slabs(vendor) ? &allocator->callbacks_copy : allocator->callbacks;
 }

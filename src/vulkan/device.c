@@ -70,13 +70,14 @@ static xh_result load_device_functions(xh_vk_allocator *allocator)
     return xh_vk_check_loaded(&loader);
 }
 
-static xh_result settle_version(xh_vk_allocator *allocator)
+static xh_result meet_driver(xh_vk_allocator *allocator, const VkAllocationCallbacks *callbacks)
 {
     VkPhysicalDeviceProperties properties;
     allocator->vk.GetPhysicalDeviceProperties(allocator->physical_device, &properties);
     if (properties.apiVersion < VK_API_VERSION_1_1)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.physical_device has only Vulkan 1.0, and crossheap needs 1.1");
     allocator->api_version = (uint32_t)xh_min(allocator->api_version, properties.apiVersion);
+    xh_vk_set_callbacks(allocator, callbacks, properties.vendorID);
     return XH_OK;
 }
 
@@ -210,10 +211,9 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->features = *features;
     for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
         created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
-    xh_vk_set_callbacks(created, desc->driver_callbacks);
     result = load_instance_functions(created);
     if (result == XH_OK)
-        result = settle_version(created);
+        result = meet_driver(created, desc->driver_callbacks);
     if (result == XH_OK)
         result = load_device_functions(created);
     if (result == XH_OK) {

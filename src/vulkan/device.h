@@ -86,9 +86,10 @@ typedef struct xh_vk_allocator {
     VkPhysicalDevice physical_device;
     VkDevice device;
     PFN_vkGetInstanceProcAddr get_instance_proc_addr;
-    uint32_t api_version;                     /* the lower of the instance's and the device's */
-    const VkAllocationCallbacks *callbacks;   /* the user's, or null */
-    VkAllocationCallbacks resource_callbacks; /* for buffers and images: the user's, or those of `slabs` */
+    uint32_t api_version;                            /* the lower of the instance's and the device's */
+    const VkAllocationCallbacks *callbacks;          /* the user's, or null */
+    const VkAllocationCallbacks *resource_callbacks; /* for buffers and images: the same, or those of `slabs` */
+    VkAllocationCallbacks callbacks_copy;
     xh_vk_features features;
     xh_vk_functions vk;
     VkPhysicalDeviceLimits limits;
@@ -124,7 +125,7 @@ static inline xh_result xh_vk_check(VkResult result, const char *call)
 /* callbacks.c */
 
 /* `given` may be null. */
-void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given);
+void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given, uint32_t vendor);
 
 /* loader.c */
 

@@ -302,7 +302,7 @@ static XH_ALWAYS_INLINE xh_result make_image(xh_vk_allocator *allocator, const V
             return result;
     }
     VkImage image = VK_NULL_HANDLE;
-    const VkResult result = allocator->vk.CreateImage(allocator->device, info, &allocator->resource_callbacks, &image);
+    const VkResult result = allocator->vk.CreateImage(allocator->device, info, allocator->resource_callbacks, &image);
     if (result != VK_SUCCESS)
         return xh_vk_fail(result, "vkCreateImage");
     request->resource = XH_VK_INTEGER(image);

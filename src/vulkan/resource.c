@@ -18,9 +18,9 @@ void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t reso
 {
     const xh_vk_allocator *self = xh_vk(allocator);
     if (kind == XH_KIND_BUFFER)
-        self->vk.DestroyBuffer(self->device, XH_VK_HANDLE(VkBuffer, resource), &self->resource_callbacks);
+        self->vk.DestroyBuffer(self->device, XH_VK_HANDLE(VkBuffer, resource), self->resource_callbacks);
     else
-        self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), &self->resource_callbacks);
+        self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->resource_callbacks);
 }
 
 static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
