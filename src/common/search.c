@@ -206,8 +206,9 @@ static xh_result take_existing(search *state)
     xh_aftermath aftermath = {0};
     xh_result result = take_locked(state);
     if (result == XH_ERROR_NO_SPACE) {
-        if (pool->floor_bytes != 0)
-            xh_ranges_offer_slivers(&pool->ranges); /* xh_reserve has counted them as room */
+        /* xh_reserve has counted them as room, and while nothing is freed no holes would merge. */
+        if (pool->floor_bytes != 0 || pool->loading_bytes != 0)
+            xh_ranges_offer_slivers(&pool->ranges);
         xh_empty_depot_locked(pool, &aftermath);
         result = take_locked(state);
     }

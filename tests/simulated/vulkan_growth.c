@@ -222,6 +222,19 @@ static void a_load_beside_spared_gaps_is_soon_back_at_full_blocks(void **state)
     machine_stop(&m);
 }
 
+static void a_load_fills_the_slivers_before_it_grows_far(void **state)
+{
+    (void)state;
+    ledger seen = {0};
+    machine m = watched_machine(&seen, 0);
+    leave_slivers(&m, 252);
+    const uint64_t before = seen.bytes;
+    for (int i = 0; i < 300; i++)
+        keep(&m, allocate(&m, 512 * KIB));
+    assert_in_range(seen.bytes, before, before + 16 * MIB);
+    machine_stop(&m);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +246,7 @@ int main(void)
         cmocka_unit_test(steady_frames_make_no_top_ups_where_none_is_kept),
         cmocka_unit_test(slivers_that_count_as_reserved_are_used),
         cmocka_unit_test(slivers_are_used_before_a_worse_memory_type),
+        cmocka_unit_test(a_load_fills_the_slivers_before_it_grows_far),
         cmocka_unit_test(a_load_beside_spared_gaps_is_soon_back_at_full_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
