@@ -100,7 +100,7 @@ uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short)
         pool->costly_size = xh_max(pool->costly_size, needed);
 
     if (is_short)
-        pool->loading_bytes = 0;
+        pool->loading_bytes = 0; /* every byte counts */
     const uint64_t top_up = xh_align_up(xh_max(needed, least_top_up_locked(pool, full_size)), BLOCK_SIZE_UNIT);
     if (!wants_little || top_up >= full_size || !pool->is_elastic) {
         pool->top_up_bytes = wants_little ? pool->top_up_bytes : 0;

@@ -1,7 +1,7 @@
 /* Buffers, from a portable shape or a native create info. */
 #include <string.h>
 
-#include "vulkan/resource.h"
+#include "vulkan/short_way.h"
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
@@ -56,8 +56,9 @@ static XH_ALWAYS_INLINE uint64_t effective_usage(const VkBufferCreateInfo *info)
     return wide.usage;
 }
 
-static XH_ALWAYS_INLINE xh_result describe(const VkBufferCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *request)
 {
+    const VkBufferCreateInfo *info = native;
     if (info == NULL)
         return XH_FAIL_NULL("info");
     if (info->sType != VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO)
@@ -166,22 +167,6 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     return prepare(allocator, request);
 }
 
-/* XH_ERROR_NO_SPACE, with no message, if it cannot go the short way. */
-static XH_ALWAYS_INLINE xh_result create_quickly(xh_allocator *allocator, xh_request *request,
-                                                 const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    const xh_result result =
-        xh_start_quickly(allocator, request, desc) ? prepare(xh_vk(allocator), request) : XH_ERROR_NO_SPACE;
-    return result == XH_OK ? xh_vk_place_quickly(allocator, request, desc, allocation) : result;
-}
-
-static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
-                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    return desc == NULL ? create_quickly(allocator, request, &xh_no_desc, allocation)
-                        : create_quickly(allocator, request, desc, allocation);
-}
-
 xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
                                        const xh_allocation_desc *desc, xh_allocation **allocation)
 {
@@ -190,32 +175,16 @@ xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_
     if (result == XH_OK)
         result = xh_fill_buffer_request(buffer, &request);
     if (result == XH_OK)
-        result = create_with_defaults(allocator, &request, desc, allocation);
+        result = create_quickly(allocator, &request, desc, allocation);
     return result == XH_ERROR_NO_SPACE
                ? xh_create_buffer_stepwise(allocator, buffer, desc, allocation, request.resource)
                : result;
 }
 
-static XH_NEVER_INLINE xh_result create_stepwise(xh_allocator *allocator, const VkBufferCreateInfo *info,
-                                                 const xh_allocation_desc *desc, xh_allocation **allocation,
-                                                 uint64_t made)
-{
-    xh_request request;
-    const xh_result result = xh_vk_describe_buffer(info, &request);
-    request.resource = made;
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
-}
-
 xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,
                               xh_allocation **allocation)
 {
-    xh_request request = {.kind = XH_KIND_BUFFER};
-    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
-    if (result == XH_OK)
-        result = describe(info, &request);
-    if (result == XH_OK)
-        result = create_with_defaults(allocator, &request, desc, allocation);
-    return result == XH_ERROR_NO_SPACE ? create_stepwise(allocator, info, desc, allocation, request.resource) : result;
+    return create_native(allocator, XH_KIND_BUFFER, info, desc, allocation);
 }
 
 uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage)

@@ -3,7 +3,7 @@
 
 #include "common/describe_texture.h"
 #include "common/format_table.h"
-#include "vulkan/resource.h"
+#include "vulkan/short_way.h"
 
 #define TO_NATIVE_FORMAT(name, vulkan, ...) [XH_FORMAT_##name] = VK_FORMAT_##vulkan,
 #define TO_PORTABLE_FORMAT(name, vulkan, ...) [VK_FORMAT_##vulkan] = XH_FORMAT_##name,
@@ -89,8 +89,9 @@ static XH_ALWAYS_INLINE xh_result check_create_info(const VkImageCreateInfo *inf
     return XH_OK;
 }
 
-static XH_ALWAYS_INLINE xh_result describe(const VkImageCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *request)
 {
+    const VkImageCreateInfo *info = native;
     const xh_result result = check_create_info(info);
     if (result != XH_OK)
         return result;
@@ -346,22 +347,6 @@ xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
     return prepare(allocator, request);
 }
 
-/* XH_ERROR_NO_SPACE, with no message, if it cannot go the short way. */
-static XH_ALWAYS_INLINE xh_result create_quickly(xh_allocator *allocator, xh_request *request,
-                                                 const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    const xh_result result =
-        xh_start_quickly(allocator, request, desc) ? prepare(xh_vk(allocator), request) : XH_ERROR_NO_SPACE;
-    return result == XH_OK ? xh_vk_place_quickly(allocator, request, desc, allocation) : result;
-}
-
-static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
-                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    return desc == NULL ? create_quickly(allocator, request, &xh_no_desc, allocation)
-                        : create_quickly(allocator, request, desc, allocation);
-}
-
 xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_desc *texture,
                                     const xh_allocation_desc *desc, xh_allocation **allocation)
 {
@@ -370,30 +355,14 @@ xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_de
     if (result == XH_OK)
         result = xh_fill_flat_request(texture, &request);
     if (result == XH_OK)
-        result = create_with_defaults(allocator, &request, desc, allocation);
+        result = create_quickly(allocator, &request, desc, allocation);
     return result == XH_ERROR_NO_SPACE
                ? xh_create_texture_stepwise(allocator, texture, desc, allocation, request.resource)
                : result;
 }
 
-static XH_NEVER_INLINE xh_result create_stepwise(xh_allocator *allocator, const VkImageCreateInfo *info,
-                                                 const xh_allocation_desc *desc, xh_allocation **allocation,
-                                                 uint64_t made)
-{
-    xh_request request;
-    const xh_result result = xh_vk_describe_image(info, &request);
-    request.resource = made;
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
-}
-
 xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info, const xh_allocation_desc *desc,
                              xh_allocation **allocation)
 {
-    xh_request request = {.kind = XH_KIND_TEXTURE};
-    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
-    if (result == XH_OK)
-        result = describe(info, &request);
-    if (result == XH_OK)
-        result = create_with_defaults(allocator, &request, desc, allocation);
-    return result == XH_ERROR_NO_SPACE ? create_stepwise(allocator, info, desc, allocation, request.resource) : result;
+    return create_native(allocator, XH_KIND_TEXTURE, info, desc, allocation);
 }

@@ -23,6 +23,16 @@ void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t reso
         self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->resource_callbacks);
 }
 
+xh_result xh_vk_create_stepwise(xh_allocator *allocator, xh_kind kind, const void *native,
+                                const xh_allocation_desc *desc, xh_allocation **allocation, uint64_t made)
+{
+    xh_request request;
+    const xh_result result =
+        kind == XH_KIND_BUFFER ? xh_vk_describe_buffer(native, &request) : xh_vk_describe_image(native, &request);
+    request.resource = made;
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+}
+
 static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
                                   xh_requirements *requirements)
 {

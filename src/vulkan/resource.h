@@ -1,4 +1,4 @@
-/* The steps that buffers and images have in common on the short way; see common/create.h. */
+/* Asking the driver about a buffer or image, and binding it. Inline for the short way; see common/create.h. */
 #ifndef XH_VULKAN_RESOURCE_H
 #define XH_VULKAN_RESOURCE_H
 
@@ -44,16 +44,8 @@ static XH_ALWAYS_INLINE xh_result xh_vk_bind(const xh_vk_allocator *allocator, x
     return xh_vk_check(result, "vkBindImageMemory2");
 }
 
-/* Takes over the resource of a prepared request, unless it gives XH_ERROR_NO_SPACE, which has no message. */
-static XH_ALWAYS_INLINE xh_result xh_vk_place_quickly(xh_allocator *allocator, const xh_request *request,
-                                                      const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    xh_allocation *found = xh_find_quickly(allocator, request, desc);
-    if (XH_UNLIKELY(found == NULL))
-        return XH_ERROR_NO_SPACE;
-    const xh_result result = xh_vk_bind(xh_vk(allocator), request->kind, request->resource, &xh_block_of(found)->memory,
-                                        found->range.offset, NULL);
-    return xh_move_in_quickly(allocator, request, desc, found, result, allocation);
-}
+/* As xh_create_buffer_stepwise, from a native create info. */
+xh_result xh_vk_create_stepwise(xh_allocator *allocator, xh_kind kind, const void *native,
+                                const xh_allocation_desc *desc, xh_allocation **allocation, uint64_t made);
 
 #endif
