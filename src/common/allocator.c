@@ -83,6 +83,7 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
 {
     if (allocator == NULL)
         return 0;
+    xh_store_pointer(&allocator->newest_tally, NULL); /* a callback may still ask for counts */
     uint64_t leaks = 0;
     while (allocator->first_pool != NULL) {
         xh_pool *pool = allocator->first_pool;
@@ -105,11 +106,15 @@ const xh_device_info *xh_get_device_info(const xh_allocator *allocator)
 
 static XH_ALWAYS_INLINE xh_counts add_default_pools(const xh_allocator *allocator, uint32_t heap, xh_counts counts)
 {
-    for (const xh_pool *pool = xh_load_pointer(&allocator->newest_default_pool); pool != NULL;
-         pool = pool->older_default_pool) {
-        if (heap == XH_ALL_HEAPS || heap == pool->heap)
-            xh_count_allocations(pool, &counts);
+    uint64_t count = 0;
+    uint64_t bytes = 0;
+    for (const xh_tally *tally = xh_load_pointer(&allocator->newest_tally); tally != NULL; tally = tally->older) {
+        if (heap == XH_ALL_HEAPS || heap == tally->heap) {
+            count += xh_load_u64(&tally->count);
+            bytes += xh_load_u64(&tally->bytes);
+        }
     }
+    xh_add_sum_of_tallies(&counts, count, bytes);
     if (heap == XH_ALL_HEAPS) {
         counts.block_count = xh_load_u32(&allocator->memory_object_count);
         counts.block_bytes = xh_load_u64(&allocator->block_bytes);

@@ -27,7 +27,11 @@ static xh_lane *create_lane(xh_pool *pool, uint32_t number)
     if (lane == NULL)
         return NULL;
     xh_acquire_lock(&pool->lock);
-    xh_lane *existing = xh_compare_exchange_pointer(&pool->lanes[number], NULL, lane);
+    xh_lane *existing = xh_load_pointer(&pool->lanes[number]);
+    if (existing == NULL && !pool->is_custom)
+        xh_list_tally(pool, &lane->tally);
+    if (existing == NULL)
+        xh_store_pointer(&pool->lanes[number], lane);
     xh_store_u32(&pool->lane_count, (uint32_t)xh_max(xh_load_u32(&pool->lane_count), number + 1));
     xh_release_lock(&pool->lock);
     if (existing == NULL)

@@ -136,6 +136,13 @@ static XH_ALWAYS_INLINE void xh_give_cached(xh_pool *pool, xh_allocation *alloca
     xh_leave_lane(lane);
 }
 
+static XH_ALWAYS_INLINE void xh_add_sum_of_tallies(xh_counts *counts, uint64_t count, uint64_t bytes)
+{
+    /* While threads are at work, a free can be seen without its allocation. */
+    counts->allocation_count += count < XH_MAX_SIZE ? count : 0;
+    counts->allocation_bytes += bytes < XH_MAX_SIZE ? bytes : 0;
+}
+
 /* Adds the pool's allocations to `counts`. */
 static XH_ALWAYS_INLINE void xh_count_allocations(const xh_pool *pool, xh_counts *counts)
 {
@@ -149,9 +156,7 @@ static XH_ALWAYS_INLINE void xh_count_allocations(const xh_pool *pool, xh_counts
             bytes += xh_load_u64(&lane->tally.bytes);
         }
     }
-    /* While threads are at work, a free can be seen without its allocation. */
-    counts->allocation_count += count < XH_MAX_SIZE ? count : 0;
-    counts->allocation_bytes += bytes < XH_MAX_SIZE ? bytes : 0;
+    xh_add_sum_of_tallies(counts, count, bytes);
 }
 
 #endif

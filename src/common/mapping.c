@@ -123,7 +123,8 @@ xh_result xh_flush_unchecked(const xh_allocation *allocation, uint64_t offset, u
 
 static XH_ALWAYS_INLINE uint64_t resolve_size(const xh_allocation *allocation, uint64_t offset, uint64_t size)
 {
-    return size == XH_WHOLE_SIZE && allocation != NULL ? allocation->size - xh_min(offset, allocation->size) : size;
+    const uint64_t rest = XH_LIKELY(allocation != NULL) ? allocation->size - xh_min(offset, allocation->size) : 0;
+    return size == XH_WHOLE_SIZE ? rest : size;
 }
 
 static XH_ALWAYS_INLINE xh_result flush_one(const xh_allocation *allocation, uint64_t offset, uint64_t size,
@@ -131,7 +132,7 @@ static XH_ALWAYS_INLINE xh_result flush_one(const xh_allocation *allocation, uin
 {
     size = resolve_size(allocation, offset, size);
     const xh_result result = check_range(allocation, offset, size, invalidate ? "invalidate" : "flush");
-    return result == XH_OK && needs_flushing(allocation, size)
+    return result == XH_OK && XH_UNLIKELY(needs_flushing(allocation, size))
                ? xh_flush_unchecked(allocation, offset, size, invalidate)
                : result;
 }

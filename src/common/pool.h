@@ -42,6 +42,8 @@ void xh_list_pool(xh_pool *pool);
 bool xh_unlist_pool(xh_pool *pool);
 /* Frees an unlisted pool that has no allocation, with its blocks. */
 void xh_delete_pool(xh_pool *pool);
+/* Adds a tally of a default pool, or of one of its lanes, to those that xh_get_counts sums. */
+void xh_list_tally(const xh_pool *pool, xh_tally *tally);
 /* Creates it on first use. Null if host memory ran out. */
 xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group);
 

@@ -15,11 +15,11 @@ struct xh_record_chunk {
 
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host)
 {
+    ranges->algorithm = algorithm;
     /* On whole cache lines, a record is fetched in fewer misses and shares none with another thread's. */
-    *ranges = (xh_ranges){.algorithm = algorithm,
-                          .record_size = (size_t)2 << xh_highest_bit(record_size - 1),
-                          .bin_count = XH_BIN_COUNT,
-                          .host = host};
+    ranges->record_size = (size_t)2 << xh_highest_bit(record_size - 1);
+    ranges->bin_count = XH_BIN_COUNT;
+    ranges->host = host;
 }
 
 void xh_ranges_clear(xh_ranges *ranges)

@@ -52,7 +52,7 @@ static inline xh_range *xh_next_taken(const xh_range *range)
     return range->after->after != NULL ? range->after : NULL;
 }
 
-/* Fresh records are zeroed; reused ones keep the owner's bytes. */
+/* `ranges` starts from {0}. Fresh records are zeroed; reused ones keep the owner's bytes. */
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host);
 
 /* Saves setting up bins, if no span and no request will be larger. Call it before the first xh_ranges_prepare. */

@@ -109,6 +109,16 @@ void xh_delete_pool(xh_pool *pool)
     xh_host_free(host, pool);
 }
 
+void xh_list_tally(const xh_pool *pool, xh_tally *tally)
+{
+    xh_atomic_pointer *newest = &pool->allocator->newest_tally;
+    tally->heap = pool->heap;
+    void *older = NULL;
+    do {
+        tally->older = older = xh_load_pointer(newest);
+    } while (xh_compare_exchange_pointer(newest, older, tally) != older);
+}
+
 xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group)
 {
     xh_atomic_pointer *slot = &allocator->default_pools[memory_type][group];
@@ -123,8 +133,7 @@ xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t
     xh_acquire_lock(&allocator->registry_lock);
     existing = xh_load_pointer(slot);
     if (existing == NULL) {
-        pool->older_default_pool = xh_load_pointer(&allocator->newest_default_pool);
-        xh_store_pointer(&allocator->newest_default_pool, pool);
+        xh_list_tally(pool, &pool->tally);
         xh_store_pointer(slot, pool);
         append_locked(pool);
     }

@@ -115,10 +115,13 @@ typedef struct xh_block_list {
 } xh_block_list;
 
 /* Counted where the work happens, so one tally can go below zero; their sum cannot. Written under the owner's lock. */
-typedef struct xh_tally {
+typedef struct xh_tally xh_tally;
+struct xh_tally {
     xh_atomic_u64 count;
     xh_atomic_u64 bytes;
-} xh_tally;
+    const xh_tally *older; /* see xh_allocator.newest_tally */
+    uint32_t heap;
+};
 
 /* More than the threads that usually allocate at one moment, yet a pool stays within the 1 KiB that heaps serve
  * fastest. */
@@ -142,18 +145,17 @@ struct xh_pool {
     xh_contents contents; /* XH_CONTENTS_ANY where they may mix */
     bool is_custom;
     bool holds_slices;
+    bool is_elastic; /* the sizes of both its blocks and its ranges are the library's choice */
     xh_buffer_usage slice_usage;
     bool lends_mapping;                     /* its description asked for access by the CPU */
     uint64_t alignments[XH_CONTENTS_COUNT]; /* of offsets; at least the granules */
     uint64_t granules[XH_CONTENTS_COUNT];   /* offsets and sizes are multiples: whole atoms, and whole pages */
     uint64_t max_cached_size;               /* 0 where sizes must stay exact, so that nothing is cached */
     uint64_t block_size;                    /* 0: they grow */
-    bool is_elastic;                        /* the sizes of both its blocks and its ranges are the library's choice */
     uint32_t min_blocks;
     uint32_t max_blocks;
     xh_native_options options;
     const char *name; /* follows the pool, in one host allocation */
-    const xh_pool *older_default_pool;
     /* Rarely written. */
     xh_atomic_u32 max_shelved_size; /* larger ranges pass the lanes by; see xh_fit_shelves_locked */
     xh_atomic_u32 lane_count;
@@ -241,7 +243,7 @@ struct xh_allocator {
     xh_slice_rule slice_rules[XH_ALL_BUFFER_USAGE + 1];
     /* Created on first use. The last row, for XH_NO_TYPE, stays null. */
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES + 1][XH_GROUP_COUNT];
-    xh_atomic_pointer newest_default_pool; /* the same as a list, which needs no lock since it only grows */
+    xh_atomic_pointer newest_tally; /* of those and their lanes, as a list that needs no lock since it only grows */
     xh_atomic_u32 custom_pool_count;
     xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
 

@@ -2,7 +2,7 @@
  * depot, and a lane put off destroying a resource. */
 #include "model.h"
 
-#include "common/state.h"
+#include "common/pool.h"
 
 static void join(model *m, member *it)
 {
@@ -48,8 +48,8 @@ static void leave(model *m, member *it)
 /* Looks inside, so that the tests can tell that they reach what they are for. */
 static void note_reach(model *m)
 {
-    for (xh_pool *pool = xh_load_pointer(&m->world->allocator->newest_default_pool); pool;
-         pool = (xh_pool *)pool->older_default_pool) {
+    xh_allocator *allocator = m->world->allocator;
+    for (xh_pool *pool = xh_next_pool(allocator, NULL); pool; pool = xh_next_pool(allocator, pool)) {
         xh_acquire_lock(&pool->lock);
         m->crowded_pools += pool->ranges.used_records >= XH_CROWDED_RANGES;
         m->filled_depots += pool->depot_bytes != 0;
