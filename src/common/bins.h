@@ -28,6 +28,7 @@ enum {
     XH_BIN_STEP_BITS = 5,
     XH_BIN_WORDS = 31, /* sizes under 2^64 reach step 1919, and rounding up reaches 1920 */
     XH_BIN_COUNT = XH_BIN_WORDS * 64,
+    XH_SLIVER_SHARE = 4,          /* a gap is a sliver up to this share of the range beside it */
     XH_SLIVER_BIN = XH_BIN_COUNT, /* gaps of any size that searches pass by; its bits mean nothing */
 };
 
@@ -47,8 +48,7 @@ static inline uint32_t xh_bin_holding(uint64_t gap)
     return xh_size_step(gap, XH_BIN_STEP_BITS);
 }
 
-/* Gives a range that is in no bin its gap. */
-static XH_ALWAYS_INLINE void xh_list_gap_in(xh_bins *bins, xh_range *range, uint64_t gap, uint32_t bin)
+static XH_ALWAYS_INLINE void xh_push_gap(xh_bins *bins, xh_range *range, uint64_t gap, uint32_t bin)
 {
     xh_range *first = bins->first[bin];
     first->listed_at = &range->next;
@@ -57,19 +57,31 @@ static XH_ALWAYS_INLINE void xh_list_gap_in(xh_bins *bins, xh_range *range, uint
     range->listed_at = &bins->first[bin];
     bins->first[bin] = range;
     bins->first[0] = &bins->end;
+}
+
+static XH_ALWAYS_INLINE void xh_list_gap_in(xh_bins *bins, xh_range *range, uint64_t gap, uint32_t bin)
+{
+    xh_push_gap(bins, range, gap, bin);
     bins->filled[bin / 64] |= UINT64_C(1) << (bin % 64);
 }
 
+/* Gives a range that is in no bin its gap. */
 static XH_ALWAYS_INLINE void xh_list_gap(xh_bins *bins, xh_range *range, uint64_t gap)
 {
     xh_list_gap_in(bins, range, gap, xh_bin_holding(gap));
 }
 
-/* A gap of up to `max_sliver` is set aside until it merges with another. */
+/* The same, but a gap of up to `max_sliver` is set aside until it merges with another. */
 static XH_ALWAYS_INLINE void xh_list_gap_or_sliver(xh_bins *bins, xh_range *range, uint64_t gap, uint64_t max_sliver)
 {
     const uint32_t sliver_bin = XH_SLIVER_BIN & (0U - (gap - 1 < max_sliver));
     xh_list_gap_in(bins, range, gap, (uint32_t)xh_max(xh_bin_holding(gap), sliver_bin));
+}
+
+/* The same for a sliver or a gap of 0, with no branch between them. */
+static XH_ALWAYS_INLINE void xh_list_sliver(xh_bins *bins, xh_range *range, uint64_t gap)
+{
+    xh_push_gap(bins, range, gap, XH_SLIVER_BIN & (0U - (gap != 0)));
 }
 
 /* The same for a gap of 0. */

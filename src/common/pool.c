@@ -62,7 +62,7 @@ xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, ui
         xh_pad_footprint(&footprint);
     if (XH_LIKELY(xh_ranges_prepare(&pool->ranges) &&
                   (pool->costly_size == 0 || !xh_prefers_top_up_locked(pool, footprint.size)))) {
-        range = xh_ranges_take_first(&pool->ranges, footprint.size, alignment, footprint.max_sliver);
+        range = xh_ranges_take_first(&pool->ranges, footprint.size, alignment, footprint.max_sliver, false);
         if (XH_UNLIKELY(range == NULL))
             range = xh_ranges_take(&pool->ranges, footprint.size, alignment, XH_QUICK_SEARCH);
     }

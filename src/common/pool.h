@@ -20,11 +20,10 @@ typedef struct xh_footprint {
 static XH_ALWAYS_INLINE void xh_pad_footprint(xh_footprint *footprint)
 {
     enum {
-        SIZE_BITS = 8,
-        SLIVER_SHARE = 4,
+        SIZE_BITS = 8
     };
     footprint->size = xh_align_up(footprint->size, UINT64_C(1) << xh_highest_bit(footprint->size >> SIZE_BITS | 1));
-    footprint->max_sliver = footprint->size / SLIVER_SHARE;
+    footprint->max_sliver = footprint->size / XH_SLIVER_SHARE;
 }
 
 /* The list (registry.c). */

@@ -157,7 +157,7 @@ static xh_range *search_gap(const xh_bins *bins, uint64_t size, uint64_t alignme
 
 xh_range *xh_ranges_take(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit)
 {
-    xh_range *range = xh_ranges_take_first(ranges, size, alignment, 0);
+    xh_range *range = xh_ranges_take_first(ranges, size, alignment, 0, false);
     if (XH_LIKELY(range != NULL))
         return range;
     xh_range *before = search_gap(ranges->bins, size, alignment, search_limit);

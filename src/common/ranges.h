@@ -140,10 +140,10 @@ static XH_ALWAYS_INLINE void xh_unlink_range(xh_ranges *ranges, xh_range *range)
 /* General: takes [offset, offset + size), which must lie within the gap that follows `before`. */
 xh_range *xh_ranges_take_at(xh_ranges *ranges, xh_range *before, uint64_t offset, uint64_t size);
 
-/* General: takes from the first gap of the best bin, or gives null if there is none or it does not suit. A rest
- * of up to `max_sliver` is set aside. */
+/* General: takes from the first gap of the best bin, or gives null if there is none or it does not suit. A rest of up
+ * to `max_sliver` is set aside. So is a little padding if it `is_often_padded`, which spares a guess. */
 static XH_ALWAYS_INLINE xh_range *xh_ranges_take_first(xh_ranges *ranges, uint64_t size, uint64_t alignment,
-                                                       uint64_t max_sliver)
+                                                       uint64_t max_sliver, bool is_often_padded)
 {
     xh_bins *bins = ranges->bins;
     const uint32_t bin = xh_find_best_bin(bins, size);
@@ -154,7 +154,9 @@ static XH_ALWAYS_INLINE xh_range *xh_ranges_take_first(xh_ranges *ranges, uint64
         return NULL;
     const uint64_t rest = before->gap - padding - size;
     xh_unlist_from(bins, before, bin);
-    if (XH_LIKELY(padding == 0))
+    if (is_often_padded && XH_LIKELY(padding <= size / XH_SLIVER_SHARE))
+        xh_list_sliver(bins, before, padding);
+    else if (XH_LIKELY(padding == 0))
         xh_list_no_gap(bins, before);
     else
         xh_list_gap(bins, before, padding);

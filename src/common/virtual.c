@@ -116,8 +116,9 @@ static XH_NEVER_INLINE xh_result allocate_in_full(xh_virtual *space, const xh_vi
     const bool has_record = xh_ranges_prepare(&space->ranges);
     xh_range *taken = has_record ? take_locked(space, request, XH_QUICK_SEARCH) : NULL;
     if (has_record && taken == NULL) {
-        /* Before the search that tries every gap, as the one that fits may just have been freed. */
+        /* Before the search that tries every gap, as the one that fits may just have been freed, or be set aside. */
         settle_locked(space);
+        xh_ranges_offer_slivers(&space->ranges);
         taken = take_locked(space, request, SIZE_MAX);
     }
     if (taken != NULL)
@@ -137,9 +138,10 @@ xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *reque
     /* The usual case: the first gap that is tried will do. */
     if (XH_LIKELY(is_valid_request(space, request) && space->ranges.algorithm == XH_ALGORITHM_GENERAL &&
                   (space->single_threaded || xh_try_lock(&space->lock)))) {
-        xh_range *taken = XH_LIKELY(space->ranges.spare_records != NULL)
-                              ? xh_ranges_take_first(&space->ranges, request->size, xh_max(request->alignment, 1), 0)
-                              : NULL;
+        xh_range *taken =
+            XH_LIKELY(space->ranges.spare_records != NULL)
+                ? xh_ranges_take_first(&space->ranges, request->size, xh_max(request->alignment, 1), 0, true)
+                : NULL;
         if (XH_LIKELY(taken != NULL))
             hand_out_locked(space, taken, request, range, offset);
         xh_unlock_virtual(space);
@@ -166,20 +168,50 @@ static XH_ALWAYS_INLINE xh_range *queue_leaver_locked(xh_virtual *space, xh_rang
     return due;
 }
 
+static XH_NEVER_INLINE void settle_and_unlock(xh_virtual *space)
+{
+    settle_locked(space);
+    xh_unlock_virtual(space);
+}
+
+/* The general algorithm. Its one call comes last, so that it saves no registers. */
+static XH_ALWAYS_INLINE void free_and_unlock(xh_virtual *space, xh_range *range)
+{
+    const size_t count = space->ranges.used_records;
+    xh_range *due = count >= XH_CROWDED_RANGES ? queue_leaver_locked(space, range) : range;
+    if (XH_LIKELY(due != NULL)) {
+        space->taken_units -= due->size;
+        xh_ranges_give(&space->ranges, due);
+    }
+    /* None may stay behind in a space that is no longer crowded, where it would split the free room. */
+    if (XH_UNLIKELY(count == XH_CROWDED_RANGES && due != NULL))
+        settle_and_unlock(space);
+    else
+        xh_unlock_virtual(space);
+}
+
+static XH_NEVER_INLINE void free_in_full(xh_virtual *space, xh_range *range)
+{
+    xh_lock_virtual(space);
+    if (space->ranges.algorithm == XH_ALGORITHM_GENERAL) {
+        free_and_unlock(space, range);
+    } else {
+        give_locked(space, range);
+        xh_unlock_virtual(space);
+    }
+}
+
 void xh_virtual_free(xh_virtual *space, xh_virtual_range *range)
 {
-    if (space == NULL || range == NULL)
+    if (XH_UNLIKELY(space == NULL))
         return;
-    xh_lock_virtual(space);
-    const bool is_crowded =
-        space->ranges.used_records >= XH_CROWDED_RANGES && space->ranges.algorithm == XH_ALGORITHM_GENERAL;
-    xh_range *due = is_crowded ? queue_leaver_locked(space, &range->range) : &range->range;
-    if (XH_LIKELY(due != NULL))
-        give_locked(space, due);
-    /* None may stay behind in a space that is no longer crowded, where it would split the free room. */
-    if (XH_UNLIKELY(is_crowded && space->ranges.used_records < XH_CROWDED_RANGES))
-        settle_locked(space);
-    xh_unlock_virtual(space);
+    if (XH_UNLIKELY(range == NULL))
+        return;
+    if (XH_LIKELY(space->ranges.algorithm == XH_ALGORITHM_GENERAL &&
+                  (space->single_threaded || xh_try_lock(&space->lock))))
+        free_and_unlock(space, &range->range);
+    else
+        free_in_full(space, &range->range);
 }
 
 void xh_virtual_reset(xh_virtual *space)

@@ -149,9 +149,10 @@ static void take_anywhere(world *w, size_t slot)
 static void take_leaving_a_sliver(world *w, size_t slot)
 {
     const uint64_t size = rng_size(&w->random, 1, xh_span_size(&w->spans[0]));
-    xh_range *range = xh_ranges_take_first(&w->ranges, size, 1, size);
+    const uint64_t alignment = UINT64_C(1) << rng_below(&w->random, xh_highest_bit(size) + 1);
+    xh_range *range = xh_ranges_take_first(&w->ranges, size, alignment, size, rng_below(&w->random, 2));
     if (range) {
-        assert_int_equal(range->size, size);
+        assert_true(range->size == size && range->offset % alignment == 0);
         assert_int_equal(w->ranges.bins->first[XH_SLIVER_BIN] == range, range->gap != 0 && range->gap <= size);
     }
     hold(w, slot, range);

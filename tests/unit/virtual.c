@@ -337,9 +337,24 @@ static void threads_never_get_the_same_units(void **state)
     assert_whole_and_destroy(shared.space);
 }
 
+static void a_little_padding_is_used_before_the_space_is_full(void **state)
+{
+    (void)state;
+    xh_virtual *space = NULL;
+    xh_virtual_range *range = NULL;
+    uint64_t offset = 0;
+    assert_ok(xh_create_virtual(&(xh_virtual_desc){.size = 1024}, &space));
+    assert_ok(xh_virtual_allocate(space, &(xh_virtual_request){.size = 500}, &range, NULL));
+    assert_ok(xh_virtual_allocate(space, &(xh_virtual_request){.size = 512, .alignment = 512}, &range, NULL));
+    assert_ok(xh_virtual_allocate(space, &(xh_virtual_request){.size = 12}, &range, &offset));
+    assert_int_equal(offset, 500);
+    xh_destroy_virtual(space);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_little_padding_is_used_before_the_space_is_full),
         cmocka_unit_test(a_gap_too_small_by_a_little_is_passed_over),
         cmocka_unit_test(sizes_around_every_power_of_two_fit_exactly),
         cmocka_unit_test(random_use_agrees_with_a_bitmap),
