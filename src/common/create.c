@@ -74,7 +74,7 @@ static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_
 xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                    xh_allocation **allocation)
 {
-    desc = desc != NULL ? desc : &xh_no_desc;
+    desc = desc != NULL ? desc : &xh_default_desc;
     xh_plan plan;
     xh_allocation *found = NULL;
     bool is_fresh = false;
@@ -121,7 +121,7 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
 static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
                                                        const xh_allocation_desc *desc, xh_allocation **allocation)
 {
-    return desc == NULL ? create(allocator, request, &xh_no_desc, allocation)
+    return desc == NULL ? create(allocator, request, &xh_default_desc, allocation)
                         : create(allocator, request, desc, allocation);
 }
 
@@ -210,7 +210,7 @@ xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requiremen
                       xh_allocation **allocation)
 {
     if (XH_LIKELY(allocator != NULL && requirements != NULL && allocation != NULL)) {
-        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &xh_no_desc)
+        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &xh_default_desc)
                                    : xh_allocate_quickly(allocator, requirements, desc);
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;

@@ -7,9 +7,6 @@
 #include "common/annex.h"
 #include "common/quick.h"
 
-/* Each file has its own copy, whose zeros the compiler can see. */
-static const xh_allocation_desc xh_no_desc = {0};
-
 /* xh_create_buffer and xh_create_texture in separate steps, for a backend's short way to fall back on. `made` is the
  * resource that it has created already, or 0. */
 xh_result xh_create_buffer_stepwise(xh_allocator *allocator, const xh_buffer_desc *buffer,

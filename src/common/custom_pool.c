@@ -89,7 +89,6 @@ static XH_ALWAYS_INLINE xh_result build_pool(xh_allocator *allocator, const xh_p
         pool->max_blocks = desc->max_blocks;
         pool->max_cached_size = 0;
     }
-    pool->is_elastic = pool->block_size == 0 && pool->max_cached_size != 0;
     const xh_result result = desc->min_blocks != 0 ? xh_stock_pool(pool, 0, desc->min_blocks, where.rule) : XH_OK;
     if (result != XH_OK) {
         xh_delete_pool(pool);

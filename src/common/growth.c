@@ -96,13 +96,13 @@ uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short)
 {
     const uint64_t full_size = xh_next_block_size_locked(pool, needed);
     const bool wants_little = is_short || has_free_locked(pool, xh_max(needed, pool->blocks.bytes / SCATTERED_SHARE));
-    if (pool->is_elastic && needed >= MIN_COSTLY_SIZE && needed <= xh_max_suballocation(pool))
+    if (xh_is_elastic(pool) && needed >= MIN_COSTLY_SIZE && needed <= xh_max_suballocation(pool))
         pool->costly_size = xh_max(pool->costly_size, needed);
 
     if (is_short)
         pool->loading_bytes = 0; /* every byte counts */
     const uint64_t top_up = xh_align_up(xh_max(needed, least_top_up_locked(pool, full_size)), BLOCK_SIZE_UNIT);
-    if (!wants_little || top_up >= full_size || !pool->is_elastic) {
+    if (!wants_little || top_up >= full_size || !xh_is_elastic(pool)) {
         pool->top_up_bytes = wants_little ? pool->top_up_bytes : 0;
         return full_size;
     }

@@ -4,6 +4,12 @@
 
 #include "common/state.h"
 
+/* Whether the sizes of both its blocks and its ranges are the library's choice. */
+static inline bool xh_is_elastic(const xh_pool *pool)
+{
+    return pool->block_size == 0 && pool->max_cached_size != 0;
+}
+
 /* The largest memory object that the pool's heap can supply. */
 uint64_t xh_max_memory_size(const xh_pool *pool);
 

@@ -5,8 +5,6 @@
 /* That of multisampled targets on D3D12. Above it, a small allocation could get a new block each time. */
 #define MAX_USUAL_ALIGNMENT (4 * XH_MIB)
 
-const xh_allocation_desc xh_default_desc = {0};
-
 /* Not in describe.c, whose compiler would see the zeros and undo xh_clear_request. */
 const xh_request xh_blank_request = {0};
 

@@ -21,7 +21,8 @@ typedef struct xh_plan {
     bool prefers_dedication;
 } xh_plan;
 
-extern const xh_allocation_desc xh_default_desc;
+/* Each file has its own copy, whose zeros the compiler can see. */
+static const xh_allocation_desc xh_default_desc = {0};
 
 /* The checks that need no request. `desc` is not null. */
 xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc *desc);

@@ -58,7 +58,7 @@ xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, ui
         xh_fit_shelves_locked(pool);
     xh_range *range = NULL;
     xh_footprint footprint = {.size = size};
-    if (XH_LIKELY(pool->is_elastic))
+    if (XH_LIKELY(xh_is_elastic(pool)))
         xh_pad_footprint(&footprint);
     if (XH_LIKELY(xh_ranges_prepare(&pool->ranges) &&
                   (pool->costly_size == 0 || !xh_prefers_top_up_locked(pool, footprint.size)))) {

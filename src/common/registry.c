@@ -129,7 +129,6 @@ xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t
     if (pool == NULL)
         return NULL;
     pool->block_size = allocator->settings.block_size;
-    pool->is_elastic = pool->block_size == 0 && pool->max_cached_size != 0;
     xh_acquire_lock(&allocator->registry_lock);
     existing = xh_load_pointer(slot);
     if (existing == NULL) {

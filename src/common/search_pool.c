@@ -167,7 +167,7 @@ static xh_result take_existing(xh_search *state)
         if (state->found != NULL)
             return XH_OK;
         footprint->size = xh_step_size(xh_class_for(footprint->size), XH_CLASS_STEP_BITS);
-    } else if (pool->is_elastic && !state->is_last_round) {
+    } else if (xh_is_elastic(pool) && !state->is_last_round) {
         state->found = xh_pool_take(pool, footprint->size, footprint->alignment, footprint->counted_size);
         if (state->found != NULL)
             return XH_OK;
@@ -272,7 +272,7 @@ static xh_result grow_or_take_sliver(xh_search *state)
 {
     xh_pool *pool = state->pool;
     const xh_result result = grow(state);
-    if (!xh_is_shortage(result) || !pool->is_elastic)
+    if (!xh_is_shortage(result) || !xh_is_elastic(pool))
         return result;
     xh_acquire_lock(&pool->lock);
     xh_ranges_offer_slivers(&pool->ranges);

@@ -1,9 +1,9 @@
 /* Creating, exporting and importing shared allocations. The backends meet through the record alone. */
 #include "common/share.h"
 
+#include "common/create.h"
 #include "common/error.h"
 #include "common/fence.h"
-#include "common/plan.h"
 
 const xh_share_record xh_empty_record = {0};
 
@@ -108,18 +108,10 @@ xh_result xh_check_importer(xh_allocator *allocator, const xh_share_record *reco
     return result == XH_OK ? xh_check_device(record, &own) : result;
 }
 
-static xh_result begin_import(const xh_allocator *allocator, xh_allocation **allocation)
-{
-    if (allocation == NULL)
-        return XH_FAIL_NULL("allocation");
-    *allocation = NULL;
-    return allocator != NULL ? XH_OK : XH_FAIL_NULL("allocator");
-}
-
 xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
-    xh_result result = begin_import(allocator, allocation);
+    xh_result result = xh_begin_call(allocator, allocation);
     if (result == XH_OK)
         result = xh_check_record(record);
     if (result != XH_OK)
@@ -155,7 +147,7 @@ static xh_allocation_desc view_desc(const xh_allocation *allocation)
 xh_result xh_share(xh_allocation *allocation, xh_allocator *importer, xh_allocation **view)
 {
     xh_share_record record;
-    xh_result result = begin_import(importer, view);
+    xh_result result = xh_begin_call(importer, view);
     if (result == XH_OK)
         result = xh_export(allocation, &record);
     if (result != XH_OK)

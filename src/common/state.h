@@ -145,7 +145,6 @@ struct xh_pool {
     xh_contents contents; /* XH_CONTENTS_ANY where they may mix */
     bool is_custom;
     bool holds_slices;
-    bool is_elastic; /* the sizes of both its blocks and its ranges are the library's choice */
     xh_buffer_usage slice_usage;
     bool lends_mapping;                     /* its description asked for access by the CPU */
     uint64_t alignments[XH_CONTENTS_COUNT]; /* of offsets; at least the granules */

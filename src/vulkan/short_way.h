@@ -29,7 +29,7 @@ static XH_ALWAYS_INLINE xh_result create_as(xh_allocator *allocator, xh_request 
 static XH_ALWAYS_INLINE xh_result create_quickly(xh_allocator *allocator, xh_request *request,
                                                  const xh_allocation_desc *desc, xh_allocation **allocation)
 {
-    return desc == NULL ? create_as(allocator, request, &xh_no_desc, allocation)
+    return desc == NULL ? create_as(allocator, request, &xh_default_desc, allocation)
                         : create_as(allocator, request, desc, allocation);
 }
 
