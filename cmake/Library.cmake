@@ -21,7 +21,7 @@ foreach(dependency Threads ${XH_DEPENDENCIES})
 endforeach()
 
 function(xh_add_library target type)
-    xh_glob_sources(sources src/common)
+    xh_glob_sources(sources "src/common/*")
     add_library(${target} ${type} ${sources})
     xh_configure_target(${target})
     target_include_directories(${target}

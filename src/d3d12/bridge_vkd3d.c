@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "common/arithmetic.h"
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 
 xh_extension_list xh_vkd3d_instance_extensions(void)
 {

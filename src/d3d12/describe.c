@@ -1,7 +1,7 @@
 /* From D3D12_RESOURCE_DESC to a shape, and back. */
 #include "d3d12/describe.h"
 
-#include "common/describe.h"
+#include "common/allocation/describe.h"
 
 #define HAS_FLAG(flags, name) (((flags)&D3D12_RESOURCE_FLAG_##name) != 0)
 

@@ -5,7 +5,7 @@
 #ifndef XH_D3D12_DESCRIBE_H
 #define XH_D3D12_DESCRIBE_H
 
-#include "common/arithmetic.h"
+#include "common/util/arithmetic.h"
 #include "d3d12/device.h"
 
 /* Starts a request from a native description, which must outlive it. A typeless format that may be a depth target gets

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 #include "d3d12/share.h"
 
 xh_result xh_d3d12_fail(HRESULT result, const char *call)

@@ -2,8 +2,8 @@
 #ifndef XH_D3D12_DEVICE_H
 #define XH_D3D12_DEVICE_H
 
-#include "common/error.h"
-#include "common/state.h"
+#include "common/device/state.h"
+#include "common/util/error.h"
 #include "d3d12/com.h"
 
 #define XH_D3D12_MAX_MEMORY_TYPES 6

@@ -1,8 +1,8 @@
 /* Shared ID3D12Fences. */
 #include "d3d12/share.h"
 
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 #include "d3d12/queue.h"
 
 /* Waiters share one event, so one may miss it when another resets it. */

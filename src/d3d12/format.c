@@ -1,9 +1,9 @@
 /* Formats: their twins, their sizes, and what the device can do with them. */
 #include "d3d12/device.h"
 
-#include "common/arithmetic.h"
-#include "common/error.h"
-#include "common/format_table.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+#include "common/util/format_table.h"
 
 #define NATIVE_OF(portable, vulkan, dxgi, ...) [XH_FORMAT_##portable] = DXGI_FORMAT_##dxgi,
 static const uint8_t native_formats[XH_FORMAT_COUNT] = {XH_FORMAT_TABLE(NATIVE_OF)};

@@ -1,8 +1,8 @@
 /* The public calls that take or give D3D12's own types. */
 #include "d3d12/describe.h"
 
-#include "common/create.h"
-#include "common/queue.h"
+#include "common/allocation/create.h"
+#include "common/queue/queue.h"
 
 /* Naming a heap type that the CPU can reach is asking to reach it. */
 static xh_access implied_access(D3D12_HEAP_TYPE heap_type, xh_access access)

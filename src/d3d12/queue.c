@@ -1,6 +1,6 @@
 #include "d3d12/queue.h"
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
 {

@@ -2,8 +2,8 @@
 #ifndef XH_D3D12_QUEUE_H
 #define XH_D3D12_QUEUE_H
 
-#include "common/containers.h"
-#include "common/queue.h"
+#include "common/queue/queue.h"
+#include "common/util/containers.h"
 #include "d3d12/device.h"
 
 typedef struct xh_d3d12_queue {

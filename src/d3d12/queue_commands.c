@@ -1,7 +1,7 @@
 /* Barriers and copies. Buffers, textures with simultaneous access and everything on a copy queue decay to COMMON
  * between lists, so for those a list goes by its own record of states and not by what a barrier says came before. */
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 #include "d3d12/queue.h"
 
 #define COMMON D3D12_RESOURCE_STATE_COMMON

@@ -2,7 +2,7 @@
  * runtime is asked, up to twice, and its answers are kept. */
 #include "d3d12/describe.h"
 
-#include "common/describe.h"
+#include "common/allocation/describe.h"
 
 /* The cache. Each slot is a sequence lock: a reader takes no lock, and discards what it read if the version moved. */
 

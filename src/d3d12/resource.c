@@ -1,7 +1,7 @@
 /* Creating, mapping and releasing resources. Each is made by the oldest call that can express it. */
 #include "d3d12/describe.h"
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 static const xh_d3d12_resource_desc no_extras = {0};
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 
 #ifndef GENERIC_ALL
 #define GENERIC_ALL 0x10000000

@@ -1,8 +1,8 @@
 /* Sharing on vkd3d, which has no shared handles: a shared texture is a Vulkan image that vkd3d wraps. */
 #include "d3d12/bridge.h"
 
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 #include "d3d12/queue.h"
 
 /* Owns the image. The memory holds one reference, and the resource another as its private data, since vkd3d does not

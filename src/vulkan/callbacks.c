@@ -1,5 +1,5 @@
 /* The allocation callbacks that crossheap's buffers and images are created with. */
-#include "common/host.h"
+#include "common/util/host.h"
 #include "vulkan/device.h"
 
 static VKAPI_ATTR void *VKAPI_CALL allocate(void *slabs, size_t size, size_t alignment, VkSystemAllocationScope scope)

@@ -6,7 +6,7 @@
 #define VK_NO_PROTOTYPES
 #endif
 
-#include "common/slabs.h"
+#include "common/device/slabs.h"
 #include "crossheap/vulkan.h"
 
 /* A non-dispatchable handle is a pointer on 64-bit targets, and an integer on others. */

@@ -1,7 +1,7 @@
 /* Shared timeline semaphores. */
 #include "vulkan/external.h"
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 bool xh_vk_shares_timeline(const xh_vk_external *external, xh_handle_type type,
                            VkExternalSemaphoreFeatureFlagBits feature)

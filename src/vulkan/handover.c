@@ -1,7 +1,7 @@
 /* The barriers that move a resource to and from another side. */
 #include "vulkan/external.h"
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "vulkan/queue.h"
 
 static bool is_outside(uint32_t family)

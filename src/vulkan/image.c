@@ -1,8 +1,8 @@
 /* Images, from a portable shape or a native create info. */
 #include <string.h>
 
-#include "common/describe_texture.h"
-#include "common/format_table.h"
+#include "common/allocation/describe_texture.h"
+#include "common/util/format_table.h"
 #include "vulkan/short_way.h"
 
 #define TO_NATIVE_FORMAT(name, vulkan, ...) [XH_FORMAT_##name] = VK_FORMAT_##vulkan,

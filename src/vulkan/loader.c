@@ -1,7 +1,7 @@
 /* Finding entry points. */
 #include <stdio.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "vulkan/device.h"
 
 enum {

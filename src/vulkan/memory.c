@@ -1,5 +1,5 @@
 /* VkDeviceMemory: allocating, mapping, flushing, budget and priority. */
-#include "common/error.h"
+#include "common/util/error.h"
 #include "vulkan/device.h"
 
 /* From 0 to 1, with the API's default of 0.5 in the middle. */

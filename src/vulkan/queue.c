@@ -1,7 +1,7 @@
 #include "vulkan/queue.h"
 
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 
 #define MAX_FAMILIES 32
 

@@ -2,7 +2,7 @@
 #ifndef XH_VULKAN_QUEUE_H
 #define XH_VULKAN_QUEUE_H
 
-#include "common/queue.h"
+#include "common/queue/queue.h"
 #include "vulkan/device.h"
 
 #define XH_VK_QUEUE_FUNCTIONS(ROW)                                                                                     \

@@ -1,6 +1,6 @@
 /* Barriers and copies. */
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 #include "vulkan/queue.h"
 
 #define BARRIERS_PER_CALL 128

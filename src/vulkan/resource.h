@@ -1,8 +1,9 @@
-/* Asking the driver about a buffer or image, and binding it. Inline for the short way; see common/create.h. */
+/* Asking the driver about a buffer or image, and binding it. Inline for the short way; see common/allocation/create.h.
+ */
 #ifndef XH_VULKAN_RESOURCE_H
 #define XH_VULKAN_RESOURCE_H
 
-#include "common/create.h"
+#include "common/allocation/create.h"
 #include "vulkan/device.h"
 
 /* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */

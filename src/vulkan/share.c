@@ -1,8 +1,8 @@
 /* The portable sharing calls on Vulkan. */
 #include "vulkan/external.h"
 
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 
 static xh_result identify(xh_allocator *allocator, xh_device_id *id)
 {

@@ -2,7 +2,7 @@
 #ifndef XH_VULKAN_SHARE_H
 #define XH_VULKAN_SHARE_H
 
-#include "common/fence.h"
+#include "common/share/fence.h"
 #include "vulkan/device.h"
 
 extern const xh_share_backend xh_vk_sharing;

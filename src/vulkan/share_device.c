@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "common/arithmetic.h"
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 
 /* More than any loader lists. */
 #define MAX_PHYSICAL_DEVICES 64

@@ -1,8 +1,8 @@
 /* Create infos to records and back. Both sides create their resource from the record, so they cannot differ. */
 #include "vulkan/external.h"
 
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 
 /* What every Vulkan 1.1 device understands. The rest would need a feature or a structure that does not travel. */
 static const VkImageCreateFlags image_flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |

@@ -1,9 +1,9 @@
 /* Memory objects that are exported or imported, and who owns their handles. */
 #include "vulkan/external.h"
 
-#include "common/arithmetic.h"
-#include "common/error.h"
-#include "common/host.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
 
 /* By the position of a handle type's bit, up to the last of those for Windows. */
 #define KEPT_HANDLE_COUNT 7

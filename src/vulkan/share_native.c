@@ -1,9 +1,9 @@
 /* xh_vk_allocate_external: bare memory with the caller's own handle types. */
 #include "vulkan/external.h"
 
-#include "common/arithmetic.h"
-#include "common/create.h"
-#include "common/error.h"
+#include "common/allocation/create.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 
 static bool is_dedicated(const xh_vk_external_desc *external)
 {

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "common/arithmetic.h"
-#include "common/error.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
 
 static VkExternalMemoryFeatureFlags query_buffer(xh_allocator *allocator, const xh_vk_recipe *recipe)
 {

@@ -1,5 +1,5 @@
-/* Creating a resource in one function; see common/create.h. buffer.c and image.c each get their own copy, around the
- * two steps that they define. */
+/* Creating a resource in one function; see common/allocation/create.h. buffer.c and image.c each get their own copy,
+ * around the two steps that they define. */
 #ifndef XH_VULKAN_SHORT_WAY_H
 #define XH_VULKAN_SHORT_WAY_H
 

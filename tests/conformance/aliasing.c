@@ -10,35 +10,35 @@ static xh_allocation *alias_buffer(xh_allocation *memory, uint64_t offset, uint6
     return alias;
 }
 
-/* Hands memory over to the resource that uses it next. On Vulkan the rig's own barriers do. */
-static void activate(rig *r, xh_allocation *next)
+/* Hands memory over to the resource that uses it next. On Vulkan the fixture's own barriers do. */
+static void activate(fixture *r, xh_allocation *next)
 {
 #if XH_D3D12
     if (r->d3d12) {
-        ID3D12GraphicsCommandList *list = rig_begin_d3d12(r);
+        ID3D12GraphicsCommandList *list = fixture_begin_d3d12(r);
         const D3D12_RESOURCE_BARRIER barrier = {.Type = D3D12_RESOURCE_BARRIER_TYPE_ALIASING,
                                                 .Aliasing = {.pResourceAfter = xh_d3d12_resource(next)}};
         list->lpVtbl->ResourceBarrier(list, 1, &barrier);
-        rig_submit(r);
+        fixture_submit(r);
     }
 #endif
     (void)r, (void)next;
 }
 
-static void overlapping_buffers_see_the_same_bytes(rig *r)
+static void overlapping_buffers_see_the_same_bytes(fixture *r)
 {
     const xh_allocation_desc descs[] = {{.can_alias = true}, {.can_alias = true, .placement = XH_PLACEMENT_DEDICATED}};
-    xh_allocation *neighbour = rig_buffer(r, UNIT, 0, NULL);
+    xh_allocation *neighbour = fixture_buffer(r, UNIT, 0, NULL);
     xh_allocation *owners[] = {new_memory(r, 4 * UNIT, &(xh_allocation_desc){.alignment = UNIT}),
-                               rig_buffer(r, 4 * UNIT, 0, &descs[0]), rig_buffer(r, 4 * UNIT, 0, &descs[1])};
+                               fixture_buffer(r, 4 * UNIT, 0, &descs[0]), fixture_buffer(r, 4 * UNIT, 0, &descs[1])};
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
         xh_allocation *whole = alias_buffer(owners[i], 0, 4 * UNIT), *part = alias_buffer(owners[i], 2 * UNIT, 1000);
         assert_int_equal(xh_get_info(part).offset, xh_get_info(owners[i]).offset + 2 * UNIT);
         activate(r, part);
-        rig_fill(r, part, i);
+        fixture_fill(r, part, i);
         activate(r, whole);
         uint8_t actual[1000], *expected = random_bytes(i, sizeof actual);
-        rig_read_buffer(r, whole, 2 * UNIT, actual, sizeof actual);
+        fixture_read_buffer(r, whole, 2 * UNIT, actual, sizeof actual);
         assert_same_bytes(actual, expected, sizeof actual);
         free(expected);
         xh_free(part);
@@ -49,42 +49,42 @@ static void overlapping_buffers_see_the_same_bytes(rig *r)
     xh_free(neighbour);
 }
 
-static void an_alias_outlives_the_free_of_its_memory(rig *r)
+static void an_alias_outlives_the_free_of_its_memory(fixture *r)
 {
     xh_allocation *memory = new_memory(r, 2 * UNIT, &(xh_allocation_desc){.alignment = UNIT});
     xh_allocation *all[] = {alias_buffer(memory, UNIT, UNIT), NULL, NULL};
-    rig_fill(r, all[0], 0);
+    fixture_fill(r, all[0], 0);
     xh_free(memory);
     xh_trim(r->allocator);
     for (size_t i = 1; i < COUNT_OF(all); i++) {
-        all[i] = rig_buffer(r, 2 * UNIT, 0, NULL);
-        rig_fill(r, all[i], i);
+        all[i] = fixture_buffer(r, 2 * UNIT, 0, NULL);
+        fixture_fill(r, all[i], i);
     }
     assert_disjoint(r, all, COUNT_OF(all));
-    rig_check(r, all[0], 0);
+    fixture_check(r, all[0], 0);
     free_all(all, COUNT_OF(all));
     xh_trim(r->allocator);
     assert_int_equal(all_counts(r).block_count, 0);
 }
 
-static void an_alias_in_mappable_memory_is_mappable(rig *r)
+static void an_alias_in_mappable_memory_is_mappable(fixture *r)
 {
     xh_allocation *memory =
         new_memory(r, 2 * UNIT, &(xh_allocation_desc){.access = XH_ACCESS_WRITE, .alignment = UNIT});
-    xh_allocation *alias = alias_buffer(memory, UNIT, 500), *copy = rig_buffer(r, 500, 0, NULL);
+    xh_allocation *alias = alias_buffer(memory, UNIT, 500), *copy = fixture_buffer(r, 500, 0, NULL);
     assert_true(xh_get_info(alias).mappable);
-    rig_fill(r, alias, 4);
-    rig_copy_buffer(r, copy, 0, alias, 0, 500);
-    rig_check(r, copy, 4);
+    fixture_fill(r, alias, 4);
+    fixture_copy_buffer(r, copy, 0, alias, 0, 500);
+    fixture_check(r, copy, 4);
     xh_free(copy);
     xh_free(alias);
     xh_free(memory);
 }
 
-static void bad_aliases_are_refused(rig *r)
+static void bad_aliases_are_refused(fixture *r)
 {
     xh_allocation *memory = new_memory(r, 2 * UNIT, &(xh_allocation_desc){.alignment = UNIT});
-    xh_allocation *plain = rig_buffer(r, 2 * UNIT, 0, NULL), *alias;
+    xh_allocation *plain = fixture_buffer(r, 2 * UNIT, 0, NULL), *alias;
     const xh_buffer_desc buffer = {.size = UNIT + 1};
     assert_fails(xh_alias_buffer(memory, UNIT, &buffer, &alias), XH_ERROR_OUT_OF_RANGE, "offset");
     assert_fails(xh_alias_buffer(memory, 0 - UNIT, &buffer, &alias), XH_ERROR_OUT_OF_RANGE, "offset");
@@ -108,7 +108,7 @@ typedef struct graph {
     uint64_t unpacked_bytes;
 } graph;
 
-static graph random_graph(const rig *r, rng *random)
+static graph random_graph(const fixture *r, rng *random)
 {
     graph g = {0};
     for (size_t i = 0; i < RESOURCES; i++) {
@@ -130,7 +130,7 @@ static graph random_graph(const rig *r, rng *random)
     return g;
 }
 
-static void a_packed_render_graph_keeps_each_resource_for_its_passes(rig *r)
+static void a_packed_render_graph_keeps_each_resource_for_its_passes(fixture *r)
 {
     graph g = random_graph(r, &(rng){11});
     xh_packing packing;
@@ -151,23 +151,23 @@ static void a_packed_render_graph_keeps_each_resource_for_its_passes(rig *r)
         for (size_t i = 0; i < RESOURCES; i++) {
             if (g.transients[i].first_use == pass) {
                 activate(r, resources[i]);
-                rig_fill(r, resources[i], i);
+                fixture_fill(r, resources[i], i);
             }
         }
         for (size_t i = 0; i < RESOURCES; i++)
             if (g.transients[i].last_use == pass)
-                rig_check(r, resources[i], i);
+                fixture_check(r, resources[i], i);
     }
     free_all(resources, RESOURCES);
     free_all(groups, COUNT_OF(groups));
 }
 
-static void pages_come_all_or_none(rig *r)
+static void pages_come_all_or_none(fixture *r)
 {
     xh_allocator_settings settings = {0};
     for (uint32_t heap = 0; heap < XH_MAX_HEAPS; heap++)
         settings.heap_caps[heap] = 8 * MIB;
-    rig_restart(r, &settings);
+    fixture_restart(r, &settings);
     const xh_requirements page = {.size = UNIT, .alignment = UNIT, .contents = XH_CONTENTS_BUFFERS};
     xh_allocation *pages[1000];
     assert_fails(xh_allocate_pages(r->allocator, &page, NULL, COUNT_OF(pages), pages), XH_ERROR_OUT_OF_DEVICE_MEMORY,
@@ -182,6 +182,8 @@ static void pages_come_all_or_none(rig *r)
     free_all(pages, 100);
 }
 
-RIG_MAIN(RIG_TEST(overlapping_buffers_see_the_same_bytes), RIG_TEST(an_alias_outlives_the_free_of_its_memory),
-         RIG_TEST(an_alias_in_mappable_memory_is_mappable), RIG_TEST(bad_aliases_are_refused),
-         RIG_TEST(a_packed_render_graph_keeps_each_resource_for_its_passes), RIG_TEST(pages_come_all_or_none))
+FIXTURE_MAIN(FIXTURE_TEST(overlapping_buffers_see_the_same_bytes),
+             FIXTURE_TEST(an_alias_outlives_the_free_of_its_memory),
+             FIXTURE_TEST(an_alias_in_mappable_memory_is_mappable), FIXTURE_TEST(bad_aliases_are_refused),
+             FIXTURE_TEST(a_packed_render_graph_keeps_each_resource_for_its_passes),
+             FIXTURE_TEST(pages_come_all_or_none))

@@ -11,14 +11,14 @@ static xh_allocation *stale_handle(void)
     return (xh_allocation *)(void *)&something;
 }
 
-static void assert_nothing_happened(const rig *r, const xh_allocation *output)
+static void assert_nothing_happened(const fixture *r, const xh_allocation *output)
 {
     assert_null(output);
     assert_int_equal(all_counts(r).block_count, 0);
     assert_int_equal(all_counts(r).allocation_count, 0);
 }
 
-static void bad_buffers_are_refused(rig *r)
+static void bad_buffers_are_refused(fixture *r)
 {
     static const struct {
         xh_buffer_desc buffer;
@@ -45,7 +45,7 @@ static void bad_buffers_are_refused(rig *r)
     }
 }
 
-static void bad_textures_are_refused(rig *r)
+static void bad_textures_are_refused(fixture *r)
 {
     static const struct {
         xh_texture_desc texture;
@@ -87,7 +87,7 @@ static void bad_textures_are_refused(rig *r)
     }
 }
 
-static void bad_requirements_are_refused(rig *r)
+static void bad_requirements_are_refused(fixture *r)
 {
     static const struct {
         xh_requirements requirements;
@@ -107,7 +107,7 @@ static void bad_requirements_are_refused(rig *r)
     }
 }
 
-static void bad_allocation_descriptions_are_refused(rig *r)
+static void bad_allocation_descriptions_are_refused(fixture *r)
 {
     static const struct {
         xh_allocation_desc desc;
@@ -145,7 +145,7 @@ static void bad_allocation_descriptions_are_refused(rig *r)
         XH_ERROR_CONFLICT, "placement");
 }
 
-static void a_huge_alignment_never_makes_a_huge_block(rig *r)
+static void a_huge_alignment_never_makes_a_huge_block(fixture *r)
 {
     for (uint32_t bits = 24; bits < 64; bits++) {
         xh_allocation *memory;
@@ -159,7 +159,7 @@ static void a_huge_alignment_never_makes_a_huge_block(rig *r)
     }
 }
 
-static void an_error_names_the_allocation(rig *r)
+static void an_error_names_the_allocation(fixture *r)
 {
     xh_allocation *buffer;
     xh_allocation_desc desc = {.no_new_block = true, .name = "terrain %s"};
@@ -171,7 +171,7 @@ static void an_error_names_the_allocation(rig *r)
     assert_fails(try_buffer(r, KIB, &desc, &buffer), XH_ERROR_NO_SPACE, "no_new_block");
 }
 
-static void null_pointers_are_refused_or_ignored(rig *r)
+static void null_pointers_are_refused_or_ignored(fixture *r)
 {
     const xh_buffer_desc buffer = {.size = KIB};
     xh_allocation *output = stale_handle();
@@ -208,17 +208,17 @@ static void null_pointers_are_refused_or_ignored(rig *r)
     assert_null(xh_get_device_info(NULL));
 }
 
-static void bad_settings_are_refused(rig *r)
+static void bad_settings_are_refused(fixture *r)
 {
     xh_allocator *allocator = r->allocator;
     const xh_host_allocator half = {.allocate = counting_host_allocator(&r->host).allocate};
-    assert_fails(rig_create_allocator(r, &(xh_allocator_settings){.host = half}, &allocator), INVALID, "host");
+    assert_fails(fixture_create_allocator(r, &(xh_allocator_settings){.host = half}, &allocator), INVALID, "host");
     assert_null(allocator);
-    assert_fails(rig_create_allocator(r, &(xh_allocator_settings){.debug.guard_bytes = 65537}, &allocator),
+    assert_fails(fixture_create_allocator(r, &(xh_allocator_settings){.debug.guard_bytes = 65537}, &allocator),
                  XH_ERROR_TOO_LARGE, "guard_bytes");
 }
 
-RIG_MAIN(RIG_TEST(bad_buffers_are_refused), RIG_TEST(bad_textures_are_refused), RIG_TEST(bad_requirements_are_refused),
-         RIG_TEST(bad_allocation_descriptions_are_refused), RIG_TEST(a_huge_alignment_never_makes_a_huge_block),
-         RIG_TEST(an_error_names_the_allocation), RIG_TEST(null_pointers_are_refused_or_ignored),
-         RIG_TEST(bad_settings_are_refused))
+FIXTURE_MAIN(FIXTURE_TEST(bad_buffers_are_refused), FIXTURE_TEST(bad_textures_are_refused),
+             FIXTURE_TEST(bad_requirements_are_refused), FIXTURE_TEST(bad_allocation_descriptions_are_refused),
+             FIXTURE_TEST(a_huge_alignment_never_makes_a_huge_block), FIXTURE_TEST(an_error_names_the_allocation),
+             FIXTURE_TEST(null_pointers_are_refused_or_ignored), FIXTURE_TEST(bad_settings_are_refused))

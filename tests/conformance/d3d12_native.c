@@ -1,15 +1,15 @@
 /* The native D3D12 calls on a real runtime. */
 #include "support/d3d12_descs.h"
-#include "support/rig.h"
+#include "support/fixture.h"
 
-static xh_allocation *create(rig *r, xh_d3d12_resource_desc resource, const xh_allocation_desc *desc)
+static xh_allocation *create(fixture *r, xh_d3d12_resource_desc resource, const xh_allocation_desc *desc)
 {
     xh_allocation *allocation = NULL;
     assert_ok(xh_d3d12_create_resource(r->allocator, &resource, desc, &allocation));
     return allocation;
 }
 
-static void bytes_pass_through_every_heap_type(rig *r)
+static void bytes_pass_through_every_heap_type(fixture *r)
 {
     enum {
         SIZE = 70000
@@ -30,39 +30,39 @@ static void bytes_pass_through_every_heap_type(rig *r)
             assert_int_equal(properties.Type, route[i]);
             assert_int_equal(xh_d3d12_heap(buffer) == NULL, committed);
             if (previous)
-                rig_copy_buffer(r, buffer, 0, previous, 0, SIZE);
+                fixture_copy_buffer(r, buffer, 0, previous, 0, SIZE);
             else
-                rig_fill(r, buffer, 1);
+                fixture_fill(r, buffer, 1);
             xh_free(previous);
             previous = buffer;
         }
-        rig_check(r, previous, 1);
+        fixture_check(r, previous, 1);
         xh_free(previous);
     }
 }
 
-static void small_native_textures_are_packed_and_keep_their_texels(rig *r)
+static void small_native_textures_are_packed_and_keep_their_texels(fixture *r)
 {
     xh_allocation *textures[24];
     for (uint32_t i = 0; i < COUNT_OF(textures); i++) {
         xh_d3d12_resource_desc resource = native_texture(8 + 2 * i, 0);
         resource.resource.MipLevels = 0;
         textures[i] = create(r, resource, NULL);
-        rig_fill(r, textures[i], i);
+        fixture_fill(r, textures[i], i);
     }
     for (uint32_t i = 0; i < COUNT_OF(textures); i++) {
         D3D12_RESOURCE_DESC desc;
         ID3D12Resource_GetDesc(xh_d3d12_resource(textures[i]), &desc);
         assert_int_equal(desc.MipLevels, xh_get_texture_desc(textures[i]).mips);
         assert_int_equal(xh_get_info(textures[i]).size % desc.Alignment, 0);
-        rig_check(r, textures[i], i);
+        fixture_check(r, textures[i], i);
     }
     assert_true(xh_get_info(textures[0]).size < 64 * KIB);
     for (uint32_t i = 0; i < COUNT_OF(textures); i++)
         xh_free(textures[i]);
 }
 
-static void a_placed_target_starts_in_its_state_and_can_be_cleared(rig *r)
+static void a_placed_target_starts_in_its_state_and_can_be_cleared(fixture *r)
 {
     const D3D12_CLEAR_VALUE magenta = {.Format = DXGI_FORMAT_R8G8B8A8_UNORM, .Color = {1, 0, 1, 1}};
     xh_d3d12_resource_desc resource = native_texture(16, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
@@ -79,50 +79,50 @@ static void a_placed_target_starts_in_its_state_and_can_be_cleared(rig *r)
     D3D12_CPU_DESCRIPTOR_HANDLE view;
     ID3D12DescriptorHeap_GetCPUDescriptorHandleForHeapStart(views, &view);
     ID3D12Device_CreateRenderTargetView(r->d3d12->device, xh_d3d12_resource(target), NULL, view);
-    ID3D12GraphicsCommandList *commands = rig_begin_d3d12(r);
+    ID3D12GraphicsCommandList *commands = fixture_begin_d3d12(r);
     ID3D12GraphicsCommandList_ClearRenderTargetView(commands, view, magenta.Color, 0, NULL);
-    rig_submit(r);
+    fixture_submit(r);
 
     uint32_t texels[16 * 16];
-    rig_read_texture(r, target, (rig_subresource){0}, texels);
+    fixture_read_texture(r, target, (fixture_subresource){0}, texels);
     for (size_t i = 0; i < COUNT_OF(texels); i++)
         assert_int_equal(texels[i], 0xFFFF00FF);
     xh_com_release(views);
     xh_free(target);
 }
 
-static void resources_placed_in_bare_memory_see_its_bytes(rig *r)
+static void resources_placed_in_bare_memory_see_its_bytes(fixture *r)
 {
     const xh_d3d12_resource_desc whole = native_buffer(128 * KIB);
     const xh_d3d12_resource_desc half = native_buffer(64 * KIB);
     xh_requirements needs;
     assert_ok(xh_d3d12_get_requirements(r->allocator, &whole, &needs));
-    xh_allocation *neighbour = rig_buffer(r, 64 * KIB, 0, NULL);
-    rig_fill(r, neighbour, 1);
+    xh_allocation *neighbour = fixture_buffer(r, 64 * KIB, 0, NULL);
+    fixture_fill(r, neighbour, 1);
     xh_allocation *memory = NULL;
     assert_ok(xh_allocate(r->allocator, &needs, NULL, &memory));
     assert_null(xh_d3d12_resource(memory));
 
-    rig_resource written = {.offset = 64 * KIB, .size = 64 * KIB};
-    rig_resource read = {.size = 64 * KIB};
+    fixture_resource written = {.offset = 64 * KIB, .size = 64 * KIB};
+    fixture_resource read = {.size = 64 * KIB};
     assert_ok(xh_d3d12_place_resource(memory, 0, &whole, &written.resource));
     assert_ok(xh_d3d12_place_resource(memory, 64 * KIB, &half, &read.resource));
-    rig_fill_native(r, &written, 2);
-    rig_check_native(r, &read, 2);
-    rig_check(r, neighbour, 1);
+    fixture_fill_native(r, &written, 2);
+    fixture_check_native(r, &read, 2);
+    fixture_check(r, neighbour, 1);
     xh_com_release(read.resource);
     xh_com_release(written.resource);
     xh_free(memory);
     xh_free(neighbour);
 }
 
-static void a_native_pool_makes_heaps_of_its_type(rig *r)
+static void a_native_pool_makes_heaps_of_its_type(fixture *r)
 {
     xh_pool *pool = NULL;
     const xh_d3d12_pool_desc native = {.heap_type = D3D12_HEAP_TYPE_UPLOAD,
                                        .heap_flags = D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS};
     assert_ok(xh_d3d12_create_pool(r->allocator, &(xh_pool_desc){.block_size = MIB}, &native, &pool));
-    xh_allocation *buffer = rig_buffer(r, KIB, XH_BUFFER_UNIFORM, &(xh_allocation_desc){.pool = pool});
+    xh_allocation *buffer = fixture_buffer(r, KIB, XH_BUFFER_UNIFORM, &(xh_allocation_desc){.pool = pool});
     D3D12_HEAP_DESC heap;
     ID3D12Heap_GetDesc(xh_d3d12_heap(buffer), &heap);
     assert_true(heap.Properties.Type == D3D12_HEAP_TYPE_UPLOAD && heap.SizeInBytes == MIB);
@@ -131,7 +131,7 @@ static void a_native_pool_makes_heaps_of_its_type(rig *r)
     assert_ok(xh_destroy_pool(pool));
 }
 
-static void the_device_alone_is_enough(rig *r)
+static void the_device_alone_is_enough(fixture *r)
 {
     xh_allocator *allocator = NULL;
     assert_fails(xh_d3d12_create_allocator(&(xh_d3d12_allocator_desc){0}, &allocator), XH_ERROR_INVALID_ARGUMENT,
@@ -146,7 +146,7 @@ static void the_device_alone_is_enough(rig *r)
     assert_int_equal(xh_destroy_allocator(allocator), 0);
 }
 
-static void formats_convert_both_ways(rig *r)
+static void formats_convert_both_ways(fixture *r)
 {
     (void)r;
     for (xh_format format = 1; format < XH_FORMAT_COUNT; format++)
@@ -165,7 +165,7 @@ static void formats_convert_both_ways(rig *r)
         assert_fails(xh_d3d12_create_resource(r->allocator, &d, NULL, &none), (result), (field));                      \
     } while (0)
 
-static void a_bad_description_names_its_field(rig *r)
+static void a_bad_description_names_its_field(fixture *r)
 {
     const xh_result invalid = XH_ERROR_INVALID_ARGUMENT;
     const xh_d3d12_resource_desc buffer = native_buffer(KIB);
@@ -203,10 +203,10 @@ static void a_bad_description_names_its_field(rig *r)
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).block_count, 0);
 }
 
-static void objects_of_a_vulkan_allocator_are_refused(rig *r)
+static void objects_of_a_vulkan_allocator_are_refused(fixture *r)
 {
     const xh_d3d12_resource_desc buffer = native_buffer(KIB);
-    xh_allocation *foreign = rig_buffer(r, KIB, 0, &(xh_allocation_desc){.can_alias = true});
+    xh_allocation *foreign = fixture_buffer(r, KIB, 0, &(xh_allocation_desc){.can_alias = true});
     xh_allocation *none = NULL;
     ID3D12Resource *placed = NULL;
     xh_requirements needs;
@@ -221,9 +221,10 @@ static void objects_of_a_vulkan_allocator_are_refused(rig *r)
     xh_free(foreign);
 }
 
-RIG_MAIN(D3D12_TEST(bytes_pass_through_every_heap_type),
-         D3D12_TEST(small_native_textures_are_packed_and_keep_their_texels),
-         D3D12_TEST(a_placed_target_starts_in_its_state_and_can_be_cleared),
-         D3D12_TEST(resources_placed_in_bare_memory_see_its_bytes), D3D12_TEST(a_native_pool_makes_heaps_of_its_type),
-         D3D12_TEST(the_device_alone_is_enough), D3D12_TEST(formats_convert_both_ways),
-         D3D12_TEST(a_bad_description_names_its_field), VULKAN_TEST(objects_of_a_vulkan_allocator_are_refused))
+FIXTURE_MAIN(D3D12_TEST(bytes_pass_through_every_heap_type),
+             D3D12_TEST(small_native_textures_are_packed_and_keep_their_texels),
+             D3D12_TEST(a_placed_target_starts_in_its_state_and_can_be_cleared),
+             D3D12_TEST(resources_placed_in_bare_memory_see_its_bytes),
+             D3D12_TEST(a_native_pool_makes_heaps_of_its_type), D3D12_TEST(the_device_alone_is_enough),
+             D3D12_TEST(formats_convert_both_ways), D3D12_TEST(a_bad_description_names_its_field),
+             VULKAN_TEST(objects_of_a_vulkan_allocator_are_refused))

@@ -1,7 +1,7 @@
 /* The JSON dump, read line by line. tests/viewer reads it with a real parser. */
 #include <crossheap/crossheap.h>
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
 /* The number after the first `key` in `text`, or 0. */
 static uint64_t number_at(const char *text, const char *key)
@@ -57,17 +57,18 @@ static bool free_visited(void *context, const xh_visit *visit)
     return true;
 }
 
-static void fill(rig *r)
+static void fill(fixture *r)
 {
     xh_pool *pool = NULL;
     assert_ok(xh_create_pool(r->allocator, &(xh_pool_desc){.contents = XH_CONTENTS_BUFFERS, .name = "a\"b"}, &pool));
-    rig_buffer(r, 1000, XH_BUFFER_VERTEX, &(xh_allocation_desc){.pool = pool, .user_data = (void *)(uintptr_t)0xAB12});
-    rig_buffer(r, 70, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE, .name = "slice"});
-    rig_buffer(r, 5000, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED, .name = "tab\there\xFF"});
-    rig_texture(r, &(xh_texture_desc){.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM}, NULL);
+    fixture_buffer(r, 1000, XH_BUFFER_VERTEX,
+                   &(xh_allocation_desc){.pool = pool, .user_data = (void *)(uintptr_t)0xAB12});
+    fixture_buffer(r, 70, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE, .name = "slice"});
+    fixture_buffer(r, 5000, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED, .name = "tab\there\xFF"});
+    fixture_texture(r, &(xh_texture_desc){.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM}, NULL);
 }
 
-static void the_map_shows_every_allocation(rig *r)
+static void the_map_shows_every_allocation(fixture *r)
 {
     fill(r);
     char *json = NULL;
@@ -93,7 +94,7 @@ static void the_map_shows_every_allocation(rig *r)
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
-static void bad_arguments_are_named(rig *r)
+static void bad_arguments_are_named(fixture *r)
 {
     char *json = r->log;
     assert_fails(xh_dump(NULL, XH_DUMP_MAP, &json), XH_ERROR_INVALID_ARGUMENT, "allocator");
@@ -105,14 +106,14 @@ static void bad_arguments_are_named(rig *r)
 }
 
 /* The name is longer than the room set aside for names, and its escapes longer than that for the text. */
-static void each_failed_host_allocation_is_clean(rig *r)
+static void each_failed_host_allocation_is_clean(fixture *r)
 {
     enum {
         NAME_LENGTH = 100000
     };
     char *name = checked_calloc(NAME_LENGTH + 1, 1);
     memset(name, '\n', NAME_LENGTH);
-    rig_buffer(r, 16, 0, &(xh_allocation_desc){.name = name});
+    fixture_buffer(r, 16, 0, &(xh_allocation_desc){.name = name});
     free(name);
     fill(r);
 
@@ -133,7 +134,7 @@ static void each_failed_host_allocation_is_clean(rig *r)
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
-static void a_virtual_space_is_one_block(rig *r)
+static void a_virtual_space_is_one_block(fixture *r)
 {
     xh_virtual *space = NULL;
     xh_virtual_range *range = NULL;
@@ -281,7 +282,7 @@ static void play_a_part(void *context, uint32_t index)
         fragment_and_mend(context);
 }
 
-static void dumps_add_up_while_other_threads_work(rig *r)
+static void dumps_add_up_while_other_threads_work(fixture *r)
 {
     race shared = {.allocator = r->allocator};
     const xh_pool_desc pool = {.contents = XH_CONTENTS_BUFFERS, .block_size = 512 * KIB};
@@ -292,12 +293,12 @@ static void dumps_add_up_while_other_threads_work(rig *r)
     assert_int_equal(shared.faults, 0);
 }
 
-static void they_do_so_with_debug_switches_too(rig *r)
+static void they_do_so_with_debug_switches_too(fixture *r)
 {
-    rig_restart(r, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .fill = true, .track_frees = true}});
+    fixture_restart(r, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .fill = true, .track_frees = true}});
     dumps_add_up_while_other_threads_work(r);
 }
 
-RIG_MAIN(RIG_TEST(the_map_shows_every_allocation), RIG_TEST(bad_arguments_are_named),
-         RIG_TEST(each_failed_host_allocation_is_clean), RIG_TEST(a_virtual_space_is_one_block),
-         RIG_TEST(dumps_add_up_while_other_threads_work), RIG_TEST(they_do_so_with_debug_switches_too))
+FIXTURE_MAIN(FIXTURE_TEST(the_map_shows_every_allocation), FIXTURE_TEST(bad_arguments_are_named),
+             FIXTURE_TEST(each_failed_host_allocation_is_clean), FIXTURE_TEST(a_virtual_space_is_one_block),
+             FIXTURE_TEST(dumps_add_up_while_other_threads_work), FIXTURE_TEST(they_do_so_with_debug_switches_too))

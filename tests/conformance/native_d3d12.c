@@ -27,7 +27,7 @@ static xh_d3d12_resource_desc texture_desc(uint32_t side, D3D12_RESOURCE_FLAGS f
                                                  .Flags = flags}};
 }
 
-static xh_allocation *create(const rig *r, const xh_d3d12_resource_desc *resource, xh_placement placement)
+static xh_allocation *create(const fixture *r, const xh_d3d12_resource_desc *resource, xh_placement placement)
 {
     xh_allocation *allocation;
     assert_ok(
@@ -35,7 +35,7 @@ static xh_allocation *create(const rig *r, const xh_d3d12_resource_desc *resourc
     return allocation;
 }
 
-static void native_descriptions_give_placed_and_committed_resources(rig *r)
+static void native_descriptions_give_placed_and_committed_resources(fixture *r)
 {
     xh_d3d12_resource_desc descs[] = {buffer_desc(3000), texture_desc(40, D3D12_RESOURCE_FLAG_NONE)};
     descs[1].resource.MipLevels = 0; /* D3D12's way to ask for all */
@@ -46,15 +46,15 @@ static void native_descriptions_give_placed_and_committed_resources(rig *r)
         D3D12_RESOURCE_DESC actual;
         xh_d3d12_resource(all[i])->lpVtbl->GetDesc(xh_d3d12_resource(all[i]), &actual);
         assert_int_equal(actual.Width, descs[i % 2].resource.Width);
-        rig_fill(r, all[i], i);
+        fixture_fill(r, all[i], i);
     }
     assert_int_equal(xh_get_texture_desc(all[1]).mips, 6);
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        rig_check(r, all[i], i);
+        fixture_check(r, all[i], i);
     free_all(all, COUNT_OF(all));
 }
 
-static void a_heap_type_decides_the_memory(rig *r)
+static void a_heap_type_decides_the_memory(fixture *r)
 {
     xh_d3d12_resource_desc desc = buffer_desc(500);
     desc.heap_type = D3D12_HEAP_TYPE_UPLOAD;
@@ -63,14 +63,14 @@ static void a_heap_type_decides_the_memory(rig *r)
     xh_allocation *readback = create(r, &desc, XH_PLACEMENT_AUTO);
     assert_true(xh_d3d12_memory_types(r->allocator, desc.heap_type) >> xh_get_info(readback).memory_type & 1);
     assert_true(xh_get_info(upload).mappable && xh_get_info(readback).mappable);
-    rig_fill(r, upload, 8);
-    rig_copy_buffer(r, readback, 0, upload, 0, 500);
-    rig_check(r, readback, 8);
+    fixture_fill(r, upload, 8);
+    fixture_copy_buffer(r, readback, 0, upload, 0, 500);
+    fixture_check(r, readback, 8);
     xh_free(readback);
     xh_free(upload);
 }
 
-static void a_placed_target_says_that_it_needs_a_clear(rig *r)
+static void a_placed_target_says_that_it_needs_a_clear(fixture *r)
 {
     xh_d3d12_resource_desc desc = texture_desc(64, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
     desc.initial_state = r->d3d12_state = D3D12_RESOURCE_STATE_RENDER_TARGET;
@@ -80,15 +80,15 @@ static void a_placed_target_says_that_it_needs_a_clear(rig *r)
                             create(r, &sampled, XH_PLACEMENT_SUBALLOCATED)};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         assert_int_equal(xh_get_info(all[i]).needs_clear, i == 0);
-    rig_fill(r, all[0], 1);
-    rig_check(r, all[0], 1);
+    fixture_fill(r, all[0], 1);
+    fixture_check(r, all[0], 1);
     free_all(all, COUNT_OF(all));
 }
 
-static void the_callers_resources_are_placed_in_bare_memory(rig *r)
+static void the_callers_resources_are_placed_in_bare_memory(fixture *r)
 {
     const xh_d3d12_resource_desc descs[] = {buffer_desc(777), texture_desc(200, D3D12_RESOURCE_FLAG_NONE)};
-    rig_resource shapes[] = {{.size = 777}, {.texture = {200, 200, 1, 1, 1, 1, XH_FORMAT_RGBA8_UNORM}}};
+    fixture_resource shapes[] = {{.size = 777}, {.texture = {200, 200, 1, 1, 1, 1, XH_FORMAT_RGBA8_UNORM}}};
     for (size_t i = 0; i < COUNT_OF(descs); i++) {
         xh_requirements needs;
         assert_ok(xh_d3d12_get_requirements(r->allocator, &descs[i], &needs));
@@ -98,24 +98,24 @@ static void the_callers_resources_are_placed_in_bare_memory(rig *r)
         assert_ok(xh_allocate(r->allocator, &needs, NULL, &memory));
         assert_null(xh_d3d12_resource(memory));
 
-        rig_resource placed[] = {shapes[i], shapes[i]};
+        fixture_resource placed[] = {shapes[i], shapes[i]};
         assert_fails(xh_d3d12_place_resource(memory, 2 * step, &descs[i], &placed[0].resource), XH_ERROR_OUT_OF_RANGE,
                      "offset");
         assert_fails(xh_d3d12_place_resource(memory, 1, &descs[i], &placed[0].resource), XH_ERROR_INVALID_ARGUMENT,
                      "offset");
         for (size_t j = 0; j < 2; j++) {
             assert_ok(xh_d3d12_place_resource(memory, j * step, &descs[i], &placed[j].resource));
-            rig_fill_native(r, &placed[j], j);
+            fixture_fill_native(r, &placed[j], j);
         }
         for (size_t j = 0; j < 2; j++) {
-            rig_check_native(r, &placed[j], j);
+            fixture_check_native(r, &placed[j], j);
             assert_int_equal(ID3D12Resource_Release(placed[j].resource), 0);
         }
         xh_free(memory);
     }
 }
 
-static void bad_descriptions_are_refused(rig *r)
+static void bad_descriptions_are_refused(fixture *r)
 {
     xh_allocation *output;
     xh_d3d12_resource_desc desc = buffer_desc(0);
@@ -138,11 +138,11 @@ static ULONG references_to(ID3D12Device *device)
     return ID3D12Device_Release(device);
 }
 
-static void every_reference_to_the_device_is_given_back(rig *r)
+static void every_reference_to_the_device_is_given_back(fixture *r)
 {
     const ULONG before = references_to(r->d3d12->device);
     xh_allocator *other;
-    assert_ok(rig_create_allocator(r, NULL, &other));
+    assert_ok(fixture_create_allocator(r, NULL, &other));
     for (xh_placement placement = XH_PLACEMENT_SUBALLOCATED; placement <= XH_PLACEMENT_SLICE; placement++) {
         xh_allocation *leaked;
         assert_ok(xh_create_buffer(other, &(xh_buffer_desc){.size = KIB}, &(xh_allocation_desc){.placement = placement},
@@ -152,7 +152,7 @@ static void every_reference_to_the_device_is_given_back(rig *r)
     assert_int_equal(references_to(r->d3d12->device), before);
 }
 
-static void formats_map_both_ways(rig *r)
+static void formats_map_both_ways(fixture *r)
 {
     (void)r;
     for (xh_format format = XH_FORMAT_R8_UNORM; format < XH_FORMAT_COUNT; format++)
@@ -162,20 +162,20 @@ static void formats_map_both_ways(rig *r)
 }
 
 /* vkd3d reports the tier of its Vulkan device, yet its UpdateTileMappings does nothing. */
-static bool maps_tiles(const rig *r)
+static bool maps_tiles(const fixture *r)
 {
     D3D12_FEATURE_DATA_D3D12_OPTIONS options = {0};
     ID3D12Device_CheckFeatureSupport(r->d3d12->device, D3D12_FEATURE_D3D12_OPTIONS, &options, sizeof options);
     return on_windows_itself() && options.TiledResourcesTier != D3D12_TILED_RESOURCES_TIER_NOT_SUPPORTED;
 }
 
-static void a_reserved_buffer_lives_in_pages(rig *r)
+static void a_reserved_buffer_lives_in_pages(fixture *r)
 {
     skip_unless(maps_tiles(r), "the runtime cannot map tiles");
     xh_allocation *pages[8];
     const xh_requirements page = {.size = UNIT, .alignment = UNIT, .contents = XH_CONTENTS_BUFFERS};
     assert_ok(xh_allocate_pages(r->allocator, &page, NULL, COUNT_OF(pages), pages));
-    rig_resource reserved = {.size = COUNT_OF(pages) * UNIT};
+    fixture_resource reserved = {.size = COUNT_OF(pages) * UNIT};
     const xh_d3d12_resource_desc desc = buffer_desc(reserved.size);
     assert_true(
         SUCCEEDED(ID3D12Device_CreateReservedResource(r->d3d12->device, &desc.resource, D3D12_RESOURCE_STATE_COMMON,
@@ -188,8 +188,8 @@ static void a_reserved_buffer_lives_in_pages(rig *r)
                                               xh_d3d12_heap(pages[i]), 1, NULL, &first_tile, &one,
                                               D3D12_TILE_MAPPING_FLAG_NONE);
     }
-    rig_fill_native(r, &reserved, 1);
-    rig_check_native(r, &reserved, 1);
+    fixture_fill_native(r, &reserved, 1);
+    fixture_check_native(r, &reserved, 1);
     d3d12_release(reserved.resource);
     free_all(pages, COUNT_OF(pages));
 }
@@ -216,7 +216,7 @@ static ULONG STDMETHODCALLTYPE release_dependant(IUnknown *unknown)
     return 0;
 }
 
-static void the_end_of_a_resource_may_call_the_allocator(rig *r)
+static void the_end_of_a_resource_may_call_the_allocator(fixture *r)
 {
     enum {
         CROWD = 4300,
@@ -244,9 +244,9 @@ static void the_end_of_a_resource_may_call_the_allocator(rig *r)
     free(crowd);
 }
 
-RIG_MAIN(D3D12_TEST(the_end_of_a_resource_may_call_the_allocator),
-         D3D12_TEST(native_descriptions_give_placed_and_committed_resources),
-         D3D12_TEST(a_heap_type_decides_the_memory), D3D12_TEST(a_placed_target_says_that_it_needs_a_clear),
-         D3D12_TEST(the_callers_resources_are_placed_in_bare_memory), D3D12_TEST(bad_descriptions_are_refused),
-         D3D12_TEST(every_reference_to_the_device_is_given_back), D3D12_TEST(formats_map_both_ways),
-         D3D12_TEST(a_reserved_buffer_lives_in_pages))
+FIXTURE_MAIN(D3D12_TEST(the_end_of_a_resource_may_call_the_allocator),
+             D3D12_TEST(native_descriptions_give_placed_and_committed_resources),
+             D3D12_TEST(a_heap_type_decides_the_memory), D3D12_TEST(a_placed_target_says_that_it_needs_a_clear),
+             D3D12_TEST(the_callers_resources_are_placed_in_bare_memory), D3D12_TEST(bad_descriptions_are_refused),
+             D3D12_TEST(every_reference_to_the_device_is_given_back), D3D12_TEST(formats_map_both_ways),
+             D3D12_TEST(a_reserved_buffer_lives_in_pages))

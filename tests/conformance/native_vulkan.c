@@ -23,27 +23,27 @@ static VkImageCreateInfo image_info(uint32_t side)
                                         VK_IMAGE_USAGE_SAMPLED_BIT};
 }
 
-static rig_resource own_buffer(const rig *r, VkBufferCreateInfo info)
+static fixture_resource own_buffer(const fixture *r, VkBufferCreateInfo info)
 {
-    rig_resource resource = {.size = info.size};
+    fixture_resource resource = {.size = info.size};
     assert_vk(r->vulkan->vk.vkCreateBuffer(r->vulkan->device, &info, NULL, &resource.buffer));
     return resource;
 }
 
-static rig_resource own_image(const rig *r, VkImageCreateInfo info)
+static fixture_resource own_image(const fixture *r, VkImageCreateInfo info)
 {
-    rig_resource resource = {.texture = {info.extent.width, info.extent.height, 1, 1, 1, 1, XH_FORMAT_RGBA8_UNORM}};
+    fixture_resource resource = {.texture = {info.extent.width, info.extent.height, 1, 1, 1, 1, XH_FORMAT_RGBA8_UNORM}};
     assert_vk(r->vulkan->vk.vkCreateImage(r->vulkan->device, &info, NULL, &resource.image));
     return resource;
 }
 
-static void destroy(const rig *r, const rig_resource *resource)
+static void destroy(const fixture *r, const fixture_resource *resource)
 {
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, resource->buffer, NULL);
     r->vulkan->vk.vkDestroyImage(r->vulkan->device, resource->image, NULL);
 }
 
-static void native_create_infos_give_ordinary_allocations(rig *r)
+static void native_create_infos_give_ordinary_allocations(fixture *r)
 {
     VkBufferCreateInfo vertices = buffer_info(3000);
     vertices.usage |= VK_BUFFER_USAGE_VERTEX_BUFFER_BIT;
@@ -64,23 +64,23 @@ static void native_create_infos_give_ordinary_allocations(rig *r)
     assert_int_equal(xh_get_texture_desc(all[1]).layers, 2);
     assert_int_equal(xh_get_texture_desc(all[2]).format, XH_FORMAT_UNKNOWN);
     assert_true(!xh_vk_image(all[0]) && !xh_vk_buffer(all[1]));
-    rig_fill(r, all[0], 0);
-    rig_fill(r, all[1], 1);
-    rig_check(r, all[0], 0);
-    rig_check(r, all[1], 1);
+    fixture_fill(r, all[0], 0);
+    fixture_fill(r, all[1], 1);
+    fixture_check(r, all[0], 0);
+    fixture_check(r, all[1], 1);
     assert_disjoint(r, all, COUNT_OF(all));
     free_all(all, COUNT_OF(all));
 }
 
-static void a_linear_image_can_be_read_in_place(rig *r)
+static void a_linear_image_can_be_read_in_place(fixture *r)
 {
     VkImageCreateInfo info = image_info(10);
     info.tiling = VK_IMAGE_TILING_LINEAR;
     const xh_allocation_desc desc = {.access = XH_ACCESS_READ};
-    xh_allocation *before = rig_buffer(r, 100, 0, &desc), *image;
+    xh_allocation *before = fixture_buffer(r, 100, 0, &desc), *image;
     assert_ok(xh_vk_create_image(r->allocator, &info, &desc, &image));
     uint8_t row[40], *texels = random_bytes(1, 10 * sizeof row);
-    rig_write_texture(r, image, (rig_subresource){0}, texels);
+    fixture_write_texture(r, image, (fixture_subresource){0}, texels);
 
     VkSubresourceLayout layout;
     r->vulkan->vk.vkGetImageSubresourceLayout(r->vulkan->device, xh_vk_image(image),
@@ -94,51 +94,51 @@ static void a_linear_image_can_be_read_in_place(rig *r)
     xh_free(before);
 }
 
-static void a_stencil_plane_holds_its_bytes(rig *r)
+static void a_stencil_plane_holds_its_bytes(fixture *r)
 {
     xh_texture_desc desc = {17, 9, .format = XH_FORMAT_D32_FLOAT_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
     if (xh_choose_texture_memory(r->allocator, &desc, NULL, &(xh_memory_choice){0}) != XH_OK)
         desc.format = XH_FORMAT_D24_UNORM_S8_UINT; /* every device has one of the two */
-    xh_allocation *texture = rig_texture(r, &desc, NULL);
+    xh_allocation *texture = fixture_texture(r, &desc, NULL);
     uint8_t actual[17 * 9], *expected = random_bytes(2, sizeof actual);
-    rig_fill(r, texture, 1);
-    rig_write_texture(r, texture, (rig_subresource){.stencil = true}, expected);
-    rig_read_texture(r, texture, (rig_subresource){.stencil = true}, actual);
+    fixture_fill(r, texture, 1);
+    fixture_write_texture(r, texture, (fixture_subresource){.stencil = true}, expected);
+    fixture_read_texture(r, texture, (fixture_subresource){.stencil = true}, actual);
     assert_same_bytes(actual, expected, sizeof actual);
-    rig_check(r, texture, 1);
+    fixture_check(r, texture, 1);
     free(expected);
     xh_free(texture);
 }
 
-static void the_callers_resources_are_bound_to_memory_made_for_them(rig *r)
+static void the_callers_resources_are_bound_to_memory_made_for_them(fixture *r)
 {
     for (xh_placement placement = XH_PLACEMENT_AUTO; placement <= XH_PLACEMENT_DEDICATED; placement++) {
         const xh_allocation_desc desc = {.placement = placement};
-        const rig_resource buffer = own_buffer(r, buffer_info(777)), image = own_image(r, image_info(33));
+        const fixture_resource buffer = own_buffer(r, buffer_info(777)), image = own_image(r, image_info(33));
         xh_allocation *memory[2];
         assert_ok(xh_vk_allocate_for_buffer(r->allocator, buffer.buffer, &desc, &memory[0]));
         assert_ok(xh_vk_allocate_for_image(r->allocator, image.image, &desc, &memory[1]));
         assert_int_equal(xh_get_info(memory[0]).kind, XH_KIND_MEMORY);
         assert_ok(xh_vk_bind_buffer(memory[0], 0, buffer.buffer, NULL));
         assert_ok(xh_vk_bind_image(memory[1], 0, image.image, NULL));
-        rig_fill_native(r, &buffer, 1);
-        rig_fill_native(r, &image, 2);
-        rig_check_native(r, &buffer, 1);
-        rig_check_native(r, &image, 2);
+        fixture_fill_native(r, &buffer, 1);
+        fixture_fill_native(r, &image, 2);
+        fixture_check_native(r, &buffer, 1);
+        fixture_check_native(r, &image, 2);
         destroy(r, &buffer);
         destroy(r, &image);
         free_all(memory, 2);
     }
 }
 
-static void a_buffer_is_bound_at_an_offset_in_bare_memory(rig *r)
+static void a_buffer_is_bound_at_an_offset_in_bare_memory(fixture *r)
 {
-    const rig_resource buffer = own_buffer(r, buffer_info(KIB));
+    const fixture_resource buffer = own_buffer(r, buffer_info(KIB));
     VkMemoryRequirements needs;
     r->vulkan->vk.vkGetBufferMemoryRequirements(r->vulkan->device, buffer.buffer, &needs);
     const xh_requirements twice = {2 * needs.size, needs.alignment, needs.memoryTypeBits, XH_CONTENTS_BUFFERS};
     const xh_allocation_desc desc = {.access = XH_ACCESS_WRITE};
-    xh_allocation *before = new_memory(r, 100, &desc), *memory, *plain = rig_buffer(r, MIB, 0, NULL);
+    xh_allocation *before = new_memory(r, 100, &desc), *memory, *plain = fixture_buffer(r, MIB, 0, NULL);
     assert_ok(xh_allocate(r->allocator, &twice, &desc, &memory));
 
     assert_fails(xh_vk_bind_buffer(memory, twice.size, buffer.buffer, NULL), XH_ERROR_OUT_OF_RANGE, "offset");
@@ -148,13 +148,13 @@ static void a_buffer_is_bound_at_an_offset_in_bare_memory(rig *r)
     assert_ok(xh_vk_bind_buffer(memory, needs.size, buffer.buffer, NULL));
     uint8_t *bytes = random_bytes(6, KIB);
     assert_ok(xh_write(memory, needs.size, bytes, KIB));
-    rig_check_native(r, &buffer, 6);
+    fixture_check_native(r, &buffer, 6);
     free(bytes);
     destroy(r, &buffer);
     free_all((xh_allocation *[]){before, memory, plain}, 3);
 }
 
-static void bad_create_infos_are_refused(rig *r)
+static void bad_create_infos_are_refused(fixture *r)
 {
     xh_allocation *output;
     VkBufferCreateInfo buffer = buffer_info(0);
@@ -179,7 +179,7 @@ static void bad_create_infos_are_refused(rig *r)
     assert_int_equal(all_counts(r).block_count, 0);
 }
 
-static void formats_map_both_ways(rig *r)
+static void formats_map_both_ways(fixture *r)
 {
     (void)r;
     for (xh_format format = XH_FORMAT_R8_UNORM; format < XH_FORMAT_COUNT; format++)
@@ -193,7 +193,7 @@ enum {
 };
 
 /* Pages for a whole resource, to be bound in reverse order so that nothing works by lying side by side. */
-static uint32_t allocate_pages(const rig *r, const VkMemoryRequirements *needs, xh_contents contents,
+static uint32_t allocate_pages(const fixture *r, const VkMemoryRequirements *needs, xh_contents contents,
                                xh_allocation **pages, VkSparseMemoryBind *binds)
 {
     const uint64_t page_size = needs->alignment > 64 * KIB ? needs->alignment : 64 * KIB;
@@ -211,7 +211,7 @@ static uint32_t allocate_pages(const rig *r, const VkMemoryRequirements *needs, 
 }
 
 /* Both in one call: the 1.3.239 layer walks the image binds by the number of buffer binds. */
-static size_t bind_pages(rig *r, VkBuffer buffer, VkImage image, xh_allocation **pages)
+static size_t bind_pages(fixture *r, VkBuffer buffer, VkImage image, xh_allocation **pages)
 {
     VkSparseMemoryBind binds[2 * MAX_PAGES];
     VkMemoryRequirements needs;
@@ -226,33 +226,34 @@ static size_t bind_pages(rig *r, VkBuffer buffer, VkImage image, xh_allocation *
                                    .pImageOpaqueBinds =
                                        &(VkSparseImageOpaqueMemoryBindInfo){image, second, binds + first}};
     assert_vk(r->vulkan->vk.vkQueueBindSparse(r->vulkan->graphics.queue, 1, &info, VK_NULL_HANDLE));
-    rig_wait(r);
+    fixture_wait(r);
     return first + second;
 }
 
-static void sparse_resources_live_in_pages(rig *r)
+static void sparse_resources_live_in_pages(fixture *r)
 {
     skip_unless(r->vulkan->features & VULKAN_SPARSE, "the device has no sparse binding");
     VkBufferCreateInfo sparse_buffer = buffer_info(512 * KIB);
     sparse_buffer.flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
     VkImageCreateInfo sparse_image = image_info(256);
     sparse_image.flags = VK_IMAGE_CREATE_SPARSE_BINDING_BIT;
-    const rig_resource buffer = own_buffer(r, sparse_buffer), image = own_image(r, sparse_image);
+    const fixture_resource buffer = own_buffer(r, sparse_buffer), image = own_image(r, sparse_image);
 
     xh_allocation *pages[2 * MAX_PAGES];
     const size_t count = bind_pages(r, buffer.buffer, image.image, pages);
-    rig_fill_native(r, &buffer, 1);
-    rig_fill_native(r, &image, 2);
-    rig_check_native(r, &buffer, 1);
-    rig_check_native(r, &image, 2);
+    fixture_fill_native(r, &buffer, 1);
+    fixture_fill_native(r, &image, 2);
+    fixture_check_native(r, &buffer, 1);
+    fixture_check_native(r, &image, 2);
     destroy(r, &buffer);
     destroy(r, &image);
     free_all(pages, count);
 }
 
-RIG_MAIN_EVERY_VERSION(VULKAN_TEST(native_create_infos_give_ordinary_allocations),
-                       VULKAN_TEST(a_linear_image_can_be_read_in_place), VULKAN_TEST(a_stencil_plane_holds_its_bytes),
-                       VULKAN_TEST(the_callers_resources_are_bound_to_memory_made_for_them),
-                       VULKAN_TEST(a_buffer_is_bound_at_an_offset_in_bare_memory),
-                       VULKAN_TEST(bad_create_infos_are_refused), VULKAN_TEST(formats_map_both_ways),
-                       VULKAN_TEST(sparse_resources_live_in_pages))
+FIXTURE_MAIN_EVERY_VERSION(VULKAN_TEST(native_create_infos_give_ordinary_allocations),
+                           VULKAN_TEST(a_linear_image_can_be_read_in_place),
+                           VULKAN_TEST(a_stencil_plane_holds_its_bytes),
+                           VULKAN_TEST(the_callers_resources_are_bound_to_memory_made_for_them),
+                           VULKAN_TEST(a_buffer_is_bound_at_an_offset_in_bare_memory),
+                           VULKAN_TEST(bad_create_infos_are_refused), VULKAN_TEST(formats_map_both_ways),
+                           VULKAN_TEST(sparse_resources_live_in_pages))

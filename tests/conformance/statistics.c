@@ -1,11 +1,11 @@
 /* Detailed statistics and the visitor. */
 #include <crossheap/crossheap.h>
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
 #define PAGE (64 * KIB)
 
-static xh_allocation *allocate_pages(rig *r, uint64_t pages, const xh_allocation_desc *desc)
+static xh_allocation *allocate_pages(fixture *r, uint64_t pages, const xh_allocation_desc *desc)
 {
     xh_allocation *memory = NULL;
     assert_ok(xh_allocate(r->allocator, &(xh_requirements){.size = pages * PAGE, .contents = XH_CONTENTS_BUFFERS}, desc,
@@ -19,7 +19,7 @@ static void check_against_counts(const xh_statistics *statistics, xh_counts coun
     assert_int_equal(counts.block_bytes, counts.allocation_bytes + statistics->padding_bytes + statistics->free_bytes);
 }
 
-static void a_new_allocator_has_none(rig *r)
+static void a_new_allocator_has_none(fixture *r)
 {
     static const xh_allocator_statistics zero;
     xh_allocator_statistics all;
@@ -33,7 +33,7 @@ static void a_new_allocator_has_none(rig *r)
     assert_int_equal(xh_virtual_get_statistics(NULL).counts.block_count, 0);
 }
 
-static void a_pool_tells_its_gaps(rig *r)
+static void a_pool_tells_its_gaps(fixture *r)
 {
     for (xh_algorithm algorithm = XH_ALGORITHM_GENERAL; algorithm <= XH_ALGORITHM_LINEAR; algorithm++) {
         xh_pool *pool = NULL;
@@ -65,7 +65,7 @@ static void a_pool_tells_its_gaps(rig *r)
     }
 }
 
-static void a_virtual_space_tells_its_gaps(rig *r)
+static void a_virtual_space_tells_its_gaps(fixture *r)
 {
     (void)r;
     const uint64_t size = UINT64_C(1) << 63;
@@ -85,7 +85,7 @@ static void a_virtual_space_tells_its_gaps(rig *r)
     xh_destroy_virtual(space);
 }
 
-static void statistics_follow_a_random_mix(rig *r)
+static void statistics_follow_a_random_mix(fixture *r)
 {
     static const xh_placement placements[] = {XH_PLACEMENT_AUTO, XH_PLACEMENT_SLICE, XH_PLACEMENT_DEDICATED};
     const xh_device_info *device = xh_get_device_info(r->allocator);
@@ -97,7 +97,7 @@ static void statistics_follow_a_random_mix(rig *r)
         bytes_by_type[xh_get_info(*slot).memory_type] -= xh_get_info(*slot).size;
         xh_free(*slot);
         const xh_allocation_desc desc = {.access = (xh_access)rng_below(&random, 3), .placement = placements[step % 3]};
-        *slot = rig_buffer(r, rng_size(&random, 1, 256 * KIB), 0, &desc);
+        *slot = fixture_buffer(r, rng_size(&random, 1, 256 * KIB), 0, &desc);
         bytes_by_type[xh_get_info(*slot).memory_type] += xh_get_info(*slot).size;
         if (step % 100 != 0)
             continue;
@@ -115,7 +115,7 @@ static void statistics_follow_a_random_mix(rig *r)
         xh_free(held[i]);
 }
 
-static void memory_that_aliases_keep_is_not_free(rig *r)
+static void memory_that_aliases_keep_is_not_free(fixture *r)
 {
     xh_allocation *memory = allocate_pages(r, 8, NULL);
     xh_allocation *alias = NULL;
@@ -145,14 +145,14 @@ static bool check_and_free(void *context, const xh_visit *visit)
     return ++seen->visits != seen->limit;
 }
 
-static void the_visitor_sees_each_once_and_may_free_it(rig *r)
+static void the_visitor_sees_each_once_and_may_free_it(fixture *r)
 {
     xh_pool *pool = NULL;
     assert_ok(xh_create_pool(r->allocator, &(xh_pool_desc){.contents = XH_CONTENTS_BUFFERS}, &pool));
     for (uint32_t i = 0; i < 300; i++)
-        rig_buffer(r, 100 + i, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE, .user_data = r});
-    rig_buffer(r, 1000, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED, .name = "own"});
-    rig_texture(r, &(xh_texture_desc){.width = 8, .height = 8, .format = XH_FORMAT_RGBA8_UNORM}, NULL);
+        fixture_buffer(r, 100 + i, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE, .user_data = r});
+    fixture_buffer(r, 1000, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED, .name = "own"});
+    fixture_texture(r, &(xh_texture_desc){.width = 8, .height = 8, .format = XH_FORMAT_RGBA8_UNORM}, NULL);
     xh_allocation *memory = allocate_pages(r, 2, &(xh_allocation_desc){.pool = pool, .name = "host"});
     xh_allocation *alias = NULL;
     assert_ok(xh_alias_buffer(memory, 0, &(xh_buffer_desc){.size = PAGE}, &alias));
@@ -173,6 +173,7 @@ static void the_visitor_sees_each_once_and_may_free_it(rig *r)
     assert_fails(xh_visit_allocations(r->allocator, NULL, NULL), XH_ERROR_INVALID_ARGUMENT, "visitor");
 }
 
-RIG_MAIN(RIG_TEST(a_new_allocator_has_none), RIG_TEST(a_pool_tells_its_gaps), RIG_TEST(a_virtual_space_tells_its_gaps),
-         RIG_TEST(statistics_follow_a_random_mix), RIG_TEST(memory_that_aliases_keep_is_not_free),
-         RIG_TEST(the_visitor_sees_each_once_and_may_free_it))
+FIXTURE_MAIN(FIXTURE_TEST(a_new_allocator_has_none), FIXTURE_TEST(a_pool_tells_its_gaps),
+             FIXTURE_TEST(a_virtual_space_tells_its_gaps), FIXTURE_TEST(statistics_follow_a_random_mix),
+             FIXTURE_TEST(memory_that_aliases_keep_is_not_free),
+             FIXTURE_TEST(the_visitor_sees_each_once_and_may_free_it))

@@ -9,7 +9,7 @@ enum {
 
 /* Threads swap allocations through these slots, so most are freed by a thread that did not make them. */
 typedef struct exchange {
-    rig *rig;
+    fixture *fixture;
     test_mutex *lock;
     xh_allocation *slots[SLOTS];
     uint64_t seed;
@@ -21,7 +21,7 @@ static uint64_t stamp_of(const xh_allocation *allocation)
     return (uintptr_t)xh_get_info(allocation).user_data;
 }
 
-static xh_result create_stamped(const rig *r, rng *random, xh_allocation **allocation)
+static xh_result create_stamped(const fixture *r, rng *random, xh_allocation **allocation)
 {
     static const xh_placement placements[] = {XH_PLACEMENT_AUTO, XH_PLACEMENT_AUTO, XH_PLACEMENT_SLICE};
     const uint64_t stamp = rng_below(random, UINT32_MAX), size = rng_size(random, 16, 128 * KIB);
@@ -59,7 +59,7 @@ static void churn(void *context, uint32_t index)
     rng random = {shared->seed + index};
     for (int step = 0; step < STEPS; step++) {
         xh_allocation *fresh;
-        if (create_stamped(shared->rig, &random, &fresh) != XH_OK)
+        if (create_stamped(shared->fixture, &random, &fresh) != XH_OK)
             counter_add(&shared->failures, 1);
         const uint64_t slot = rng_below(&random, SLOTS);
         mutex_lock(shared->lock);
@@ -70,16 +70,16 @@ static void churn(void *context, uint32_t index)
             counter_add(&shared->failures, 1);
         xh_free(old);
         if (step % 200 == 0) {
-            xh_trim(shared->rig->allocator);
-            xh_get_budget(shared->rig->allocator, 0);
-            all_counts(shared->rig);
+            xh_trim(shared->fixture->allocator);
+            xh_get_budget(shared->fixture->allocator, 0);
+            all_counts(shared->fixture);
         }
     }
 }
 
-static void threads_that_come_and_go_free_each_others_allocations(rig *r)
+static void threads_that_come_and_go_free_each_others_allocations(fixture *r)
 {
-    exchange shared = {.rig = r, .lock = mutex_create()};
+    exchange shared = {.fixture = r, .lock = mutex_create()};
     for (shared.seed = 0; shared.seed < 200; shared.seed += 100) {
         run_on_threads(THREADS, churn, &shared);
         assert_int_equal(shared.failures, 0);
@@ -90,7 +90,7 @@ static void threads_that_come_and_go_free_each_others_allocations(rig *r)
         if (!xh_get_info(shared.slots[i]).mappable)
             continue;
         uint64_t seen_by_gpu;
-        rig_read_buffer(r, shared.slots[i], 0, &seen_by_gpu, sizeof seen_by_gpu);
+        fixture_read_buffer(r, shared.slots[i], 0, &seen_by_gpu, sizeof seen_by_gpu);
         assert_int_equal(seen_by_gpu, stamp_of(shared.slots[i]));
     }
     free_all(shared.slots, SLOTS);
@@ -112,15 +112,16 @@ static void write_own_part(void *context, uint32_t index)
     }
 }
 
-static void threads_map_and_write_one_buffer(rig *r)
+static void threads_map_and_write_one_buffer(fixture *r)
 {
-    exchange shared = {.slots = {rig_buffer(r, THREADS * KIB, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE})}};
+    exchange shared = {
+        .slots = {fixture_buffer(r, THREADS * KIB, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE})}};
     run_on_threads(THREADS, write_own_part, &shared);
     assert_int_equal(shared.failures, 0);
     assert_null(xh_get_info(shared.slots[0]).mapped);
     for (uint32_t i = 0; i < THREADS; i++) {
         uint32_t value;
-        rig_read_buffer(r, shared.slots[0], i * KIB, &value, sizeof value);
+        fixture_read_buffer(r, shared.slots[0], i * KIB, &value, sizeof value);
         assert_int_equal(value, STEPS * (i + 1));
     }
     xh_free(shared.slots[0]);
@@ -132,14 +133,14 @@ static void fail_differently(void *context, uint32_t index)
     exchange *shared = context;
     xh_allocation *buffer;
     if (xh_last_error()[0] != '\0' ||
-        try_buffer(shared->rig, KIB, &(xh_allocation_desc){.alignment = 3}, &buffer) == XH_OK ||
+        try_buffer(shared->fixture, KIB, &(xh_allocation_desc){.alignment = 3}, &buffer) == XH_OK ||
         !strstr(xh_last_error(), "alignment"))
         counter_add(&shared->failures, 1);
 }
 
-static void each_thread_has_its_own_last_error(rig *r)
+static void each_thread_has_its_own_last_error(fixture *r)
 {
-    exchange shared = {.rig = r};
+    exchange shared = {.fixture = r};
     xh_allocation *buffer;
     assert_fails(try_buffer(r, 0, NULL, &buffer), XH_ERROR_INVALID_ARGUMENT, "size");
     run_on_threads(THREADS, fail_differently, &shared);
@@ -147,5 +148,5 @@ static void each_thread_has_its_own_last_error(rig *r)
     assert_null(strstr(xh_last_error(), "alignment"));
 }
 
-RIG_MAIN(RIG_TEST(threads_that_come_and_go_free_each_others_allocations), RIG_TEST(threads_map_and_write_one_buffer),
-         RIG_TEST(each_thread_has_its_own_last_error))
+FIXTURE_MAIN(FIXTURE_TEST(threads_that_come_and_go_free_each_others_allocations),
+             FIXTURE_TEST(threads_map_and_write_one_buffer), FIXTURE_TEST(each_thread_has_its_own_last_error))

@@ -1,18 +1,18 @@
 /* Real moves on real drivers: what was written before is read back after. */
 #include "support/run.h"
 
-static void use_blocks_of(rig *r, uint64_t size)
+static void use_blocks_of(fixture *r, uint64_t size)
 {
-    rig_restart(r, &(xh_allocator_settings){.block_size = size});
+    fixture_restart(r, &(xh_allocator_settings){.block_size = size});
 }
 
 static void copy_by_hand(void *context, xh_move *move)
 {
     assert_ok(xh_remake_resource(move));
-    rig_copy_buffer(context, move->destination, 0, move->allocation, 0, move->size);
+    fixture_copy_buffer(context, move->destination, 0, move->allocation, 0, move->size);
 }
 
-static void four_sparse_blocks_become_one(rig *r, xh_queue *queue)
+static void four_sparse_blocks_become_one(fixture *r, xh_queue *queue)
 {
     crowd c = crowd_of_buffers(r->allocator, 1024, 64 * KIB, NULL);
     assert_int_equal(block_count(r->allocator), 4);
@@ -29,7 +29,7 @@ static void four_sparse_blocks_become_one(rig *r, xh_queue *queue)
     free_crowd(&c);
 }
 
-static void the_library_packs_four_sparse_blocks_into_one(rig *r)
+static void the_library_packs_four_sparse_blocks_into_one(fixture *r)
 {
     use_blocks_of(r, 16 * MIB);
     xh_queue *queue = open_queue(r);
@@ -37,13 +37,13 @@ static void the_library_packs_four_sparse_blocks_into_one(rig *r)
     xh_destroy_queue(queue);
 }
 
-static void the_caller_packs_four_sparse_blocks_into_one(rig *r)
+static void the_caller_packs_four_sparse_blocks_into_one(fixture *r)
 {
     use_blocks_of(r, 16 * MIB);
     four_sparse_blocks_become_one(r, NULL);
 }
 
-static void move_buffers(rig *r, uint64_t size, size_t count, const xh_allocation_desc *desc)
+static void move_buffers(fixture *r, uint64_t size, size_t count, const xh_allocation_desc *desc)
 {
     xh_queue *queue = open_queue(r);
     crowd c = crowd_of_buffers(r->allocator, count, size, desc);
@@ -56,13 +56,13 @@ static void move_buffers(rig *r, uint64_t size, size_t count, const xh_allocatio
     xh_trim(r->allocator);
 }
 
-static void slices_move_between_blocks_and_within_one(rig *r)
+static void slices_move_between_blocks_and_within_one(fixture *r)
 {
     move_buffers(r, 50001, 60, DESC(.placement = XH_PLACEMENT_SLICE));
     move_buffers(r, 1001, 60, DESC(.placement = XH_PLACEMENT_SLICE));
 }
 
-static void mappable_buffers_and_slices_move(rig *r)
+static void mappable_buffers_and_slices_move(fixture *r)
 {
     for (xh_access access = XH_ACCESS_WRITE; access <= XH_ACCESS_WRITE_OR_STAGE; access++) {
         move_buffers(r, 100001, 48, DESC(.access = access));
@@ -71,7 +71,7 @@ static void mappable_buffers_and_slices_move(rig *r)
     }
 }
 
-static void a_mapped_pointer_follows_the_move(rig *r)
+static void a_mapped_pointer_follows_the_move(fixture *r)
 {
     xh_queue *queue = open_queue(r);
     crowd c = crowd_of_buffers(r->allocator, 8, 64 * KIB, DESC(.access = XH_ACCESS_READ, .mapped = true));
@@ -87,7 +87,7 @@ static void a_mapped_pointer_follows_the_move(rig *r)
     xh_destroy_queue(queue);
 }
 
-static void rest_textures_in(rig *r, xh_state state)
+static void rest_textures_in(fixture *r, xh_state state)
 {
 #if XH_VULKAN
     r->vulkan_layout = xh_vk_layout(state);
@@ -97,7 +97,7 @@ static void rest_textures_in(rig *r, xh_state state)
 #endif
 }
 
-static void move_textures(rig *r, xh_texture_desc texture, xh_state state)
+static void move_textures(fixture *r, xh_texture_desc texture, xh_state state)
 {
     xh_queue *queue = open_queue(r);
     rest_textures_in(r, XH_STATE_COMMON);
@@ -124,7 +124,7 @@ static void move_textures(rig *r, xh_texture_desc texture, xh_state state)
     xh_trim(r->allocator);
 }
 
-static void textures_of_every_shape_keep_their_texels(rig *r)
+static void textures_of_every_shape_keep_their_texels(fixture *r)
 {
     const xh_format rgba = XH_FORMAT_RGBA8_UNORM;
     const xh_texture_desc shapes[] = {
@@ -140,7 +140,7 @@ static void textures_of_every_shape_keep_their_texels(rig *r)
         move_textures(r, shapes[i], XH_STATE_COMMON);
 }
 
-static void textures_keep_their_state(rig *r)
+static void textures_keep_their_state(fixture *r)
 {
     const xh_texture_desc texture = {.width = 64,
                                      .height = 64,
@@ -152,7 +152,7 @@ static void textures_keep_their_state(rig *r)
         move_textures(r, texture, states[i]);
 }
 
-static void a_texture_moves_unasked_only_if_its_state_is_known(rig *r)
+static void a_texture_moves_unasked_only_if_its_state_is_known(fixture *r)
 {
     xh_queue *queue = open_queue(r);
     xh_uploader *uploader = NULL;
@@ -185,7 +185,7 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(rig *r)
     xh_destroy_queue(queue);
 }
 
-static void a_texture_that_the_caller_took_further_stays(rig *r)
+static void a_texture_that_the_caller_took_further_stays(fixture *r)
 {
     xh_queue *queue = open_queue(r);
     xh_uploader *uploader = NULL;
@@ -199,7 +199,7 @@ static void a_texture_that_the_caller_took_further_stays(rig *r)
     assert_ok(xh_upload_texture(uploader, c.members[0], &to_common, texels, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
-    rig_write_texture(r, c.members[0], (rig_subresource){0}, texels);
+    fixture_write_texture(r, c.members[0], (fixture_subresource){0}, texels);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
     free(texels);
     xh_destroy_uploader(uploader);
@@ -207,7 +207,7 @@ static void a_texture_that_the_caller_took_further_stays(rig *r)
     xh_destroy_queue(queue);
 }
 
-static void an_upload_during_the_pass_wins_over_the_move(rig *r)
+static void an_upload_during_the_pass_wins_over_the_move(fixture *r)
 {
     xh_queue *queue = open_queue(r);
     xh_uploader *uploader = NULL;
@@ -226,7 +226,7 @@ static void an_upload_during_the_pass_wins_over_the_move(rig *r)
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     uint8_t *read = checked_calloc(1, 64 * KIB);
-    rig_read_buffer(r, c.members[0], 0, read, 64 * KIB);
+    fixture_read_buffer(r, c.members[0], 0, read, 64 * KIB);
     assert_same_bytes(read, bytes, 64 * KIB);
     free(read);
     free(bytes);
@@ -235,11 +235,11 @@ static void an_upload_during_the_pass_wins_over_the_move(rig *r)
     xh_destroy_queue(queue);
 }
 
-static void guards_move_along_with_any_damage(rig *r)
+static void guards_move_along_with_any_damage(fixture *r)
 {
     const xh_placement placements[] = {XH_PLACEMENT_SUBALLOCATED, XH_PLACEMENT_SLICE};
     for (size_t i = 0; i < COUNT_OF(placements); i++) {
-        rig_restart(r, &(xh_allocator_settings){.debug = {.guard_bytes = 32, .fill = true, .track_frees = true}});
+        fixture_restart(r, &(xh_allocator_settings){.debug = {.guard_bytes = 32, .fill = true, .track_frees = true}});
         const xh_allocation_desc desc = {.access = XH_ACCESS_READ, .placement = placements[i], .mapped = true};
         const uint32_t errors = r->logged[XH_LOG_ERROR];
         move_buffers(r, 1000, 30, &desc);
@@ -256,7 +256,7 @@ static void guards_move_along_with_any_damage(rig *r)
     }
 }
 
-static void shared_textures_never_move(rig *r)
+static void shared_textures_never_move(fixture *r)
 {
     const xh_texture_desc texture = {.width = 256, .height = 256, .format = XH_FORMAT_RGBA8_UNORM};
     crowd before = crowd_of_textures(r->allocator, 4, &texture);
@@ -282,12 +282,14 @@ static void shared_textures_never_move(rig *r)
     xh_destroy_queue(queue);
 }
 
-RIG_MAIN_EVERY_VERSION(RIG_TEST(the_library_packs_four_sparse_blocks_into_one),
-                       RIG_TEST(the_caller_packs_four_sparse_blocks_into_one),
-                       RIG_TEST(slices_move_between_blocks_and_within_one), RIG_TEST(mappable_buffers_and_slices_move),
-                       RIG_TEST(a_mapped_pointer_follows_the_move), RIG_TEST(textures_of_every_shape_keep_their_texels),
-                       RIG_TEST(textures_keep_their_state),
-                       RIG_TEST(a_texture_moves_unasked_only_if_its_state_is_known),
-                       RIG_TEST(a_texture_that_the_caller_took_further_stays),
-                       RIG_TEST(an_upload_during_the_pass_wins_over_the_move),
-                       RIG_TEST(guards_move_along_with_any_damage), RIG_TEST(shared_textures_never_move))
+FIXTURE_MAIN_EVERY_VERSION(FIXTURE_TEST(the_library_packs_four_sparse_blocks_into_one),
+                           FIXTURE_TEST(the_caller_packs_four_sparse_blocks_into_one),
+                           FIXTURE_TEST(slices_move_between_blocks_and_within_one),
+                           FIXTURE_TEST(mappable_buffers_and_slices_move),
+                           FIXTURE_TEST(a_mapped_pointer_follows_the_move),
+                           FIXTURE_TEST(textures_of_every_shape_keep_their_texels),
+                           FIXTURE_TEST(textures_keep_their_state),
+                           FIXTURE_TEST(a_texture_moves_unasked_only_if_its_state_is_known),
+                           FIXTURE_TEST(a_texture_that_the_caller_took_further_stays),
+                           FIXTURE_TEST(an_upload_during_the_pass_wins_over_the_move),
+                           FIXTURE_TEST(guards_move_along_with_any_damage), FIXTURE_TEST(shared_textures_never_move))

@@ -3,32 +3,32 @@
 
 #include "support/run.h"
 
-static void bare_memory_moves_with_the_callers_resource(rig *r)
+static void bare_memory_moves_with_the_callers_resource(fixture *r)
 {
     const xh_d3d12_resource_desc native = native_buffer(64 * KIB);
     crowd c = crowd_of_memory(r->allocator, 8, 64 * KIB, DESC(.alignment = 64 * KIB));
     thin_out(&c, 8);
-    rig_resource old = {.size = 64 * KIB};
-    rig_resource fresh = old;
+    fixture_resource old = {.size = 64 * KIB};
+    fixture_resource fresh = old;
     assert_ok(xh_d3d12_place_resource(c.members[0], 0, &native, &old.resource));
-    rig_fill_native(r, &old, 3);
+    fixture_fill_native(r, &old, 3);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
     assert_ok(xh_d3d12_place_resource(pass.moves[0].destination, 0, &native, &fresh.resource));
-    ID3D12GraphicsCommandList *list = rig_begin_d3d12(r);
+    ID3D12GraphicsCommandList *list = fixture_begin_d3d12(r);
     ID3D12GraphicsCommandList_CopyResource(list, fresh.resource, old.resource);
-    rig_submit(r);
+    fixture_submit(r);
     pass.moves[0].refuse = false;
     d3d12_release(old.resource);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     assert_int_equal(xh_get_info(c.members[0]).offset, 0);
-    rig_check_native(r, &fresh, 3);
+    fixture_check_native(r, &fresh, 3);
     d3d12_release(fresh.resource);
     free_crowd(&c);
 }
 
-static void a_target_with_a_clear_value_is_remade_from_its_description(rig *r)
+static void a_target_with_a_clear_value_is_remade_from_its_description(fixture *r)
 {
     xh_d3d12_resource_desc native = native_texture(128, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
     native.clear_value = &(D3D12_CLEAR_VALUE){.Format = native.resource.Format};
@@ -45,13 +45,13 @@ static void a_target_with_a_clear_value_is_remade_from_its_description(rig *r)
     assert_fails(xh_d3d12_remake_resource(move, &smaller), XH_ERROR_CONFLICT, "description");
     assert_ok(xh_d3d12_remake_resource(move, &native));
     ID3D12Resource *fresh = xh_d3d12_resource(move->destination);
-    rig_fill(r, move->destination, 9);
+    fixture_fill(r, move->destination, 9);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     assert_ptr_equal(xh_d3d12_resource(c.members[0]), fresh);
-    rig_check(r, c.members[0], 9);
+    fixture_check(r, c.members[0], 9);
     free_crowd(&c);
 }
 
-RIG_MAIN(D3D12_TEST(bare_memory_moves_with_the_callers_resource),
-         D3D12_TEST(a_target_with_a_clear_value_is_remade_from_its_description))
+FIXTURE_MAIN(D3D12_TEST(bare_memory_moves_with_the_callers_resource),
+             D3D12_TEST(a_target_with_a_clear_value_is_remade_from_its_description))

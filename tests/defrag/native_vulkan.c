@@ -11,7 +11,7 @@ static const VkBufferCreateInfo buffer_info = {
     .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
 };
 
-static VkBuffer bind_new_buffer(const rig *r, xh_allocation *memory)
+static VkBuffer bind_new_buffer(const fixture *r, xh_allocation *memory)
 {
     VkBuffer buffer = VK_NULL_HANDLE;
     assert_int_equal(r->vulkan->vk.vkCreateBuffer(r->vulkan->device, &buffer_info, NULL, &buffer), VK_SUCCESS);
@@ -19,28 +19,28 @@ static VkBuffer bind_new_buffer(const rig *r, xh_allocation *memory)
     return buffer;
 }
 
-static void bare_memory_moves_with_the_callers_buffer(rig *r)
+static void bare_memory_moves_with_the_callers_buffer(fixture *r)
 {
     crowd c = crowd_of_memory(r->allocator, 8, BUFFER_SIZE, NULL);
     thin_out(&c, 8);
     VkBuffer old = bind_new_buffer(r, c.members[0]);
-    rig_fill_native(r, &(rig_resource){.buffer = old, .size = BUFFER_SIZE}, 3);
+    fixture_fill_native(r, &(fixture_resource){.buffer = old, .size = BUFFER_SIZE}, 3);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
     VkBuffer fresh = bind_new_buffer(r, pass.moves[0].destination);
-    r->vulkan->vk.vkCmdCopyBuffer(rig_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = BUFFER_SIZE});
-    rig_submit(r);
+    r->vulkan->vk.vkCmdCopyBuffer(fixture_begin_vulkan(r), old, fresh, 1, &(VkBufferCopy){.size = BUFFER_SIZE});
+    fixture_submit(r);
     pass.moves[0].refuse = false;
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, old, NULL);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     assert_int_equal(xh_get_info(c.members[0]).offset, 0);
-    rig_check_native(r, &(rig_resource){.buffer = fresh, .size = BUFFER_SIZE}, 3);
+    fixture_check_native(r, &(fixture_resource){.buffer = fresh, .size = BUFFER_SIZE}, 3);
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, fresh, NULL);
     free_crowd(&c);
 }
 
-static void an_image_with_flags_is_remade_from_its_create_info(rig *r)
+static void an_image_with_flags_is_remade_from_its_create_info(fixture *r)
 {
     VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                               .flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT,
@@ -69,19 +69,19 @@ static void an_image_with_flags_is_remade_from_its_create_info(rig *r)
     assert_ok(xh_vk_remake_image(move, &info));
     assert_fails(xh_vk_remake_image(move, &info), XH_ERROR_CONFLICT, "move.destination");
     VkImage fresh = xh_vk_image(move->destination);
-    rig_fill(r, move->destination, 9);
+    fixture_fill(r, move->destination, 9);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     assert_true(xh_vk_image(c.members[0]) == fresh);
-    rig_check(r, c.members[0], 9);
+    fixture_check(r, c.members[0], 9);
     free_crowd(&c);
 }
 
 static const VkImageSubresourceRange colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
 
-static void clear_to(rig *r, const xh_allocation *texture, float grey)
+static void clear_to(fixture *r, const xh_allocation *texture, float grey)
 {
-    VkCommandBuffer commands = rig_begin_vulkan(r);
+    VkCommandBuffer commands = fixture_begin_vulkan(r);
     const VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
                                           .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
                                           .newLayout = VK_IMAGE_LAYOUT_GENERAL,
@@ -91,10 +91,10 @@ static void clear_to(rig *r, const xh_allocation *texture, float grey)
                                        0, NULL, 0, NULL, 1, &barrier);
     r->vulkan->vk.vkCmdClearColorImage(commands, barrier.image, VK_IMAGE_LAYOUT_GENERAL,
                                        &(VkClearColorValue){{grey, grey, grey, grey}}, 1, &colour);
-    rig_submit(r);
+    fixture_submit(r);
 }
 
-static void a_multisampled_target_keeps_its_samples(rig *r)
+static void a_multisampled_target_keeps_its_samples(fixture *r)
 {
     xh_texture_desc target = {64, 64, .samples = 4, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
     crowd c = crowd_of_textures(r->allocator, 4, &target);
@@ -106,41 +106,41 @@ static void a_multisampled_target_keeps_its_samples(rig *r)
     xh_destroy_queue(queue);
 
     target.samples = 1;
-    xh_allocation *resolved = rig_texture(r, &target, NULL);
+    xh_allocation *resolved = fixture_texture(r, &target, NULL);
     clear_to(r, resolved, 0.0F);
     const VkImageSubresourceLayers layer = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     const VkImageResolve region = {.srcSubresource = layer, .dstSubresource = layer, .extent = {64, 64, 1}};
-    r->vulkan->vk.vkCmdResolveImage(rig_begin_vulkan(r), xh_vk_image(c.members[0]), VK_IMAGE_LAYOUT_GENERAL,
+    r->vulkan->vk.vkCmdResolveImage(fixture_begin_vulkan(r), xh_vk_image(c.members[0]), VK_IMAGE_LAYOUT_GENERAL,
                                     xh_vk_image(resolved), VK_IMAGE_LAYOUT_GENERAL, 1, &region);
-    rig_submit(r);
+    fixture_submit(r);
     static uint8_t texels[64 * 64 * 4];
-    rig_read_texture(r, resolved, (rig_subresource){0}, texels);
+    fixture_read_texture(r, resolved, (fixture_subresource){0}, texels);
     assert_int_equal(texels[0], 51);
     assert_same_bytes(texels, texels + 1, sizeof texels - 1);
     xh_free(resolved);
     free_crowd(&c);
 }
 
-static void a_depth_target_keeps_its_stencil(rig *r)
+static void a_depth_target_keeps_its_stencil(fixture *r)
 {
     const xh_texture_desc target = {64, 64, .format = XH_FORMAT_D32_FLOAT_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
     crowd c = crowd_of_textures(r->allocator, 4, &target);
     thin_out(&c, 4);
     fill_crowd(r, &c);
     uint8_t *stencil = random_bytes(2, 4 * KIB);
-    rig_write_texture(r, c.members[0], (rig_subresource){.stencil = true}, stencil);
+    fixture_write_texture(r, c.members[0], (fixture_subresource){.stencil = true}, stencil);
     xh_queue *queue = open_queue(r);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
                      1);
     xh_destroy_queue(queue);
     uint8_t read[4096];
-    rig_read_texture(r, c.members[0], (rig_subresource){.stencil = true}, read);
+    fixture_read_texture(r, c.members[0], (fixture_subresource){.stencil = true}, read);
     assert_same_bytes(read, stencil, sizeof read);
     check_crowd(r, &c);
     free(stencil);
     free_crowd(&c);
 }
 
-RIG_MAIN(VULKAN_TEST(a_multisampled_target_keeps_its_samples), VULKAN_TEST(a_depth_target_keeps_its_stencil),
-         VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
-         VULKAN_TEST(an_image_with_flags_is_remade_from_its_create_info))
+FIXTURE_MAIN(VULKAN_TEST(a_multisampled_target_keeps_its_samples), VULKAN_TEST(a_depth_target_keeps_its_stencil),
+             VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
+             VULKAN_TEST(an_image_with_flags_is_remade_from_its_create_info))

@@ -1,5 +1,5 @@
 /* The planner alone, on surveys that are written out. */
-#include "common/defrag_plan.h"
+#include "common/defrag/defrag_plan.h"
 #include "support/counting_host.h"
 #include "support/test.h"
 

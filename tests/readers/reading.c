@@ -20,7 +20,7 @@ static void fail_because_of_reader(const char *call)
     fail_msg("%s: %s", call, reader_error());
 }
 
-static pair open_pair(rig *r)
+static pair open_pair(fixture *r)
 {
     const xh_device_id device = xh_get_device_id(r->allocator);
     bool absent = false;
@@ -73,18 +73,19 @@ static uint8_t *random_texels(xh_format format, uint64_t seed, size_t size)
 /* One import sees every later frame, which a copy would not. */
 static void pass_texture(pair *p, const xh_texture_desc *wanted)
 {
-    rig *r = p->writer.rig;
-    xh_allocation *texture = rig_texture(r, wanted, &shared);
+    fixture *r = p->writer.fixture;
+    xh_allocation *texture = fixture_texture(r, wanted, &shared);
     const xh_texture_desc desc = xh_get_texture_desc(texture);
     assert_reader(reader_share(p->reader, texture));
     for (int frame = 0; frame < 3; frame++) {
         uint8_t *mips[16] = {0};
         size_t layer_sizes[16] = {0};
         for (uint32_t mip = 0; mip < desc.mips; mip++) {
-            const size_t size = layer_sizes[mip] = rig_subresource_size(&desc, (rig_subresource){.mip = mip});
+            const size_t size = layer_sizes[mip] = fixture_subresource_size(&desc, (fixture_subresource){.mip = mip});
             mips[mip] = random_texels(desc.format, p->value * 16 + mip, size * desc.layers);
             for (uint32_t layer = 0; layer < desc.layers; layer++)
-                rig_write_texture(r, texture, (rig_subresource){.mip = mip, .layer = layer}, mips[mip] + layer * size);
+                fixture_write_texture(r, texture, (fixture_subresource){.mip = mip, .layer = layer},
+                                      mips[mip] + layer * size);
         }
         give_to_reader(p, texture);
         for (uint32_t mip = 0; mip < desc.mips; mip++)
@@ -92,19 +93,19 @@ static void pass_texture(pair *p, const xh_texture_desc *wanted)
         take_from_reader(p, texture);
     }
     reader_drop(p->reader);
-    rig_wait(r);
+    fixture_wait(r);
     xh_free(texture);
 }
 
 static void assert_refuses(pair *p, const xh_texture_desc *desc)
 {
-    xh_allocation *texture = rig_texture(p->writer.rig, desc, &shared);
+    xh_allocation *texture = fixture_texture(p->writer.fixture, desc, &shared);
     assert_false(reader_share(p->reader, texture));
     assert_contains(reader_error(), "format or shape");
     xh_free(texture);
 }
 
-static void pass_textures(rig *r, const xh_texture_desc *descs, size_t count)
+static void pass_textures(fixture *r, const xh_texture_desc *descs, size_t count)
 {
     pair p = open_pair(r);
     for (size_t i = 0; i < count; i++) {
@@ -117,7 +118,7 @@ static void pass_textures(rig *r, const xh_texture_desc *descs, size_t count)
     close_pair(&p);
 }
 
-static void textures_of_each_format_arrive(rig *r)
+static void textures_of_each_format_arrive(fixture *r)
 {
     const xh_texture_desc descs[] = {
         picture,
@@ -131,7 +132,7 @@ static void textures_of_each_format_arrive(rig *r)
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static void targets_and_storage_textures_arrive(rig *r)
+static void targets_and_storage_textures_arrive(fixture *r)
 {
     const xh_texture_desc descs[] = {
         {.width = 1280, .height = 720, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET},
@@ -144,7 +145,7 @@ static void targets_and_storage_textures_arrive(rig *r)
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static void mips_arrive(rig *r)
+static void mips_arrive(fixture *r)
 {
     const xh_texture_desc descs[] = {
         {.width = 201, .height = 75, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
@@ -152,7 +153,7 @@ static void mips_arrive(rig *r)
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static void layers_arrive_or_are_refused(rig *r)
+static void layers_arrive_or_are_refused(fixture *r)
 {
     const xh_texture_desc descs[] = {
         {.width = 45, .height = 23, .layers = 3, .mips = 3, .format = XH_FORMAT_RGBA8_UNORM},
@@ -163,12 +164,12 @@ static void layers_arrive_or_are_refused(rig *r)
     pass_textures(r, descs, COUNT_OF(descs));
 }
 
-static xh_allocation *create_buffer(rig *r, size_t size)
+static xh_allocation *create_buffer(fixture *r, size_t size)
 {
-    return rig_buffer(r, size + READER_SPARE_BYTES, XH_BUFFER_STORAGE, &shared);
+    return fixture_buffer(r, size + READER_SPARE_BYTES, XH_BUFFER_STORAGE, &shared);
 }
 
-static void buffers_arrive(rig *r)
+static void buffers_arrive(fixture *r)
 {
     const size_t sizes[] = {4, 1001, 3 * MIB + 20};
     pair p = open_pair(r);
@@ -177,27 +178,27 @@ static void buffers_arrive(rig *r)
         assert_reader(reader_share(p.reader, buffer));
         for (int frame = 0; frame < 3; frame++) {
             uint8_t *bytes = random_bytes(p.value, sizes[i]);
-            rig_write_buffer(r, buffer, 0, bytes, sizes[i]);
+            fixture_write_buffer(r, buffer, 0, bytes, sizes[i]);
             give_to_reader(&p, buffer);
             assert_reads(&p, 0, bytes, sizes[i]);
             take_from_reader(&p, buffer);
         }
         reader_drop(p.reader);
-        rig_wait(r);
+        fixture_wait(r);
         xh_free(buffer);
     }
     close_pair(&p);
 }
 
-static void the_memory_outlives_its_exporter(rig *r)
+static void the_memory_outlives_its_exporter(fixture *r)
 {
     pair p = open_pair(r);
     xh_allocation *buffer = create_buffer(r, MIB);
     uint8_t *bytes = random_bytes(1, MIB);
-    rig_write_buffer(r, buffer, 0, bytes, MIB);
+    fixture_write_buffer(r, buffer, 0, bytes, MIB);
     assert_reader(reader_share(p.reader, buffer));
     give_to_reader(&p, buffer);
-    rig_wait(r);
+    fixture_wait(r);
     xh_free(buffer);
     assert_reads(&p, 0, bytes, MIB);
     close_pair(&p);
@@ -227,8 +228,8 @@ static void write_late(void *context)
     free(bytes);
 }
 
-/* Elsewhere the rig has waited for its copies, so only this shows that the fence holds the reader back. */
-static void the_reader_waits_for_a_late_writer(rig *r)
+/* Elsewhere the fixture has waited for its copies, so only this shows that the fence holds the reader back. */
+static void the_reader_waits_for_a_late_writer(fixture *r)
 {
     pair p = open_pair(r);
     late_write late = {.writer = &p.writer, .buffer = create_buffer(r, MIB)};
@@ -247,7 +248,7 @@ static void the_reader_waits_for_a_late_writer(rig *r)
     xh_free(late.buffer);
 }
 
-static void no_descriptor_is_left_open(rig *r)
+static void no_descriptor_is_left_open(fixture *r)
 {
     pair p = open_pair(r);
     pass_texture(&p, &picture); /* a driver opens files of its own at first use */
@@ -258,7 +259,7 @@ static void no_descriptor_is_left_open(rig *r)
     close_pair(&p);
 }
 
-static void another_device_is_not_taken(rig *r)
+static void another_device_is_not_taken(fixture *r)
 {
     pair p = open_pair(r);
     close_pair(&p);
@@ -271,7 +272,7 @@ static void another_device_is_not_taken(rig *r)
 }
 
 /* vkd3d shares no buffers. */
-RIG_MAIN(RIG_TEST(textures_of_each_format_arrive), RIG_TEST(targets_and_storage_textures_arrive), RIG_TEST(mips_arrive),
-         RIG_TEST(layers_arrive_or_are_refused), VULKAN_TEST(buffers_arrive),
-         VULKAN_TEST(the_memory_outlives_its_exporter), VULKAN_TEST(the_reader_waits_for_a_late_writer),
-         RIG_TEST(no_descriptor_is_left_open), VULKAN_TEST(another_device_is_not_taken))
+FIXTURE_MAIN(FIXTURE_TEST(textures_of_each_format_arrive), FIXTURE_TEST(targets_and_storage_textures_arrive),
+             FIXTURE_TEST(mips_arrive), FIXTURE_TEST(layers_arrive_or_are_refused), VULKAN_TEST(buffers_arrive),
+             VULKAN_TEST(the_memory_outlives_its_exporter), VULKAN_TEST(the_reader_waits_for_a_late_writer),
+             FIXTURE_TEST(no_descriptor_is_left_open), VULKAN_TEST(another_device_is_not_taken))

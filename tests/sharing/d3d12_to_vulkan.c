@@ -12,9 +12,9 @@ static const D3D12_RESOURCE_DESC plain = {.Dimension = D3D12_RESOURCE_DIMENSION_
                                           .Format = DXGI_FORMAT_R8G8B8A8_UNORM,
                                           .SampleDesc = {1, 0}};
 
-static void a_typeless_target_arrives_as_a_mutable_image(rig *r)
+static void a_typeless_target_arrives_as_a_mutable_image(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_d3d12_resource_desc native = {.resource = plain, .heap_flags = D3D12_HEAP_FLAG_SHARED};
     native.resource.Format = DXGI_FORMAT_R8G8B8A8_TYPELESS;
     native.resource.Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS;
@@ -33,18 +33,18 @@ static void a_typeless_target_arrives_as_a_mutable_image(rig *r)
 
     side first, second;
     open_sides(r, other, &first, &second);
-    rig_fill(other, view, 6);
+    fixture_fill(other, view, 6);
     release_from(&second, view, XH_STATE_COMMON, 1);
     acquire_into(&first, texture, XH_STATE_COMMON, 1);
-    rig_check_native(r, &(rig_resource){.resource = xh_d3d12_resource(texture), .texture = picture}, 6);
+    fixture_check_native(r, &(fixture_resource){.resource = xh_d3d12_resource(texture), .texture = picture}, 6);
     close_side(&first), close_side(&second);
     xh_free(texture), xh_free(view), xh_free(twin);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void a_second_d3d12_device_opens_it(rig *r)
+static void a_second_d3d12_device_opens_it(fixture *r)
 {
-    rig *other = rig_open((rig_options){.api = XH_API_D3D12});
+    fixture *other = fixture_open((fixture_options){.api = XH_API_D3D12});
     xh_allocation *texture = NULL, *view = NULL;
     assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &picture, NULL, &texture, &view));
     side first, second;
@@ -54,25 +54,25 @@ static void a_second_d3d12_device_opens_it(rig *r)
     send_contents(&first, texture, &second, view);
     close_side(&first), close_side(&second);
     xh_free(texture), xh_free(view);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void a_reference_keeps_the_resource_past_its_allocator(rig *r)
+static void a_reference_keeps_the_resource_past_its_allocator(fixture *r)
 {
     xh_allocator *allocator = NULL;
     xh_allocation *texture = NULL;
-    assert_ok(rig_create_allocator(r, NULL, &allocator));
+    assert_ok(fixture_create_allocator(r, NULL, &allocator));
     assert_ok(xh_create_texture(allocator, &picture, &shared, &texture));
-    const rig_resource held = {.resource = xh_d3d12_resource(texture), .texture = picture};
+    const fixture_resource held = {.resource = xh_d3d12_resource(texture), .texture = picture};
     ID3D12Resource_AddRef(held.resource);
-    rig_fill_native(r, &held, 5);
+    fixture_fill_native(r, &held, 5);
     xh_free(texture);
     assert_int_equal(xh_destroy_allocator(allocator), 0);
-    rig_check_native(r, &held, 5);
+    fixture_check_native(r, &held, 5);
     assert_int_equal(ID3D12Resource_Release(held.resource), 0);
 }
 
-static void only_committed_device_memory_is_shared(rig *r)
+static void only_committed_device_memory_is_shared(fixture *r)
 {
     xh_allocation *none = NULL;
     xh_d3d12_resource_desc native = {.resource = plain, .heap_flags = D3D12_HEAP_FLAG_SHARED};
@@ -95,9 +95,9 @@ static void only_committed_device_memory_is_shared(rig *r)
     assert_fails(xh_d3d12_create_resource(r->allocator, &native, &shared, &none), XH_ERROR_UNSUPPORTED, "Layout");
 }
 
-static void an_image_that_d3d12_cannot_use_is_refused(rig *r)
+static void an_image_that_d3d12_cannot_use_is_refused(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     const VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                                     .imageType = VK_IMAGE_TYPE_2D,
                                     .format = VK_FORMAT_R8G8B8A8_UNORM,
@@ -111,12 +111,12 @@ static void an_image_that_d3d12_cannot_use_is_refused(rig *r)
     assert_fails(xh_share(image, r->allocator, &view), XH_ERROR_UNSUPPORTED,
                  shares_through_vulkan(r) ? "usage" : "create it on the D3D12 side");
     xh_free(image);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void a_record_must_fit_the_opened_resource(rig *r)
+static void a_record_must_fit_the_opened_resource(fixture *r)
 {
-    xh_allocation *texture = rig_texture(r, &picture, &shared), *view = NULL;
+    xh_allocation *texture = fixture_texture(r, &picture, &shared), *view = NULL;
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     xh_share_record lie = record;

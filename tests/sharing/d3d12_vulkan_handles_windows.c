@@ -43,9 +43,9 @@ static void export_one(void *context, uint32_t index)
     xh_export(all->texture, &all->records[index]);
 }
 
-static void each_exporter_gets_a_handle_of_its_own(rig *r)
+static void each_exporter_gets_a_handle_of_its_own(fixture *r)
 {
-    exports all = {.texture = rig_texture(r, &picture, &shared)};
+    exports all = {.texture = fixture_texture(r, &picture, &shared)};
     run_on_threads(EXPORTERS, export_one, &all);
     for (uint32_t i = 0; i < EXPORTERS; i++) {
         xh_share_record *record = &all.records[i * 3 % EXPORTERS];
@@ -59,11 +59,11 @@ static void each_exporter_gets_a_handle_of_its_own(rig *r)
         stand_in_check_leaks();
 }
 
-static void an_import_borrows_the_handle_whatever_fails(rig *r)
+static void an_import_borrows_the_handle_whatever_fails(fixture *r)
 {
     need_stand_in();
-    rig *other = open_vulkan();
-    xh_allocation *texture = rig_texture(r, &picture, &shared);
+    fixture *other = open_vulkan();
+    xh_allocation *texture = fixture_texture(r, &picture, &shared);
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     const uint32_t handles = count_open_handles();
@@ -78,7 +78,7 @@ static void an_import_borrows_the_handle_whatever_fails(rig *r)
     }
     xh_close_record(&record);
     xh_free(texture);
-    rig_close(other);
+    fixture_close(other);
 }
 
 typedef struct raw_import {
@@ -90,7 +90,7 @@ typedef struct raw_import {
     bool is_dedicated;
 } raw_import;
 
-static VkResult import_raw(const rig *r, const raw_import *raw)
+static VkResult import_raw(const fixture *r, const raw_import *raw)
 {
     const vulkan_device *d = r->vulkan;
     const VkExternalMemoryImageCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, NULL,
@@ -109,11 +109,11 @@ static VkResult import_raw(const rig *r, const raw_import *raw)
     return result;
 }
 
-static void wrong_imports_are_caught(rig *r)
+static void wrong_imports_are_caught(fixture *r)
 {
     need_stand_in();
-    rig *other = open_vulkan();
-    xh_allocation *texture = rig_texture(r, &picture, &shared);
+    fixture *other = open_vulkan();
+    xh_allocation *texture = fixture_texture(r, &picture, &shared);
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     const bool is_opaque = r->api == XH_API_VULKAN;
@@ -141,13 +141,13 @@ static void wrong_imports_are_caught(rig *r)
     assert_int_equal(import_raw(other, &wrong), VK_ERROR_INVALID_EXTERNAL_HANDLE);
     xh_close_record(&record);
     xh_free(texture);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void wrong_uses_of_a_handle_are_caught(rig *r)
+static void wrong_uses_of_a_handle_are_caught(fixture *r)
 {
     need_stand_in();
-    xh_allocation *texture = rig_texture(r, &picture, &shared);
+    xh_allocation *texture = fixture_texture(r, &picture, &shared);
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     HANDLE handle = (HANDLE)record.handle, second = NULL;
@@ -158,11 +158,11 @@ static void wrong_uses_of_a_handle_are_caught(rig *r)
     assert_breaks(
         DEVICE_FUNCTION(r, vkGetMemoryWin32HandlePropertiesKHR)(r->vulkan->device, OPAQUE_TYPE, handle, &answer),
         "never queried");
-    rig *d3d12 = rig_open((rig_options){.api = XH_API_D3D12});
+    fixture *d3d12 = fixture_open((fixture_options){.api = XH_API_D3D12});
     ID3D12Device *device = d3d12->d3d12->device;
     void *none = NULL;
     assert_breaks(device->lpVtbl->OpenSharedHandle(device, handle, &IID_ID3D12Resource, &none), "Direct3D created");
-    rig_close(d3d12);
+    fixture_close(d3d12);
     xh_free(texture);
     assert_breaks(stand_in_check_leaks(), "every handle");
     xh_share_record copy = record;
@@ -170,12 +170,12 @@ static void wrong_uses_of_a_handle_are_caught(rig *r)
     assert_breaks(xh_close_record(&copy), "closed only once");
 }
 
-static void wrong_d3d12_sharing_is_caught(rig *r)
+static void wrong_d3d12_sharing_is_caught(fixture *r)
 {
     need_stand_in();
     ID3D12Device *device = r->d3d12->device;
     const ID3D12DeviceVtbl *call = device->lpVtbl;
-    xh_allocation *buffer = rig_buffer(r, 256, 0, &shared), *private_one = rig_buffer(r, 256, 0, NULL);
+    xh_allocation *buffer = fixture_buffer(r, 256, 0, &shared), *private_one = fixture_buffer(r, 256, 0, NULL);
     ID3D12Resource *resource = xh_d3d12_resource(buffer);
     HANDLE handle = NULL;
     assert_breaks(call->CreateSharedHandle(device, (void *)resource, NULL, GENERIC_READ, NULL, &handle), "GENERIC_ALL");
@@ -200,10 +200,10 @@ static void wrong_d3d12_sharing_is_caught(rig *r)
     xh_free(buffer), xh_free(private_one);
 }
 
-static void a_fence_that_does_not_rise_is_caught(rig *r)
+static void a_fence_that_does_not_rise_is_caught(fixture *r)
 {
     need_stand_in();
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_fence *first = NULL, *second = NULL;
     assert_ok(xh_create_fence_pair(r->allocator, other->allocator, &(xh_fence_desc){5}, &first, &second));
     ID3D12Fence *fence = xh_d3d12_fence(first);
@@ -213,9 +213,10 @@ static void a_fence_that_does_not_rise_is_caught(rig *r)
     const VkSemaphoreSignalInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, xh_vk_semaphore(second), 5};
     assert_breaks(other->vulkan->vk.vkSignalSemaphore(other->vulkan->device, &info), "rises");
     xh_destroy_fence(first), xh_destroy_fence(second);
-    rig_close(other);
+    fixture_close(other);
 }
 
-SHARING_MAIN(RIG_TEST(each_exporter_gets_a_handle_of_its_own), RIG_TEST(an_import_borrows_the_handle_whatever_fails),
-             RIG_TEST(wrong_imports_are_caught), VULKAN_TEST(wrong_uses_of_a_handle_are_caught),
-             D3D12_TEST(wrong_d3d12_sharing_is_caught), D3D12_TEST(a_fence_that_does_not_rise_is_caught))
+SHARING_MAIN(FIXTURE_TEST(each_exporter_gets_a_handle_of_its_own),
+             FIXTURE_TEST(an_import_borrows_the_handle_whatever_fails), FIXTURE_TEST(wrong_imports_are_caught),
+             VULKAN_TEST(wrong_uses_of_a_handle_are_caught), D3D12_TEST(wrong_d3d12_sharing_is_caught),
+             D3D12_TEST(a_fence_that_does_not_rise_is_caught))

@@ -23,9 +23,9 @@ static void wait_for_twelve(void *context)
     own->result = xh_wait_fence(own->fence, 12, LONG_ENOUGH);
 }
 
-static void both_sides_see_one_rising_value(rig *r)
+static void both_sides_see_one_rising_value(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     for (int on_cpu = 0; on_cpu < 2; on_cpu++) {
         xh_fence *first = NULL, *second = NULL;
         assert_ok(xh_create_fence_pair(r->allocator, other->allocator, &(xh_fence_desc){5, on_cpu}, &first, &second));
@@ -54,13 +54,13 @@ static void both_sides_see_one_rising_value(rig *r)
         assert_int_equal(value_of(second), 12);
         xh_destroy_fence(second);
     }
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void only_a_fence_is_opened_as_one(rig *r)
+static void only_a_fence_is_opened_as_one(fixture *r)
 {
     xh_fence *fence = NULL;
-    xh_allocation *texture = rig_texture(r, &picture, &(xh_allocation_desc){.shared = true});
+    xh_allocation *texture = fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true});
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     assert_fails(xh_import_fence(r->allocator, &record, &fence), XH_ERROR_INVALID_HANDLE, "xh_import");
@@ -75,9 +75,9 @@ static void only_a_fence_is_opened_as_one(rig *r)
     xh_close_record(&record);
 }
 
-static void a_timed_out_acquire_has_done_nothing(rig *r)
+static void a_timed_out_acquire_has_done_nothing(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side reader = open_side(r), writer = open_side(other);
     assert_ok(xh_create_fence_pair(r->allocator, other->allocator, &(xh_fence_desc){.on_cpu = true}, &reader.fence,
                                    &writer.fence));
@@ -89,22 +89,22 @@ static void a_timed_out_acquire_has_done_nothing(rig *r)
     send_contents(&writer, written, &reader, read);
     close_side(&reader), close_side(&writer);
     xh_free(read), xh_free(written);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void the_gpu_waits_and_the_cpu_does_not(rig *r)
+static void the_gpu_waits_and_the_cpu_does_not(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_share_support support;
     assert_ok(xh_can_share_texture(r->allocator, other->allocator, &picture, &support));
     if (!support.gpu_fence)
-        rig_close(other);
+        fixture_close(other);
     skip_unless(support.gpu_fence, "the driver shares no timeline semaphore");
     side first, second;
     open_sides(r, other, &first, &second);
     xh_allocation *own = NULL, *theirs = NULL;
     assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &picture, NULL, &own, &theirs));
-    rig_fill(other, theirs, 3);
+    fixture_fill(other, theirs, 3);
 
     /* The whole chain is queued behind a value that nobody has signalled. */
     assert_ok(xh_acquire(second.queue, &(xh_handover_desc){.fence = second.fence, .value = 1}));
@@ -115,22 +115,22 @@ static void the_gpu_waits_and_the_cpu_does_not(rig *r)
     assert_fails(xh_signal_fence(first.fence, 3), XH_ERROR_IN_USE, "on its way");
     assert_ok(xh_signal_fence(first.fence, 1));
     assert_ok(xh_wait_fence(second.fence, 3, LONG_ENOUGH));
-    rig_check(r, own, 3);
+    fixture_check(r, own, 3);
     close_side(&first), close_side(&second);
     xh_free(own), xh_free(theirs);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void several_items_cross_with_default_states(rig *r)
+static void several_items_cross_with_default_states(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side sides[2];
     open_sides(r, other, &sides[0], &sides[1]);
     xh_handover_item items[2][3];
     for (uint32_t i = 0; i < 3; i++) {
         assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &picture, NULL, &items[0][i].allocation,
                                          &items[1][i].allocation));
-        rig_fill(r, items[0][i].allocation, i);
+        fixture_fill(r, items[0][i].allocation, i);
         items[0][i].state = XH_STATE_COMMON;
         items[1][i].state = XH_STATE_AUTO;
     }
@@ -138,23 +138,23 @@ static void several_items_cross_with_default_states(rig *r)
     assert_ok(xh_acquire(sides[1].queue, &(xh_handover_desc){items[1], 3, sides[1].fence, .value = 1}));
     other->vulkan_layout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
     for (uint32_t i = 0; i < 3; i++)
-        rig_check(other, items[1][i].allocation, i);
+        fixture_check(other, items[1][i].allocation, i);
     assert_ok(xh_release(sides[1].queue, &(xh_handover_desc){items[1], 3, sides[1].fence, .value = 2}));
     assert_ok(xh_acquire(sides[0].queue, &(xh_handover_desc){items[0], 3, sides[0].fence, .value = 2}));
     close_side(&sides[0]), close_side(&sides[1]);
     for (uint32_t i = 0; i < 3; i++) {
-        rig_check(r, items[0][i].allocation, i);
+        fixture_check(r, items[0][i].allocation, i);
         xh_free(items[0][i].allocation), xh_free(items[1][i].allocation);
     }
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void wrong_hand_overs_are_refused(rig *r)
+static void wrong_hand_overs_are_refused(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side own, theirs;
     open_sides(r, other, &own, &theirs);
-    xh_allocation *texture = NULL, *view = NULL, *private_one = rig_texture(r, &picture, NULL);
+    xh_allocation *texture = NULL, *view = NULL, *private_one = fixture_texture(r, &picture, NULL);
     assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &picture, NULL, &texture, &view));
     xh_handover_item item = {private_one, XH_STATE_COMMON};
     xh_handover_desc handover = {&item, 1, own.fence, .value = 1};
@@ -175,12 +175,12 @@ static void wrong_hand_overs_are_refused(rig *r)
     assert_fails(xh_acquire(NULL, &handover), XH_ERROR_INVALID_ARGUMENT, "queue");
     close_side(&own), close_side(&theirs);
     xh_free(texture), xh_free(view), xh_free(private_one);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void barriers_go_into_the_callers_commands(rig *r)
+static void barriers_go_into_the_callers_commands(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side from, to;
     open_sides(r, other, &from, &to);
     xh_allocation *texture = NULL, *view = NULL;
@@ -188,26 +188,26 @@ static void barriers_go_into_the_callers_commands(rig *r)
     const uint32_t family = r->vulkan->graphics.family;
     r->vulkan_layout = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
     other->vulkan_layout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
-    rig_fill(r, texture, 4);
-    assert_ok(xh_vk_record_release(rig_begin_vulkan(r), family, texture, r->vulkan_layout));
-    rig_submit(r);
+    fixture_fill(r, texture, 4);
+    assert_ok(xh_vk_record_release(fixture_begin_vulkan(r), family, texture, r->vulkan_layout));
+    fixture_submit(r);
     assert_ok(xh_release(from.queue, &(xh_handover_desc){.fence = from.fence, .value = 1}));
 
     assert_ok(xh_acquire(to.queue, &(xh_handover_desc){.fence = to.fence, .value = 1}));
-    VkCommandBuffer commands = rig_begin_vulkan(other);
+    VkCommandBuffer commands = fixture_begin_vulkan(other);
     assert_fails(xh_vk_record_acquire(commands, family, view, VK_IMAGE_LAYOUT_UNDEFINED), XH_ERROR_INVALID_ARGUMENT,
                  "layout");
     assert_fails(xh_vk_record_acquire(commands, 99, view, other->vulkan_layout), XH_ERROR_INVALID_ARGUMENT,
                  "queue_family");
     assert_ok(xh_vk_record_acquire(commands, family, view, other->vulkan_layout));
-    rig_submit(other);
-    rig_check(other, view, 4);
+    fixture_submit(other);
+    fixture_check(other, view, 4);
     close_side(&from), close_side(&to);
     xh_free(texture), xh_free(view);
-    rig_close(other);
+    fixture_close(other);
 }
 
-SHARING_MAIN(RIG_TEST(both_sides_see_one_rising_value), RIG_TEST(only_a_fence_is_opened_as_one),
-             RIG_TEST(a_timed_out_acquire_has_done_nothing), RIG_TEST(the_gpu_waits_and_the_cpu_does_not),
-             RIG_TEST(several_items_cross_with_default_states), RIG_TEST(wrong_hand_overs_are_refused),
+SHARING_MAIN(FIXTURE_TEST(both_sides_see_one_rising_value), FIXTURE_TEST(only_a_fence_is_opened_as_one),
+             FIXTURE_TEST(a_timed_out_acquire_has_done_nothing), FIXTURE_TEST(the_gpu_waits_and_the_cpu_does_not),
+             FIXTURE_TEST(several_items_cross_with_default_states), FIXTURE_TEST(wrong_hand_overs_are_refused),
              VULKAN_TEST(barriers_go_into_the_callers_commands))

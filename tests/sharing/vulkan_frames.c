@@ -1,5 +1,5 @@
 /* Changing pixels go back and forth: between a device of either API and a Vulkan one, in one process and in two. */
-#include "common/queue.h"
+#include "common/queue/queue.h"
 #include "support/side.h"
 
 enum {
@@ -39,17 +39,17 @@ static void take_turn(const side *s, xh_allocation *texture, uint32_t frame, boo
     const xh_state state = is_first ? XH_STATE_COMMON : state_for(&desc, frame);
     if (!is_first) {
         acquire_into(s, texture, state, frame - 1);
-        rig_check(s->rig, texture, frame - 1);
+        fixture_check(s->fixture, texture, frame - 1);
     }
-    rig_fill(s->rig, texture, frame);
+    fixture_fill(s->fixture, texture, frame);
     release_from(s, texture, state, frame);
 }
 
 #define FRAMES_EACH (FRAMES / (uint32_t)COUNT_OF(textures))
 
-static void frames_go_back_and_forth(rig *r)
+static void frames_go_back_and_forth(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side sides[2];
     open_sides(r, other, &sides[0], &sides[1]);
     print_message("the fence is on the %s\n", xh_is_gpu_fence(sides[0].fence) ? "GPU" : "CPU");
@@ -60,34 +60,34 @@ static void frames_go_back_and_forth(rig *r)
         assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &textures[i], NULL, &views[0], &views[1]));
         for (uint32_t turn = 0; turn < FRAMES_EACH + 2; turn++, frame++)
             take_turn(&sides[frame % 2], views[frame % 2], frame, turn == 0);
-        rig_wait(r), rig_wait(other);
+        fixture_wait(r), fixture_wait(other);
         xh_free(views[i % 2]), xh_free(views[1 - i % 2]);
     }
     close_side(&sides[0]), close_side(&sides[1]);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void frames_of_a_vulkan_texture_go_back_and_forth(rig *r)
+static void frames_of_a_vulkan_texture_go_back_and_forth(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_share_support support;
     assert_ok(xh_can_share_texture(other->allocator, r->allocator, &textures[0], &support));
     if (!support.first_can_create)
-        rig_close(other);
+        fixture_close(other);
     skip_unless(support.first_can_create, "this D3D12 opens nothing of Vulkan's");
     side sides[2];
     open_sides(r, other, &sides[0], &sides[1]);
     uint32_t frame = 1;
     for (size_t i = 0; i < COUNT_OF(textures); i++) {
-        xh_allocation *views[2] = {NULL, rig_texture(other, &textures[i], &(xh_allocation_desc){.shared = true})};
+        xh_allocation *views[2] = {NULL, fixture_texture(other, &textures[i], &(xh_allocation_desc){.shared = true})};
         assert_ok(xh_share(views[1], r->allocator, &views[0]));
         for (uint32_t turn = 0; turn < 12; turn++, frame++)
             take_turn(&sides[frame % 2], views[frame % 2], frame, turn == 0);
-        rig_wait(r), rig_wait(other);
+        fixture_wait(r), fixture_wait(other);
         xh_free(views[1]), xh_free(views[0]);
     }
     close_side(&sides[0]), close_side(&sides[1]);
-    rig_close(other);
+    fixture_close(other);
 }
 
 /* Frames with no wait between them, so that only the hand-over orders the two devices. */
@@ -130,31 +130,31 @@ static void queue_turn(const stream *s, uint32_t frame)
     release_from(&s->side, s->texture, XH_STATE_COPY_DESTINATION, frame + 1);
 }
 
-static void frames_need_no_other_wait(rig *r)
+static void frames_need_no_other_wait(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     stream streams[2];
     open_sides(r, other, &streams[0].side, &streams[1].side);
     const xh_texture_desc texture = {.width = WIDTH, .height = HEIGHT, .format = XH_FORMAT_RGBA8_UINT};
     assert_ok(xh_create_texture_pair(r->allocator, other->allocator, &texture, NULL, &streams[0].texture,
                                      &streams[1].texture));
     for (uint32_t i = 0; i < 2; i++) {
-        rig *own = streams[i].side.rig;
+        fixture *own = streams[i].side.fixture;
         const uint64_t size = (uint64_t)FRAMES / 2 * FRAME_BYTES;
-        streams[i].sent = rig_buffer(own, size, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE});
-        streams[i].received = rig_buffer(own, size, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ});
-        rig_fill(own, streams[i].sent, i + 1);
+        streams[i].sent = fixture_buffer(own, size, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE});
+        streams[i].received = fixture_buffer(own, size, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ});
+        fixture_fill(own, streams[i].sent, i + 1);
     }
     for (uint32_t frame = 0; frame <= FRAMES; frame++)
         queue_turn(&streams[frame % 2], frame);
     assert_ok(xh_wait_fence(streams[1].side.fence, FRAMES + 1, 30000 * MILLISECOND));
     for (uint32_t i = 0; i < 2; i++) {
-        rig *own = streams[i].side.rig;
+        fixture *own = streams[i].side.fixture;
         close_side(&streams[i].side);
-        rig_check(own, streams[i].received, 2 - i);
+        fixture_check(own, streams[i].received, 2 - i);
         xh_free(streams[i].texture), xh_free(streams[i].sent), xh_free(streams[i].received);
     }
-    rig_close(other);
+    fixture_close(other);
 }
 
 /* Another process. It always runs Vulkan, and writes the even frames. */
@@ -171,14 +171,14 @@ static void take_turns(const side *s, xh_allocation *texture, size_t index, uint
     for (uint32_t turn = parity; turn < turns; turn += 2)
         take_turn(s, texture, (uint32_t)index * turns + turn + 1, turn == 0);
     assert_ok(xh_wait_fence(s->fence, (index + 1) * turns, 60000 * MILLISECOND));
-    rig_wait(s->rig);
+    fixture_wait(s->fixture);
     xh_free(texture);
 }
 
 static int run_peer(const char *role, const char *address)
 {
     const xh_channel channel = connect_to_parent(address);
-    rig *r = open_vulkan();
+    fixture *r = open_vulkan();
     side own = open_side(r);
     xh_share_record record;
     assert_ok(xh_receive_record(&channel, &record));
@@ -199,14 +199,14 @@ static int run_peer(const char *role, const char *address)
         take_turns(&own, texture, i, 1);
     }
     close_side(&own);
-    rig_close(r);
+    fixture_close(r);
     return EXIT_SUCCESS;
 }
 
 static void send_fence(side *own, const peer *other)
 {
     xh_share_record record;
-    assert_ok(xh_create_fence(own->rig->allocator, NULL, &own->fence));
+    assert_ok(xh_create_fence(own->fixture->allocator, NULL, &own->fence));
     assert_ok(xh_export_fence(own->fence, &record));
     send_and_close(&other->channel, &record);
 }
@@ -220,14 +220,14 @@ static peer meet_peer(side *own, const char *role)
     return other;
 }
 
-static void frames_go_to_another_process_and_back(rig *r)
+static void frames_go_to_another_process_and_back(fixture *r)
 {
     side own = open_side(r);
     peer other = meet_peer(&own, "answers");
     xh_destroy_fence(own.fence);
     send_fence(&own, &other);
     for (size_t i = 0; i < COUNT_OF(textures); i++) {
-        xh_allocation *texture = rig_texture(r, &textures[i], &(xh_allocation_desc){.shared = true});
+        xh_allocation *texture = fixture_texture(r, &textures[i], &(xh_allocation_desc){.shared = true});
         xh_share_record record;
         assert_ok(xh_export(texture, &record));
         send_and_close(&other.channel, &record);
@@ -237,7 +237,7 @@ static void frames_go_to_another_process_and_back(rig *r)
     close_side(&own);
 }
 
-static void a_dead_peer_gives_a_timeout(rig *r)
+static void a_dead_peer_gives_a_timeout(fixture *r)
 {
     side own = open_side(r);
     peer other = meet_peer(&own, "dies");
@@ -254,10 +254,10 @@ int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "--peer") == 0)
         return run_peer(argv[2], argv[3]);
-    static rig_test tests[] = {
-        RIG_TEST(frames_go_back_and_forth),    D3D12_TEST(frames_of_a_vulkan_texture_go_back_and_forth),
-        RIG_TEST(frames_need_no_other_wait),   RIG_TEST(frames_go_to_another_process_and_back),
-        RIG_TEST(a_dead_peer_gives_a_timeout),
+    static fixture_test tests[] = {
+        FIXTURE_TEST(frames_go_back_and_forth),    D3D12_TEST(frames_of_a_vulkan_texture_go_back_and_forth),
+        FIXTURE_TEST(frames_need_no_other_wait),   FIXTURE_TEST(frames_go_to_another_process_and_back),
+        FIXTURE_TEST(a_dead_peer_gives_a_timeout),
     };
     return run_sharing_tests(tests, COUNT_OF(tests), argc, argv);
 }

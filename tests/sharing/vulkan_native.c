@@ -19,9 +19,9 @@ static const VkImageCreateInfo plain = {
     .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT,
 };
 
-static void a_format_list_and_the_sharing_mode_travel(rig *r)
+static void a_format_list_and_the_sharing_mode_travel(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     const VkFormat formats[] = {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_R8G8B8A8_SRGB};
     const VkImageFormatListCreateInfo list = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, NULL, 2, formats};
     const uint32_t families[] = {r->vulkan->graphics.family, r->vulkan->transfer.family};
@@ -57,10 +57,10 @@ static void a_format_list_and_the_sharing_mode_travel(rig *r)
     send_contents(&second, view, &first, image);
     close_side(&first), close_side(&second);
     xh_free(image), xh_free(view);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void a_format_with_no_portable_twin_travels(rig *r)
+static void a_format_with_no_portable_twin_travels(fixture *r)
 {
     VkImageCreateInfo info = plain;
     info.format = VK_FORMAT_R5G6B5_UNORM_PACK16;
@@ -75,7 +75,7 @@ static void a_format_with_no_portable_twin_travels(rig *r)
     xh_free(image), xh_free(view);
 }
 
-static void what_cannot_travel_is_refused(rig *r)
+static void what_cannot_travel_is_refused(fixture *r)
 {
     xh_allocation *image = NULL;
     VkImageCreateInfo info = plain;
@@ -87,29 +87,30 @@ static void what_cannot_travel_is_refused(rig *r)
     assert_fails(xh_vk_create_image(r->allocator, &info, &shared, &image), XH_ERROR_CONFLICT, "initialLayout");
 }
 
-static void a_mapped_buffer_is_mapped_on_both_sides(rig *r)
+static void a_mapped_buffer_is_mapped_on_both_sides(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     /* The switches that write to memory must leave what is shared alone. */
-    rig_restart(other, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .fill = true}});
+    fixture_restart(other, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .fill = true}});
     xh_allocation *buffer = NULL, *view = NULL;
     const xh_result result = xh_create_buffer(r->allocator, &(xh_buffer_desc){.size = 5000},
                                               &(xh_allocation_desc){.shared = true, .access = XH_ACCESS_READ}, &buffer);
     if (result == XH_ERROR_NO_SUITABLE_MEMORY)
-        rig_close(other);
+        fixture_close(other);
     skip_unless(result != XH_ERROR_NO_SUITABLE_MEMORY, "the driver exports no memory that can be mapped");
     assert_ok(result);
-    rig_fill(r, buffer, 8);
+    fixture_fill(r, buffer, 8);
     assert_ok(xh_share(buffer, other->allocator, &view));
     assert_true(xh_get_info(view).mappable);
-    rig_check(other, view, 8);
+    fixture_check(other, view, 8);
     xh_free(view);
-    rig_check(r, buffer, 8);
+    fixture_check(r, buffer, 8);
     xh_free(buffer);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static VkBuffer create_external_buffer(const rig *r, VkExternalMemoryHandleTypeFlags types, VkMemoryRequirements *needs)
+static VkBuffer create_external_buffer(const fixture *r, VkExternalMemoryHandleTypeFlags types,
+                                       VkMemoryRequirements *needs)
 {
     const VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                        types};
@@ -123,16 +124,16 @@ static VkBuffer create_external_buffer(const rig *r, VkExternalMemoryHandleTypeF
     return buffer;
 }
 
-static void the_native_call_exports_and_imports(rig *r)
+static void the_native_call_exports_and_imports(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_vk_external_desc out = {.export_types = OPAQUE_TYPE}, in = {.import_type = OPAQUE_TYPE};
     out.dedicated_buffer = create_external_buffer(r, OPAQUE_TYPE, &out.requirements);
     in.dedicated_buffer = create_external_buffer(other, OPAQUE_TYPE, &in.requirements);
     xh_allocation *exported = NULL, *imported = NULL;
     assert_ok(xh_vk_allocate_external(r->allocator, &out, NULL, &exported));
     assert_ok(xh_vk_bind_buffer(exported, 0, out.dedicated_buffer, NULL));
-    rig_fill_native(r, &(rig_resource){.buffer = out.dedicated_buffer, .size = 64 * KIB}, 2);
+    fixture_fill_native(r, &(fixture_resource){.buffer = out.dedicated_buffer, .size = 64 * KIB}, 2);
 
     xh_os_handle handle = 0;
     assert_ok(xh_vk_export_handle(exported, OPAQUE_TYPE, &handle));
@@ -145,14 +146,14 @@ static void the_native_call_exports_and_imports(rig *r)
     close_handle(handle);
 #endif
     assert_ok(xh_vk_bind_buffer(imported, 0, in.dedicated_buffer, NULL));
-    rig_check_native(other, &(rig_resource){.buffer = in.dedicated_buffer, .size = 64 * KIB}, 2);
+    fixture_check_native(other, &(fixture_resource){.buffer = in.dedicated_buffer, .size = 64 * KIB}, 2);
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, out.dedicated_buffer, NULL);
     other->vulkan->vk.vkDestroyBuffer(other->vulkan->device, in.dedicated_buffer, NULL);
     xh_free(exported), xh_free(imported);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void the_gpu_writes_to_imported_host_pages(rig *r)
+static void the_gpu_writes_to_imported_host_pages(fixture *r)
 {
     skip_unless((r->vulkan->features & VULKAN_HOST_POINTERS) != 0, "the driver imports no host pointers");
     uint8_t *room = checked_calloc(128 * KIB, 1);
@@ -163,8 +164,8 @@ static void the_gpu_writes_to_imported_host_pages(rig *r)
     xh_allocation *memory = NULL;
     assert_ok(xh_vk_allocate_external(r->allocator, &in, NULL, &memory));
     assert_ok(xh_vk_bind_buffer(memory, 0, buffer, NULL));
-    r->vulkan->vk.vkCmdFillBuffer(rig_begin_vulkan(r), buffer, 0, VK_WHOLE_SIZE, 0x5A5A5A5A);
-    rig_submit(r);
+    r->vulkan->vk.vkCmdFillBuffer(fixture_begin_vulkan(r), buffer, 0, VK_WHOLE_SIZE, 0x5A5A5A5A);
+    fixture_submit(r);
     assert_true(pages[0] == 0x5A && pages[64 * KIB - 1] == 0x5A);
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, buffer, NULL);
     xh_free(memory);

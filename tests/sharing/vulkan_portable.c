@@ -5,9 +5,9 @@ static const xh_allocation_desc shared = {.shared = true};
 static const xh_texture_desc picture = {
     .width = 37, .height = 21, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
 
-static void a_view_has_the_description_and_the_name(rig *r)
+static void a_view_has_the_description_and_the_name(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     const xh_texture_desc textures[] = {
         picture,
         {.width = 16, .height = 16, .layers = 7, .mips = XH_ALL_MIPS, .format = XH_FORMAT_R16_FLOAT},
@@ -16,7 +16,7 @@ static void a_view_has_the_description_and_the_name(rig *r)
         {.width = 9, .height = 9, .samples = 4, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET},
     };
     for (size_t i = 0; i < COUNT_OF(textures); i++) {
-        xh_allocation *texture = rig_texture(r, &textures[i], &(xh_allocation_desc){.shared = true, .name = "sky"});
+        xh_allocation *texture = fixture_texture(r, &textures[i], &(xh_allocation_desc){.shared = true, .name = "sky"});
         xh_allocation *view = NULL;
         assert_ok(xh_share(texture, other->allocator, &view));
         const xh_texture_desc own = xh_get_texture_desc(texture), seen = xh_get_texture_desc(view);
@@ -27,48 +27,48 @@ static void a_view_has_the_description_and_the_name(rig *r)
         assert_true(info.shared && info.placement == XH_PLACEMENT_DEDICATED && info.offset == 0);
         xh_free(texture), xh_free(view);
     }
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void the_contents_outlive_their_creator(rig *r)
+static void the_contents_outlive_their_creator(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     side from, to;
     open_sides(r, other, &from, &to);
-    xh_allocation *texture = rig_texture(r, &picture, &shared);
-    rig_fill(r, texture, 7);
+    xh_allocation *texture = fixture_texture(r, &picture, &shared);
+    fixture_fill(r, texture, 7);
     release_from(&from, texture, XH_STATE_COMMON, 1);
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     close_side(&from);
     xh_free(texture);
-    rig_restart(r, NULL);
+    fixture_restart(r, NULL);
 
     xh_allocation *view = NULL;
     assert_ok(xh_import(other->allocator, &record, NULL, &view));
     assert_true(is_open(record.handle));
     xh_close_record(&record);
     acquire_into(&to, view, XH_STATE_COPY_SOURCE, 1);
-    rig_check(other, view, 7);
+    fixture_check(other, view, 7);
     assert_fails(xh_export(view, &record), XH_ERROR_NOT_SHARED, "imported");
     close_side(&to);
     xh_free(view);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void buffers_cross_where_the_platform_lets_them(rig *r)
+static void buffers_cross_where_the_platform_lets_them(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     const xh_buffer_desc desc = {.size = 100004, .usage = XH_BUFFER_STORAGE | XH_BUFFER_UNIFORM};
     xh_allocation *buffer = NULL, *view = NULL;
     if (shares_through_vulkan(r)) {
         assert_fails(xh_can_share_buffer(r->allocator, other->allocator, &desc, NULL), XH_ERROR_UNSUPPORTED, "vkd3d");
         assert_fails(xh_create_buffer(r->allocator, &desc, &shared, &buffer), XH_ERROR_UNSUPPORTED, "only textures");
-        buffer = rig_buffer(other, desc.size, desc.usage, &shared);
+        buffer = fixture_buffer(other, desc.size, desc.usage, &shared);
         assert_fails(xh_share(buffer, r->allocator, &view), XH_ERROR_UNSUPPORTED, "only textures");
     } else {
         assert_ok(xh_can_share_buffer(r->allocator, other->allocator, &desc, NULL));
-        buffer = rig_buffer(r, desc.size, desc.usage, &shared);
+        buffer = fixture_buffer(r, desc.size, desc.usage, &shared);
         assert_ok(xh_share(buffer, other->allocator, &view));
         assert_int_equal(xh_get_buffer_desc(view).size, desc.size);
         side first, second;
@@ -78,12 +78,12 @@ static void buffers_cross_where_the_platform_lets_them(rig *r)
         close_side(&first), close_side(&second);
     }
     xh_free(buffer), xh_free(view);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void the_query_agrees_with_the_calls(rig *r)
+static void the_query_agrees_with_the_calls(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     xh_share_support support, mirrored;
     assert_ok(xh_can_share_texture(r->allocator, other->allocator, &picture, &support));
     assert_ok(xh_can_share_texture(other->allocator, r->allocator, &picture, &mirrored));
@@ -91,7 +91,7 @@ static void the_query_agrees_with_the_calls(rig *r)
     assert_int_equal(support.second_can_create, mirrored.first_can_create);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).block_count, 0);
 
-    xh_allocation *texture = rig_texture(other, &picture, &shared), *view = NULL;
+    xh_allocation *texture = fixture_texture(other, &picture, &shared), *view = NULL;
     assert_int_equal(xh_share(texture, r->allocator, &view), support.second_can_create ? XH_OK : XH_ERROR_UNSUPPORTED);
     xh_free(texture), xh_free(view);
     side first, second;
@@ -105,12 +105,12 @@ static void the_query_agrees_with_the_calls(rig *r)
     assert_fails(xh_can_share_texture(r->allocator, other->allocator, &transient, &support), XH_ERROR_CONFLICT,
                  "usage");
     assert_false(support.first_can_create);
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void a_missing_extension_is_named(rig *r)
+static void a_missing_extension_is_named(fixture *r)
 {
-    rig *bare = rig_open((rig_options){.api = XH_API_VULKAN, .without = UINT32_MAX});
+    fixture *bare = fixture_open((fixture_options){.api = XH_API_VULKAN, .without = UINT32_MAX});
     xh_allocation *first = NULL, *second = NULL;
     assert_fails(xh_can_share_texture(r->allocator, bare->allocator, &picture, NULL), XH_ERROR_UNSUPPORTED,
                  "VK_KHR_external_memory");
@@ -121,12 +121,12 @@ static void a_missing_extension_is_named(rig *r)
     open_sides(r, bare, &own, &theirs);
     assert_false(xh_is_gpu_fence(own.fence));
     close_side(&own), close_side(&theirs);
-    rig_close(bare);
+    fixture_close(bare);
 }
 
-static void the_matching_vulkan_device_is_found(rig *r)
+static void the_matching_vulkan_device_is_found(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     const vulkan_device *device = other->vulkan;
     const PFN_vkGetInstanceProcAddr load = vulkan_allocator_desc(device).get_instance_proc_addr;
     xh_device_id id = xh_get_device_id(r->allocator);
@@ -135,12 +135,12 @@ static void the_matching_vulkan_device_is_found(rig *r)
     assert_ptr_equal(found, device->physical_device);
     id.device_uuid[3] ^= 0x55, id.luid[3] ^= 0x55;
     assert_fails(xh_vk_find_device(device->instance, load, &id, &found), XH_ERROR_DEVICE_MISMATCH, "id");
-    rig_close(other);
+    fixture_close(other);
 }
 
-static void wrong_requests_are_refused(rig *r)
+static void wrong_requests_are_refused(fixture *r)
 {
-    xh_allocation *texture = rig_texture(r, &picture, &(xh_allocation_desc){.name = "mine"}), *other = NULL;
+    xh_allocation *texture = fixture_texture(r, &picture, &(xh_allocation_desc){.name = "mine"}), *other = NULL;
     xh_share_record record;
     assert_fails(xh_export(texture, &record), XH_ERROR_NOT_SHARED, "mine");
     assert_int_equal(record.handle_type, XH_HANDLE_NONE);
@@ -166,7 +166,7 @@ typedef struct lie {
 
 #define AT(member) offsetof(xh_share_record, member)
 
-static void an_import_checks_the_record(rig *r)
+static void an_import_checks_the_record(fixture *r)
 {
     static const lie lies[] = {
         {AT(handle_type), 99, XH_ERROR_INVALID_RECORD, "handle_type", false},
@@ -194,7 +194,7 @@ static void an_import_checks_the_record(rig *r)
         {AT(vulkan.queue_families), 0xC0000000, XH_ERROR_INVALID_RECORD, "queue_families", true},
         {AT(vulkan.view_format_count), 1000, XH_ERROR_INVALID_RECORD, "view_format_count", false},
     };
-    xh_allocation *texture = rig_texture(r, &picture, &shared), *view = NULL;
+    xh_allocation *texture = fixture_texture(r, &picture, &shared), *view = NULL;
     xh_share_record honest;
     assert_ok(xh_export(texture, &honest));
     const uint32_t handles = count_open_handles();
@@ -212,9 +212,9 @@ static void an_import_checks_the_record(rig *r)
     xh_free(texture);
 }
 
-static void the_handle_of_something_else_is_refused(rig *r)
+static void the_handle_of_something_else_is_refused(fixture *r)
 {
-    xh_allocation *texture = rig_texture(r, &picture, &shared), *view = NULL;
+    xh_allocation *texture = fixture_texture(r, &picture, &shared), *view = NULL;
     xh_share_record record;
     assert_ok(xh_export(texture, &record));
     close_handle(record.handle);
@@ -227,7 +227,7 @@ static void the_handle_of_something_else_is_refused(rig *r)
     xh_free(texture);
 }
 
-static xh_result make_all(rig *r, rig *other)
+static xh_result make_all(fixture *r, fixture *other)
 {
     xh_allocation *first = NULL, *second = NULL, *third = NULL;
     xh_fence *own = NULL, *theirs = NULL;
@@ -246,15 +246,15 @@ static xh_result make_all(rig *r, rig *other)
     return result;
 }
 
-static void no_failed_host_allocation_leaks_a_handle(rig *r)
+static void no_failed_host_allocation_leaks_a_handle(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     assert_ok(make_all(r, other));
     for (int failing = 0; failing < 2; failing++) {
         counting_host *host = failing == 0 ? &r->host : &other->host;
         int64_t skipped = 0;
         for (bool was_refused = true; was_refused; skipped++) {
-            rig_restart(r, NULL), rig_restart(other, NULL);
+            fixture_restart(r, NULL), fixture_restart(other, NULL);
             const uint32_t handles = count_open_handles();
             counting_host_refuse(host, skipped, 1);
             const xh_result result = make_all(r, other);
@@ -262,12 +262,12 @@ static void no_failed_host_allocation_leaks_a_handle(rig *r)
             assert_true(result == XH_OK || (was_refused && result == XH_ERROR_OUT_OF_HOST_MEMORY));
             counting_host_refuse(host, 0, 0);
             assert_ok(make_all(r, other));
-            rig_restart(r, NULL), rig_restart(other, NULL);
+            fixture_restart(r, NULL), fixture_restart(other, NULL);
             assert_int_equal(count_open_handles(), handles);
         }
         assert_true(skipped > 3);
     }
-    rig_close(other);
+    fixture_close(other);
 }
 
 typedef struct crowd {
@@ -287,18 +287,18 @@ static void share_many(void *context, uint32_t index)
     }
 }
 
-static void many_threads_share_from_the_start(rig *r)
+static void many_threads_share_from_the_start(fixture *r)
 {
-    rig *other = open_vulkan();
+    fixture *other = open_vulkan();
     crowd all = {r->allocator, other->allocator, 0};
     run_on_threads(4, share_many, &all);
     assert_int_equal(all.failures, 0);
-    rig_close(other);
+    fixture_close(other);
 }
 
-SHARING_MAIN(RIG_TEST(a_view_has_the_description_and_the_name), RIG_TEST(the_contents_outlive_their_creator),
-             RIG_TEST(buffers_cross_where_the_platform_lets_them), RIG_TEST(the_query_agrees_with_the_calls),
-             RIG_TEST(a_missing_extension_is_named), RIG_TEST(the_matching_vulkan_device_is_found),
-             RIG_TEST(wrong_requests_are_refused), RIG_TEST(an_import_checks_the_record),
-             RIG_TEST(the_handle_of_something_else_is_refused), RIG_TEST(no_failed_host_allocation_leaks_a_handle),
-             RIG_TEST(many_threads_share_from_the_start))
+SHARING_MAIN(FIXTURE_TEST(a_view_has_the_description_and_the_name), FIXTURE_TEST(the_contents_outlive_their_creator),
+             FIXTURE_TEST(buffers_cross_where_the_platform_lets_them), FIXTURE_TEST(the_query_agrees_with_the_calls),
+             FIXTURE_TEST(a_missing_extension_is_named), FIXTURE_TEST(the_matching_vulkan_device_is_found),
+             FIXTURE_TEST(wrong_requests_are_refused), FIXTURE_TEST(an_import_checks_the_record),
+             FIXTURE_TEST(the_handle_of_something_else_is_refused),
+             FIXTURE_TEST(no_failed_host_allocation_leaks_a_handle), FIXTURE_TEST(many_threads_share_from_the_start))

@@ -2,7 +2,7 @@
 #ifndef SIM_D3D12_OBJECTS_H
 #define SIM_D3D12_OBJECTS_H
 
-#include "common/arithmetic.h"
+#include "common/util/arithmetic.h"
 #include "d3d12.h"
 
 #define SIM_D3D12_TARGET (D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)

@@ -1,6 +1,6 @@
 #include "driver.h"
 
-#include "common/arithmetic.h"
+#include "common/util/arithmetic.h"
 #include "support/test.h"
 
 #if defined(__has_feature)

@@ -2,7 +2,7 @@
 #ifndef SIM_DRIVER_H
 #define SIM_DRIVER_H
 
-#include "common/platform.h"
+#include "common/os/platform.h"
 
 #include <crossheap/allocator.h>
 

@@ -1,7 +1,7 @@
 /* Where a simulated image keeps its texels and its layouts. */
 #include "vulkan_objects.h"
 
-#include "common/format_table.h"
+#include "common/util/format_table.h"
 
 typedef struct format_facts {
     uint32_t block_bytes, block_side;

@@ -4,7 +4,7 @@
 
 #include "vulkan.h"
 
-#include "common/arithmetic.h"
+#include "common/util/arithmetic.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -7,7 +7,7 @@ typedef struct copier {
     xh_uploader *uploader;
 } copier;
 
-static copier start_copying(fixture *f, D3D12_COMMAND_LIST_TYPE type)
+static copier start_copying(sim_fixture *f, D3D12_COMMAND_LIST_TYPE type)
 {
     copier c = {0};
     assert_ok(
@@ -36,7 +36,7 @@ static void a_buffer_of_any_access_makes_the_round_trip(void **state)
         SIZE = 1000
     };
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
         for (uint32_t way = 0; way < 4 * 3 * 4 * 2; way++) {
             const xh_allocation_desc desc = {.access = (xh_access)(way % 4),
@@ -64,7 +64,7 @@ static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **sta
     static const D3D12_COMMAND_LIST_TYPE types[] = {D3D12_COMMAND_LIST_TYPE_DIRECT, D3D12_COMMAND_LIST_TYPE_COMPUTE,
                                                     D3D12_COMMAND_LIST_TYPE_COPY};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        fixture f = start(SIM_D3D12_NEWEST);
+        sim_fixture f = start(SIM_D3D12_NEWEST);
         const copier c = start_copying(&f, types[i]);
         for (xh_format format = 1; format < XH_FORMAT_COUNT; format++) {
             const xh_format_info *info = xh_get_format_info(format);
@@ -93,7 +93,7 @@ static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **sta
 static void a_placed_target_is_discarded_before_a_partial_upload(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
     xh_allocation *target = add_texture(&f, SQUARE(16, TARGET), DEFAULTS);
     const xh_texture_transfer corner = {.width = 1, .height = 1, .before = XH_STATE_UNDEFINED};
@@ -119,7 +119,7 @@ static D3D12_RESOURCE_DESC one_texel(D3D12_RESOURCE_FLAGS flags)
 static void a_texture_created_in_a_state_is_not_taken_for_common(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
     const xh_d3d12_resource_desc desc = {one_texel(D3D12_RESOURCE_FLAG_NONE), D3D12_RESOURCE_STATE_COPY_DEST};
     xh_allocation *texture = add_native(&f, desc, DEFAULTS);
@@ -140,7 +140,7 @@ static void a_texture_created_in_a_state_is_not_taken_for_common(void **state)
 static void a_texture_with_simultaneous_access_starts_each_list_in_common(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
     const xh_d3d12_resource_desc desc = {
         one_texel(D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS | D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)};
@@ -156,9 +156,9 @@ static void a_texture_with_simultaneous_access_starts_each_list_in_common(void *
     finish(&f);
 }
 
-static fixture start_wrapped(void)
+static sim_fixture start_wrapped(void)
 {
-    fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_TIER_2)};
+    sim_fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_TIER_2)};
     xh_d3d12_allocator_desc desc = sim_d3d12_allocator_desc(f.gpu);
     desc.device = f.gpu->wrapper;
     assert_ok(xh_d3d12_create_allocator(&desc, &f.allocator));
@@ -168,7 +168,7 @@ static fixture start_wrapped(void)
 static void a_wrapped_device_copies_on_a_bare_queue(void **state)
 {
     (void)state;
-    fixture f = start_wrapped();
+    sim_fixture f = start_wrapped();
     const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
     xh_allocation *buffer = add_buffer(&f, 8, 0, DEFAULTS);
     assert_ok(xh_upload_buffer(c.uploader, buffer, NULL, "wrapped", 8));
@@ -181,7 +181,7 @@ static void a_wrapped_device_copies_on_a_bare_queue(void **state)
 static void a_bare_queue_is_refused_unless_it_is_known_to_run_the_lists(void **state)
 {
     (void)state;
-    fixture f = start_wrapped();
+    sim_fixture f = start_wrapped();
     const xh_d3d12_queue_desc desc = {.queue = sim_d3d12_queue(f.gpu, D3D12_COMMAND_LIST_TYPE_DIRECT)};
     xh_queue *queue = NULL;
     static const struct {

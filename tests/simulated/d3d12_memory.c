@@ -32,7 +32,7 @@ static void each_intent_gets_its_heap_type(void **state)
         {SIM_D3D12_COHERENT_UMA, 0, XH_ACCESS_READ, XH_LOCATION_AUTO, "READBACK"},
     };
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        fixture f = start(choices[i].model);
+        sim_fixture f = start(choices[i].model);
         const xh_allocation_desc desc = {.access = choices[i].access, .location = choices[i].location};
         const xh_allocation *buffer = add_buffer(&f, 64 * KIB, choices[i].usage, desc);
         assert_string_equal(type_name(&f, buffer), choices[i].expected);
@@ -66,7 +66,7 @@ static void every_portable_buffer_has_a_home_in_which_it_works(void **state)
     (void)state;
     static const uint32_t refused[] = {0, 0x21, 0x2, 0x4};
     for (uint32_t run = 0; run < SIM_D3D12_MODEL_COUNT * COUNT_OF(refused); run++) {
-        fixture f = start((sim_d3d12_model)(run / COUNT_OF(refused)));
+        sim_fixture f = start((sim_d3d12_model)(run / COUNT_OF(refused)));
         f.gpu->driver.refused_types = refused[run % COUNT_OF(refused)];
         for (xh_buffer_usage usage = 0; usage < 2 * XH_BUFFER_ADDRESS; usage += usage < 64 ? 1 : 32) {
             for (uint32_t way = 0; way < 4 * 3 * 4; way++) {
@@ -85,7 +85,7 @@ static void the_device_is_described_from_its_adapter(void **state)
 {
     (void)state;
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         const sim_d3d12_config *config = &f.gpu->config;
         const xh_device_info *info = xh_get_device_info(f.allocator);
         assert_int_equal(info->heap_count, config->uma ? 1 : 2);
@@ -113,7 +113,7 @@ static void budgets_come_from_dxgi_and_steer_allocations(void **state)
     sim_d3d12_config config = sim_d3d12_config_of(SIM_D3D12_NEWEST);
     config.budgets[0] = 48 * MIB;
     config.outside_usage[0] = 16 * MIB;
-    fixture f = start_with(config, NULL);
+    sim_fixture f = start_with(config, NULL);
     assert_int_equal(xh_get_budget(f.allocator, 0).budget, 48 * MIB);
     assert_int_equal(xh_get_budget(f.allocator, 0).usage, 16 * MIB);
     assert_int_equal(xh_get_budget(f.allocator, 1).budget, 16 * GIB);
@@ -138,7 +138,7 @@ static void budgets_come_from_dxgi_and_steer_allocations(void **state)
 static void a_small_request_survives_when_a_block_does_not_fit(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     f.gpu->driver.refuse_above = 2 * MIB;
     assert_string_equal(type_name(&f, add_buffer(&f, MIB, XH_BUFFER_VERTEX, DEFAULTS)), "DEFAULT");
     f.gpu->driver.refuse_above = 0;
@@ -156,7 +156,7 @@ static void a_small_request_survives_when_a_block_does_not_fit(void **state)
 static void a_pool_by_intent_moves_to_a_heap_type_that_has_room(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_NEWEST);
+    sim_fixture f = start(SIM_D3D12_NEWEST);
     const uint32_t gpu_upload = xh_d3d12_memory_types(f.allocator, XH_D3D12_HEAP_TYPE_GPU_UPLOAD);
     f.gpu->driver.refused_types = gpu_upload;
     xh_pool_desc desc = {.buffer = &(xh_buffer_desc){256, XH_BUFFER_UNIFORM},
@@ -174,7 +174,7 @@ static void a_pool_by_intent_moves_to_a_heap_type_that_has_room(void **state)
 static void impossible_sizes_never_reach_the_runtime(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     const uint64_t calls = f.gpu->driver.calls;
     xh_allocation *failed = NULL;
     assert_fails(xh_create_buffer(f.allocator, &(xh_buffer_desc){2048 * GIB, 0}, NULL, &failed), XH_ERROR_TOO_LARGE,
@@ -195,7 +195,7 @@ static void impossible_sizes_never_reach_the_runtime(void **state)
 static void memory_starts_small_and_a_steady_load_creates_no_heap(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     assert_int_equal(f.gpu->driver.live_bytes, 0);
     add_buffer(&f, 256, XH_BUFFER_VERTEX, DEFAULTS);
     add_buffer(&f, 256, 0, WITH(.access = XH_ACCESS_WRITE));
@@ -225,7 +225,7 @@ static void a_slow_runtime_stalls_no_other_thread(void **state)
     (void)state;
     static const char *const slow_calls[] = {"CreateCommittedResource", "ReleaseCommitted"};
     for (size_t i = 0; i < COUNT_OF(slow_calls); i++) {
-        fixture f = start(SIM_D3D12_TIER_2);
+        sim_fixture f = start(SIM_D3D12_TIER_2);
         add_buffer(&f, 4 * KIB, 0, WITH(.access = XH_ACCESS_WRITE));
         sim_park(&f.gpu->driver, slow_calls[i]);
         test_thread *thread = thread_start(create_and_free_a_large_buffer, f.allocator);
@@ -241,7 +241,7 @@ static void a_slow_runtime_stalls_no_other_thread(void **state)
 static void priorities_reach_committed_resources_and_heaps(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     xh_allocation *buffer = add_buffer(&f, MIB, 0, WITH(.priority = XH_PRIORITY_HIGH));
     assert_int_equal(facts_of(buffer).heap.priority, D3D12_RESIDENCY_PRIORITY_HIGH);
     assert_ok(xh_set_priority(buffer, XH_PRIORITY_LOWEST));
@@ -265,7 +265,7 @@ static void priorities_reach_committed_resources_and_heaps(void **state)
 static void a_heap_is_evicted_with_its_last_allocation_and_counts_stay_even(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     xh_allocation *first = add_buffer(&f, KIB, 0, DEFAULTS);
     xh_allocation *second = add_buffer(&f, KIB, 0, DEFAULTS);
     xh_allocation *committed = add_buffer(&f, KIB, 0, WITH(.placement = XH_PLACEMENT_DEDICATED));
@@ -290,7 +290,7 @@ static void a_heap_is_evicted_with_its_last_allocation_and_counts_stay_even(void
 static void slices_end_the_64_kib_for_each_buffer(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     const xh_allocation_desc slice = {.access = XH_ACCESS_WRITE, .placement = XH_PLACEMENT_SLICE};
     xh_allocation *first = add_buffer(&f, 1000, XH_BUFFER_UNIFORM, slice);
     const uint64_t calls = f.gpu->driver.calls;
@@ -309,7 +309,7 @@ static void guard_bytes_lie_inside_the_resource(void **state)
     (void)state;
     for (int tight = 0; tight < 2; tight++) {
         const sim_d3d12_model model = tight ? SIM_D3D12_NEWEST : SIM_D3D12_TIER_2;
-        fixture f = start_with(sim_d3d12_config_of(model), &(xh_allocator_settings){.debug.guard_bytes = 16});
+        sim_fixture f = start_with(sim_d3d12_config_of(model), &(xh_allocator_settings){.debug.guard_bytes = 16});
         xh_allocation *buffer = add_buffer(&f, 64 * KIB, 0, WITH(.access = XH_ACCESS_WRITE, .name = "full page"));
         add_buffer(&f, 64 * KIB, 0, WITH(.access = XH_ACCESS_WRITE));
         assert_int_equal(facts_of(buffer).desc.Width, 64 * KIB + 16);
@@ -320,7 +320,7 @@ static void guard_bytes_lie_inside_the_resource(void **state)
     }
 }
 
-static xh_result create_one_of_each(fixture *f)
+static xh_result create_one_of_each(sim_fixture *f)
 {
     const xh_allocation_desc descs[] = {
         {.access = XH_ACCESS_WRITE, .mapped = true},
@@ -344,7 +344,7 @@ static void any_refused_call_leaks_nothing_and_gives_its_own_result(void **state
     for (sim_outcome outcome = SIM_OUT_OF_DEVICE_MEMORY; outcome <= SIM_UNKNOWN_ERROR; outcome++) {
         bool was_refused = true;
         for (uint64_t skipped = 0; was_refused; skipped++) {
-            fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_TIER_2)};
+            sim_fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_TIER_2)};
             sim_refuse_calls(&f.gpu->driver, NULL, skipped, 1, outcome);
             const xh_d3d12_allocator_desc desc = sim_d3d12_allocator_desc(f.gpu);
             xh_result result = xh_d3d12_create_allocator(&desc, &f.allocator);

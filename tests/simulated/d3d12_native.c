@@ -3,7 +3,7 @@
 
 static const DXGI_FORMAT castable[] = {DXGI_FORMAT_R32_UINT, DXGI_FORMAT_R8G8B8A8_UNORM_SRGB};
 
-static xh_result try_native(fixture *f, xh_d3d12_resource_desc resource, xh_allocation_desc desc)
+static xh_result try_native(sim_fixture *f, xh_d3d12_resource_desc resource, xh_allocation_desc desc)
 {
     xh_allocation *allocation = NULL;
     const xh_result result = xh_d3d12_create_resource(f->allocator, &resource, &desc, &allocation);
@@ -15,7 +15,7 @@ static xh_result try_native(fixture *f, xh_d3d12_resource_desc resource, xh_allo
 static void states_layouts_and_clear_values_reach_the_runtime(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     for (int committed = 0; committed < 2; committed++) {
         const xh_allocation_desc desc = {.placement = committed ? XH_PLACEMENT_DEDICATED : XH_PLACEMENT_SUBALLOCATED};
         xh_d3d12_resource_desc target = native_texture(64, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
@@ -46,7 +46,7 @@ static void a_castable_texture_is_placed_only_if_the_runtime_can_measure_it(void
 {
     (void)state;
     for (int measures = 0; measures < 2; measures++) {
-        fixture f = start(measures ? SIM_D3D12_NEWEST : SIM_D3D12_TIER_2);
+        sim_fixture f = start(measures ? SIM_D3D12_NEWEST : SIM_D3D12_TIER_2);
         xh_d3d12_resource_desc texture = native_texture(256, 0);
         const uint64_t plain_size = xh_get_info(add_native(&f, texture, DEFAULTS)).size;
         texture.castable_formats = castable;
@@ -66,7 +66,7 @@ static void a_castable_texture_is_placed_only_if_the_runtime_can_measure_it(void
 static void what_the_device_lacks_is_refused_by_name(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_PLAIN);
+    sim_fixture f = start(SIM_D3D12_PLAIN);
     xh_d3d12_resource_desc desc = native_texture(64, 0);
     desc.initial_layout = D3D12_BARRIER_LAYOUT_COPY_DEST;
     assert_fails(try_native(&f, desc, DEFAULTS), XH_ERROR_UNSUPPORTED, "initial_layout");
@@ -91,7 +91,7 @@ static void what_the_device_lacks_is_refused_by_name(void **state)
 static void impossible_formats_never_reach_the_runtime(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     f.gpu->config.unsupported_format = DXGI_FORMAT_R16_SNORM;
     const struct {
         xh_texture_desc texture;
@@ -116,7 +116,7 @@ static void impossible_formats_never_reach_the_runtime(void **state)
 static void a_depth_texture_is_typeless_if_it_is_sampled(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     xh_texture_desc depth = SQUARE(64, .format = XH_FORMAT_D32_FLOAT, .usage = XH_TEXTURE_DEPTH_STENCIL);
     sim_d3d12_resource_facts facts = facts_of(add_texture(&f, depth, DEFAULTS));
     assert_int_equal(facts.desc.Format, DXGI_FORMAT_D32_FLOAT);
@@ -136,7 +136,7 @@ static void a_depth_texture_is_typeless_if_it_is_sampled(void **state)
 static void a_heap_type_is_obeyed_and_makes_a_buffer_mappable(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_NEWEST);
+    sim_fixture f = start(SIM_D3D12_NEWEST);
     xh_d3d12_resource_desc buffer = native_buffer(KIB);
     for (uint32_t type = D3D12_HEAP_TYPE_DEFAULT; type <= (uint32_t)XH_D3D12_HEAP_TYPE_GPU_UPLOAD; type++) {
         buffer.heap_type = (D3D12_HEAP_TYPE)type;
@@ -162,7 +162,7 @@ static void a_heap_type_is_obeyed_and_makes_a_buffer_mappable(void **state)
 static void heap_flags_make_a_resource_committed(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     xh_d3d12_resource_desc buffer = native_buffer(KIB);
     buffer.heap_flags = D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS;
     assert_false(facts_of(add_native(&f, buffer, DEFAULTS)).is_committed);
@@ -177,7 +177,7 @@ static void heap_flags_make_a_resource_committed(void **state)
 static void a_shared_heap_flag_makes_a_shared_allocation(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_NEWEST);
+    sim_fixture f = start(SIM_D3D12_NEWEST);
     xh_d3d12_resource_desc descs[] = {native_texture(16, 0), native_buffer(256)};
     for (size_t i = 0; i < COUNT_OF(descs); i++) {
         descs[i].heap_flags = D3D12_HEAP_FLAG_SHARED;
@@ -195,7 +195,7 @@ static void a_shared_heap_flag_makes_a_shared_allocation(void **state)
 static void a_shared_heap_flag_is_refused_where_others_would_share_the_heap(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     xh_pool *pool = NULL;
     assert_fails(xh_d3d12_create_pool(f.allocator, &(xh_pool_desc){0},
                                       &(xh_d3d12_pool_desc){.heap_flags = D3D12_HEAP_FLAG_SHARED}, &pool),
@@ -215,7 +215,7 @@ static void a_shared_heap_flag_is_refused_where_others_would_share_the_heap(void
 static void a_native_pool_gives_its_flags_and_session_to_all_its_memory(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_UMA);
+    sim_fixture f = start(SIM_D3D12_UMA);
     const xh_d3d12_pool_desc native = {
         .heap_type = D3D12_HEAP_TYPE_DEFAULT,
         .heap_flags = D3D12_HEAP_FLAG_ALLOW_SHADER_ATOMICS | D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS,
@@ -238,7 +238,7 @@ static void a_native_pool_gives_its_flags_and_session_to_all_its_memory(void **s
 static void placing_checks_the_class_the_offset_and_the_size(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     const xh_d3d12_resource_desc texture = native_texture(256, 0);
     xh_requirements needs;
     assert_ok(xh_d3d12_get_requirements(f.allocator, &texture, &needs));
@@ -282,7 +282,7 @@ static void an_adapter_of_another_device_is_refused(void **state)
 static void the_simulation_notices_broken_rules(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     const xh_allocation *buffer = add_buffer(&f, KIB, 0, WITH(.access = XH_ACCESS_WRITE));
     const uint64_t taken = xh_get_info(buffer).offset;
     const struct {

@@ -21,7 +21,7 @@ static bool is_zeroed(const xh_allocation *allocation)
 static void tier_1_keeps_each_class_in_its_own_heap(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     assert_int_equal(class_of(add_buffer(&f, 64 * KIB, XH_BUFFER_VERTEX, DEFAULTS)),
                      D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS);
     assert_int_equal(class_of(add_texture(&f, SQUARE(512, SAMPLED), DEFAULTS)),
@@ -41,7 +41,7 @@ static void tier_1_keeps_each_class_in_its_own_heap(void **state)
 static void only_heaps_for_buffers_or_targets_are_aligned_to_4_mib(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_1);
+    sim_fixture f = start(SIM_D3D12_TIER_1);
     assert_int_equal(facts_of(add_texture(&f, SQUARE(512, SAMPLED), DEFAULTS)).heap.desc.Alignment, 64 * KIB);
     assert_int_equal(facts_of(add_texture(&f, SQUARE(512, TARGET), DEFAULTS)).heap.desc.Alignment, 4 * MIB);
     assert_int_equal(facts_of(add_buffer(&f, 100, XH_BUFFER_VERTEX, DEFAULTS)).heap.desc.Alignment, 4 * MIB);
@@ -52,7 +52,7 @@ static void only_heaps_for_buffers_or_targets_are_aligned_to_4_mib(void **state)
 static void tier_2_mixes_classes_in_one_heap(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     add_buffer(&f, 64 * KIB, XH_BUFFER_VERTEX, DEFAULTS);
     add_texture(&f, SQUARE(512, SAMPLED), DEFAULTS);
     add_texture(&f, SQUARE(512, TARGET), DEFAULTS);
@@ -66,7 +66,7 @@ static void tier_2_mixes_classes_in_one_heap(void **state)
 static void tight_alignment_is_used_only_where_it_is_legal(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_NEWEST);
+    sim_fixture f = start(SIM_D3D12_NEWEST);
     assert_int_equal(xh_get_info(add_texture(&f, SQUARE(64, SAMPLED), DEFAULTS)).size, 16 * KIB);
     xh_d3d12_resource_desc swizzled = native_texture(64, 0);
     swizzled.resource.Layout = D3D12_TEXTURE_LAYOUT_64KB_UNDEFINED_SWIZZLE;
@@ -101,7 +101,7 @@ static void tight_alignment_is_used_only_where_it_is_legal(void **state)
 static void tight_buffers_share_no_page_with_small_textures(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_NEWEST);
+    sim_fixture f = start(SIM_D3D12_NEWEST);
     for (int i = 0; i < 50; i++) {
         const xh_allocation *buffer = add_buffer(&f, 300, XH_BUFFER_VERTEX, DEFAULTS);
         const xh_allocation *texture = add_texture(&f, SQUARE(16, SAMPLED), DEFAULTS);
@@ -114,7 +114,7 @@ static void tight_alignment_can_be_declined_and_is_dropped_for_a_driver_that_pad
 {
     (void)state;
     for (int pads = 0; pads < 2; pads++) {
-        fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_NEWEST)};
+        sim_fixture f = {.gpu = sim_d3d12_open(SIM_D3D12_NEWEST)};
         f.gpu->config.tight_padding = pads ? 16 : 0;
         xh_d3d12_allocator_desc desc = sim_d3d12_allocator_desc(f.gpu);
         desc.no_tight_alignment = !pads;
@@ -128,7 +128,7 @@ static void tight_alignment_can_be_declined_and_is_dropped_for_a_driver_that_pad
 static void small_textures_get_4_kib_and_large_ones_are_not_probed(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     const xh_texture_desc little[] = {
         SQUARE(64, SAMPLED),      {.width = 256, .dimension = XH_DIMENSION_1D}, SQUARE(16, .depth = 16),
         SQUARE(128, .layers = 8), SQUARE(256, .format = XH_FORMAT_BC7_UNORM),
@@ -147,7 +147,7 @@ static void small_textures_get_4_kib_and_large_ones_are_not_probed(void **state)
 static void a_declined_small_alignment_falls_back(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     f.gpu->config.declines_small_alignment = true;
     const xh_allocation *texture = add_texture(&f, SQUARE(32, SAMPLED), DEFAULTS);
     assert_int_equal(facts_of(texture).desc.Alignment, 0);
@@ -159,7 +159,7 @@ static void multisampled_targets_are_aligned_as_the_device_needs(void **state)
 {
     (void)state;
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         const xh_allocation_desc placed = {.placement = XH_PLACEMENT_SUBALLOCATED};
         add_texture(&f, SQUARE(32, TARGET), placed);
         const sim_d3d12_resource_facts large =
@@ -176,7 +176,7 @@ static void a_larger_alignment_reaches_the_gpu_address(void **state)
 {
     (void)state;
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         add_buffer(&f, 100, XH_BUFFER_VERTEX, DEFAULTS);
         for (uint64_t alignment = 512; alignment <= 4 * MIB; alignment *= 2) {
             assert_int_equal(xh_gpu_address(add_buffer(&f, 100, 0, WITH(.alignment = alignment))) % alignment, 0);
@@ -190,7 +190,7 @@ static void a_larger_alignment_reaches_the_gpu_address(void **state)
 static void only_placed_targets_need_a_clear(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     const xh_allocation_desc dedicated = {.placement = XH_PLACEMENT_DEDICATED};
     assert_true(xh_get_info(add_texture(&f, SQUARE(64, TARGET), DEFAULTS)).needs_clear);
     assert_false(xh_get_info(add_texture(&f, SQUARE(64, SAMPLED), DEFAULTS)).needs_clear);
@@ -212,7 +212,7 @@ static void heaps_are_not_zeroed_unless_the_caller_or_the_runtime_insists(void *
 {
     (void)state;
     for (int variant = 0; variant < 3; variant++) {
-        fixture f = {.gpu = sim_d3d12_open(variant == 2 ? SIM_D3D12_TIER_1 : SIM_D3D12_TIER_2)};
+        sim_fixture f = {.gpu = sim_d3d12_open(variant == 2 ? SIM_D3D12_TIER_1 : SIM_D3D12_TIER_2)};
         xh_d3d12_allocator_desc desc = sim_d3d12_allocator_desc(f.gpu);
         desc.zero_new_heaps = variant == 1;
         assert_ok(xh_d3d12_create_allocator(&desc, &f.allocator));
@@ -226,7 +226,7 @@ static void a_known_resource_costs_one_call_to_create_and_one_to_free(void **sta
 {
     (void)state;
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         uint64_t calls = 0;
         for (uint32_t round = 0; round < 2; round++) {
             calls = f.gpu->driver.calls;
@@ -265,7 +265,7 @@ static void measure_many(void *context, uint32_t index)
 static void remembered_sizes_stay_right_among_threads(void **state)
 {
     (void)state;
-    fixture f = start(SIM_D3D12_TIER_2);
+    sim_fixture f = start(SIM_D3D12_TIER_2);
     churn shared = {.allocator = f.allocator};
     run_on_threads(4, measure_many, &shared);
     assert_int_equal(shared.wrong, 0);
@@ -296,7 +296,7 @@ static void no_portable_texture_breaks_a_rule(void **state)
     (void)state;
     rng random = {24};
     for (sim_d3d12_model model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
-        fixture f = start(model);
+        sim_fixture f = start(model);
         uint32_t created = 0;
         for (int i = 0; i < 10000; i++) {
             const xh_texture_desc texture = random_texture(&random);

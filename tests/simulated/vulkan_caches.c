@@ -1,7 +1,7 @@
 /* What the lanes and the depot put off must never cost memory that somebody could use. */
 #include "support/vulkan_machine.h"
 
-#include "common/pool.h"
+#include "common/pool/pool.h"
 #include "support/random.h"
 
 enum {

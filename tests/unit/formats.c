@@ -1,5 +1,5 @@
 /* The format table against what each format's name says. */
-#include "common/format_table.h"
+#include "common/util/format_table.h"
 #include "support/test.h"
 
 #include <crossheap/format.h>

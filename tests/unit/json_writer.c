@@ -1,4 +1,4 @@
-#include "common/json_writer.h"
+#include "common/stats/json_writer.h"
 
 #include <inttypes.h>
 

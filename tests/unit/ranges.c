@@ -1,5 +1,5 @@
 /* The sub-allocator against a plain list of what is taken, with its invariants checked after every step. */
-#include "common/ranges.h"
+#include "common/suballoc/ranges.h"
 #include "support/counting_host.h"
 #include "support/random.h"
 #include "support/test.h"

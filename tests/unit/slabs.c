@@ -1,5 +1,5 @@
 /* The host memory behind the driver's objects. */
-#include "common/slabs.h"
+#include "common/device/slabs.h"
 
 #include "support/counting_host.h"
 #include "support/random.h"

@@ -1,5 +1,5 @@
 /* Errors and log lines stay one line of whole characters, whatever an allocation is called. */
-#include "common/error.h"
+#include "common/util/error.h"
 #include "sim/vulkan.h"
 #include "support/test.h"
 

@@ -14,10 +14,10 @@ typedef struct refusal {
     const char *field;
 } refusal;
 
-static void refuse_all(rig *r, const xh_texture_desc *desc, const refusal *refusals, size_t count)
+static void refuse_all(fixture *r, const xh_texture_desc *desc, const refusal *refusals, size_t count)
 {
     dock d = dock_open(r, (dock_options){0});
-    model m = model_of(rig_texture(r, desc, NULL), 1);
+    model m = model_of(fixture_texture(r, desc, NULL), 1);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     for (const refusal *each = refusals; each < refusals + count; each++) {
         const size_t size = each->size != 0 ? each->size : sizeof(junk);
@@ -31,7 +31,7 @@ static void refuse_all(rig *r, const xh_texture_desc *desc, const refusal *refus
     dock_close(&d);
 }
 
-static void bad_regions_pitches_and_states_are_refused(rig *r)
+static void bad_regions_pitches_and_states_are_refused(fixture *r)
 {
     static const refusal refusals[] = {
         {{.mip = 3}, 0, OUTSIDE, "mip 3"},
@@ -61,7 +61,7 @@ static void bad_regions_pitches_and_states_are_refused(rig *r)
     refuse_all(r, &desc, refusals, COUNT_OF(refusals));
 }
 
-static void a_region_may_not_cut_a_block(rig *r)
+static void a_region_may_not_cut_a_block(fixture *r)
 {
     static const refusal refusals[] = {
         {{.x = 2}, 0, INVALID, "x 2"},
@@ -74,10 +74,11 @@ static void a_region_may_not_cut_a_block(rig *r)
     refuse_all(r, &desc, refusals, COUNT_OF(refusals));
 }
 
-static void bad_buffer_transfers_are_refused(rig *r)
+static void bad_buffer_transfers_are_refused(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
-    model m = model_of(rig_buffer(r, 100, XH_BUFFER_VERTEX, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE}), 2);
+    model m =
+        model_of(fixture_buffer(r, 100, XH_BUFFER_VERTEX, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE}), 2);
     xh_allocation *buffer = m.allocation;
     xh_staging staging;
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
@@ -100,14 +101,14 @@ static void bad_buffer_transfers_are_refused(rig *r)
     dock_close(&d);
 }
 
-static void textures_that_cannot_be_copied_so_are_refused(rig *r)
+static void textures_that_cannot_be_copied_so_are_refused(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_texture_desc desc = {.width = 8, .height = 8, .layers = 2, .format = XH_FORMAT_RGBA8_UNORM};
-    xh_allocation *array = rig_texture(r, &desc, NULL);
+    xh_allocation *array = fixture_texture(r, &desc, NULL);
     desc.samples = 4;
     desc.usage = XH_TEXTURE_RENDER_TARGET;
-    xh_allocation *multisampled = rig_texture(r, &desc, NULL);
+    xh_allocation *multisampled = fixture_texture(r, &desc, NULL);
     xh_staging staging;
     assert_fails(xh_upload_texture(d.uploader, multisampled, NULL, junk, sizeof(junk)), XH_ERROR_UNSUPPORTED,
                  "samples");
@@ -120,7 +121,7 @@ static void textures_that_cannot_be_copied_so_are_refused(rig *r)
     dock_close(&d);
 }
 
-static void uploaders_keep_to_their_own(rig *r)
+static void uploaders_keep_to_their_own(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.with_copy_queue = true});
     xh_uploader *second = NULL;
@@ -130,7 +131,7 @@ static void uploaders_keep_to_their_own(rig *r)
     assert_fails(xh_create_uploader(&(xh_uploader_desc){d.queue, d.copy_queue, 0, true}, &second), XH_ERROR_CONFLICT,
                  "copy_queue");
     assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = d.queue}, &second));
-    model m = model_of(rig_buffer(r, 100, 0, NULL), 3);
+    model m = model_of(fixture_buffer(r, 100, 0, NULL), 3);
     assert_ok(xh_upload_buffer(d.uploader, m.allocation, NULL, junk, 100));
     assert_fails(model_upload(second, &m, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_IN_USE, "another uploader");
     assert_ok(xh_submit_uploads(d.uploader, NULL));
@@ -140,7 +141,7 @@ static void uploaders_keep_to_their_own(rig *r)
 
     xh_allocator *other = NULL;
     xh_allocation *foreign = NULL;
-    assert_ok(rig_create_allocator(r, &(xh_allocator_settings){0}, &other));
+    assert_ok(fixture_create_allocator(r, &(xh_allocator_settings){0}, &other));
     assert_ok(xh_create_buffer(other, &(xh_buffer_desc){.size = 1}, NULL, &foreign));
     assert_fails(xh_upload_buffer(second, foreign, NULL, junk, 1), INVALID, "different allocators");
     xh_free(foreign);
@@ -149,12 +150,12 @@ static void uploaders_keep_to_their_own(rig *r)
     dock_close(&d);
 }
 
-static void d3d12_copies_depth_whole(rig *r)
+static void d3d12_copies_depth_whole(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB});
     const xh_texture_desc desc = {
         .width = 1024, .height = 1024, .mips = 2, .format = XH_FORMAT_D16_UNORM, .usage = XH_TEXTURE_DEPTH_STENCIL};
-    model m = model_of(rig_texture(r, &desc, NULL), 4);
+    model m = model_of(fixture_texture(r, &desc, NULL), 4);
     assert_fails(model_upload(d.uploader, &m, XH_STATE_UNDEFINED, XH_STATE_AUTO), XH_ERROR_TOO_LARGE, "staging_size");
     xh_texture_transfer part = {.mip = 1, .width = 4, .before = XH_STATE_UNDEFINED};
     assert_fails(xh_upload_texture(d.uploader, m.allocation, &part, m.bytes, m.size), XH_ERROR_UNSUPPORTED,
@@ -166,6 +167,7 @@ static void d3d12_copies_depth_whole(rig *r)
     dock_close(&d);
 }
 
-RIG_MAIN(RIG_TEST(bad_regions_pitches_and_states_are_refused), RIG_TEST(a_region_may_not_cut_a_block),
-         RIG_TEST(bad_buffer_transfers_are_refused), RIG_TEST(textures_that_cannot_be_copied_so_are_refused),
-         RIG_TEST(uploaders_keep_to_their_own), D3D12_TEST(d3d12_copies_depth_whole))
+FIXTURE_MAIN(FIXTURE_TEST(bad_regions_pitches_and_states_are_refused), FIXTURE_TEST(a_region_may_not_cut_a_block),
+             FIXTURE_TEST(bad_buffer_transfers_are_refused),
+             FIXTURE_TEST(textures_that_cannot_be_copied_so_are_refused), FIXTURE_TEST(uploaders_keep_to_their_own),
+             D3D12_TEST(d3d12_copies_depth_whole))

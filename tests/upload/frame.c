@@ -11,7 +11,7 @@ static xh_frame_ring *ring_of(const dock *d, uint64_t size)
     return ring;
 }
 
-static void the_gpu_reads_what_each_frame_wrote(rig *r)
+static void the_gpu_reads_what_each_frame_wrote(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_frame_ring *ring = ring_of(&d, 64 * KIB);
@@ -24,7 +24,7 @@ static void the_gpu_reads_what_each_frame_wrote(rig *r)
         assert_ok(xh_frame_allocate(ring, size, XH_BUFFER_VERTEX, &data));
         memcpy(data.data, expected, size);
         assert_ok(xh_flush_frame(ring));
-        rig_read_buffer(r, data.buffer, data.offset, actual, size);
+        fixture_read_buffer(r, data.buffer, data.offset, actual, size);
         assert_same_bytes(actual, expected, size);
         const bool has_addresses = xh_get_device_info(r->allocator)->has_addresses;
         assert_int_equal(data.address, has_addresses ? xh_gpu_address(data.buffer) + data.offset : 0);
@@ -35,7 +35,7 @@ static void the_gpu_reads_what_each_frame_wrote(rig *r)
     dock_close(&d);
 }
 
-static void data_is_aligned_for_its_use(rig *r)
+static void data_is_aligned_for_its_use(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_frame_ring *ring = ring_of(&d, 0);
@@ -61,7 +61,7 @@ static void data_is_aligned_for_its_use(rig *r)
     dock_close(&d);
 }
 
-static void one_frame_can_take_the_whole_ring_and_no_more(rig *r)
+static void one_frame_can_take_the_whole_ring_and_no_more(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_frame_ring *ring = ring_of(&d, MIB);
@@ -107,7 +107,7 @@ static void take_and_mark(void *context, uint32_t thread)
     }
 }
 
-static void threads_never_get_the_same_bytes(rig *r)
+static void threads_never_get_the_same_bytes(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     crowd *c = checked_calloc(1, sizeof(*c));
@@ -129,24 +129,24 @@ static void threads_never_get_the_same_bytes(rig *r)
     dock_close(&d);
 }
 
-static void a_free_waits_for_its_frame(rig *r)
+static void a_free_waits_for_its_frame(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_frame_ring *ring = ring_of(&d, 0);
     xh_ticket ticket;
-    assert_ok(xh_free_after_frame(ring, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after_frame(ring, fixture_buffer(r, 100, 0, NULL)));
     assert_ok(xh_signal_queue(d.queue, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 2);
     assert_ok(xh_end_frame(ring, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 1);
-    assert_ok(xh_free_after_frame(ring, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after_frame(ring, fixture_buffer(r, 100, 0, NULL)));
     xh_destroy_frame_ring(ring);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 0);
     dock_close(&d);
 }
 
-RIG_MAIN(RIG_TEST(the_gpu_reads_what_each_frame_wrote), RIG_TEST(data_is_aligned_for_its_use),
-         RIG_TEST(one_frame_can_take_the_whole_ring_and_no_more), RIG_TEST(threads_never_get_the_same_bytes),
-         RIG_TEST(a_free_waits_for_its_frame))
+FIXTURE_MAIN(FIXTURE_TEST(the_gpu_reads_what_each_frame_wrote), FIXTURE_TEST(data_is_aligned_for_its_use),
+             FIXTURE_TEST(one_frame_can_take_the_whole_ring_and_no_more),
+             FIXTURE_TEST(threads_never_get_the_same_bytes), FIXTURE_TEST(a_free_waits_for_its_frame))

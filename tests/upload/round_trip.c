@@ -1,4 +1,4 @@
-/* Random data through every format and shape. The rig's own copies check each direction apart from the other. */
+/* Random data through every format and shape. The fixture's own copies check each direction apart from the other. */
 #include "upload/support/dock.h"
 #include "upload/support/workout.h"
 
@@ -11,7 +11,7 @@ static const xh_texture_desc shapes[] = {
 };
 
 /* Null if the device lacks the format, or lacks it in this shape. */
-static xh_allocation *try_texture(rig *r, xh_texture_desc desc, xh_format format)
+static xh_allocation *try_texture(fixture *r, xh_texture_desc desc, xh_format format)
 {
     const xh_format_info *info = xh_get_format_info(format);
     if ((info->has_depth && desc.depth > 1) || ((info->has_depth || info->block_side > 1) && desc.height == 0))
@@ -25,14 +25,14 @@ static xh_allocation *try_texture(rig *r, xh_texture_desc desc, xh_format format
     return texture;
 }
 
-static bool has_bc(rig *r)
+static bool has_bc(fixture *r)
 {
     xh_allocation *texture = try_texture(r, shapes[0], XH_FORMAT_BC1_UNORM);
     xh_free(texture);
     return texture != NULL;
 }
 
-static void every_format_in_every_shape_comes_back(rig *r)
+static void every_format_in_every_shape_comes_back(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     size_t tried = 0;
@@ -47,7 +47,7 @@ static void every_format_in_every_shape_comes_back(rig *r)
             model_check(d.uploader, &m);
             expect_state(r, info->has_depth ? XH_STATE_DEPTH_WRITE : XH_STATE_READ);
             if (shape == (size_t)format % COUNT_OF(shapes) || info->has_depth || info->block_side > 1)
-                model_check_on_rig(r, &m);
+                model_check_on_fixture(r, &m);
             model_free(&m);
         }
     }
@@ -55,7 +55,7 @@ static void every_format_in_every_shape_comes_back(rig *r)
     dock_close(&d);
 }
 
-static void depth_and_stencil_planes_keep_apart(rig *r)
+static void depth_and_stencil_planes_keep_apart(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_result result = XH_OK;
@@ -72,7 +72,7 @@ static void depth_and_stencil_planes_keep_apart(rig *r)
             assert_ok(model_upload(d.uploader, &stencil, XH_STATE_AUTO, XH_STATE_AUTO));
             model_check(d.uploader, &depth);
             model_check(d.uploader, &stencil);
-            model_check_on_rig(r, &stencil);
+            model_check_on_fixture(r, &stencil);
         } else {
             assert_int_equal(r->api, XH_API_D3D12);
             assert_fails(result, XH_ERROR_UNSUPPORTED_FORMAT, "planes");
@@ -86,24 +86,24 @@ static void depth_and_stencil_planes_keep_apart(rig *r)
     skip_unless(result == XH_OK, "vkd3d has no planes in its depth-stencil textures");
 }
 
-static void a_readback_gives_what_the_callers_own_copy_wrote(rig *r)
+static void a_readback_gives_what_the_callers_own_copy_wrote(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
-    model m =
-        model_of(rig_texture(r, &(xh_texture_desc){.width = 61, .height = 35, .format = XH_FORMAT_RG8_UNORM}, NULL), 3);
-    rig_write_texture(r, m.allocation, (rig_subresource){0}, m.bytes);
+    model m = model_of(
+        fixture_texture(r, &(xh_texture_desc){.width = 61, .height = 35, .format = XH_FORMAT_RG8_UNORM}, NULL), 3);
+    fixture_write_texture(r, m.allocation, (fixture_subresource){0}, m.bytes);
     uint8_t *actual = checked_calloc(1, m.size);
     assert_ok(xh_read_back_texture(d.uploader, m.allocation, &(xh_texture_transfer){.before = XH_STATE_COMMON}, actual,
                                    m.size));
     finish_uploads(d.uploader);
     assert_same_bytes(actual, m.bytes, m.size);
-    model_check_on_rig(r, &m);
+    model_check_on_fixture(r, &m);
     free(actual);
     model_free(&m);
     dock_close(&d);
 }
 
-static void split_on(rig *r, dock_options options)
+static void split_on(fixture *r, dock_options options)
 {
     const xh_texture_desc large[] = {
         {.width = 1023, .height = 701, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
@@ -115,11 +115,11 @@ static void split_on(rig *r, dock_options options)
     dock d = dock_open(r, options);
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i <= COUNT_OF(large); i++) {
-        model m =
-            model_of(i < COUNT_OF(large) ? rig_texture(r, &large[i], NULL) : rig_buffer(r, 3 * MIB + 5, 0, NULL), i);
+        model m = model_of(
+            i < COUNT_OF(large) ? fixture_texture(r, &large[i], NULL) : fixture_buffer(r, 3 * MIB + 5, 0, NULL), i);
         assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
         assert_ok(xh_submit_uploads(d.uploader, NULL));
-        model_check_on_rig(r, &m);
+        model_check_on_fixture(r, &m);
         model_check(d.uploader, &m);
         model_free(&m);
         assert_in_range(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_bytes, 1, MIB);
@@ -129,17 +129,17 @@ static void split_on(rig *r, dock_options options)
     dock_close(&d);
 }
 
-static void resources_larger_than_the_ring_are_split(rig *r)
+static void resources_larger_than_the_ring_are_split(fixture *r)
 {
     split_on(r, (dock_options){.staging_size = MIB});
 }
 
-static void they_are_split_on_a_copy_queue_too(rig *r)
+static void they_are_split_on_a_copy_queue_too(fixture *r)
 {
     split_on(r, (dock_options){.staging_size = MIB, .with_copy_queue = true});
 }
 
-static void work_out(rig *r, dock_options options, uint64_t seed, uint32_t steps)
+static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t steps)
 {
     dock d = dock_open(r, options);
     const workout_blocks blocks = r->api == XH_API_VULKAN ? TAME_BLOCKS : ALL_BLOCKS;
@@ -147,33 +147,34 @@ static void work_out(rig *r, dock_options options, uint64_t seed, uint32_t steps
     workout_run(&w, d.uploader, steps);
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < w.count; i++)
-        model_check_on_rig(r, &w.models[i]);
+        model_check_on_fixture(r, &w.models[i]);
     workout_end(&w);
     dock_close(&d);
 }
 
-static void random_regions_keep_their_order(rig *r)
+static void random_regions_keep_their_order(fixture *r)
 {
     work_out(r, (dock_options){0}, 1, 600);
     work_out(r, (dock_options){.staging_size = MIB}, 2, 600);
 }
 
-static void random_regions_keep_their_order_across_two_queues(rig *r)
+static void random_regions_keep_their_order_across_two_queues(fixture *r)
 {
     for (uint64_t seed = 0; seed < 4; seed++)
         work_out(r, (dock_options){.staging_size = seed % 2 * MIB, .with_copy_queue = true}, seed, 100);
 }
 
-static void vulkan_1_1_needs_no_feature(rig *r)
+static void vulkan_1_1_needs_no_feature(fixture *r)
 {
     (void)r;
-    rig *plain = rig_open((rig_options){XH_API_VULKAN, VK_API_VERSION_1_1, ~(uint32_t)VULKAN_BC});
+    fixture *plain = fixture_open((fixture_options){XH_API_VULKAN, VK_API_VERSION_1_1, ~(uint32_t)VULKAN_BC});
     work_out(plain, (dock_options){.staging_size = MIB}, 5, 300);
     work_out(plain, (dock_options){.with_copy_queue = true}, 6, 100);
-    rig_close(plain);
+    fixture_close(plain);
 }
 
-RIG_MAIN(RIG_TEST(every_format_in_every_shape_comes_back), RIG_TEST(depth_and_stencil_planes_keep_apart),
-         RIG_TEST(a_readback_gives_what_the_callers_own_copy_wrote), RIG_TEST(resources_larger_than_the_ring_are_split),
-         RIG_TEST(they_are_split_on_a_copy_queue_too), RIG_TEST(random_regions_keep_their_order),
-         RIG_TEST(random_regions_keep_their_order_across_two_queues), VULKAN_TEST(vulkan_1_1_needs_no_feature))
+FIXTURE_MAIN(FIXTURE_TEST(every_format_in_every_shape_comes_back), FIXTURE_TEST(depth_and_stencil_planes_keep_apart),
+             FIXTURE_TEST(a_readback_gives_what_the_callers_own_copy_wrote),
+             FIXTURE_TEST(resources_larger_than_the_ring_are_split), FIXTURE_TEST(they_are_split_on_a_copy_queue_too),
+             FIXTURE_TEST(random_regions_keep_their_order),
+             FIXTURE_TEST(random_regions_keep_their_order_across_two_queues), VULKAN_TEST(vulkan_1_1_needs_no_feature))

@@ -4,18 +4,18 @@
 
 #define THREADS 4
 
-static model picture(rig *r, uint32_t side, xh_texture_usage usage, uint64_t seed)
+static model picture(fixture *r, uint32_t side, xh_texture_usage usage, uint64_t seed)
 {
     const xh_texture_desc desc = {.width = side, .height = side, .format = XH_FORMAT_RGBA8_UNORM, .usage = usage};
-    return model_of(rig_texture(r, &desc, NULL), seed);
+    return model_of(fixture_texture(r, &desc, NULL), seed);
 }
 
-static uint64_t live_allocations(rig *r)
+static uint64_t live_allocations(fixture *r)
 {
     return xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count;
 }
 
-static void a_texture_is_left_in_the_state_asked_for(rig *r)
+static void a_texture_is_left_in_the_state_asked_for(fixture *r)
 {
     static const xh_state states[] = {XH_STATE_COMMON,        XH_STATE_READ,        XH_STATE_STORAGE,
                                       XH_STATE_RENDER_TARGET, XH_STATE_COPY_SOURCE, XH_STATE_COPY_DESTINATION};
@@ -28,34 +28,34 @@ static void a_texture_is_left_in_the_state_asked_for(rig *r)
         assert_ok(model_scribble(d.uploader, &m, &random));
         assert_ok(xh_submit_uploads(d.uploader, NULL));
         expect_state(r, states[i]);
-        model_check_on_rig(r, &m);
+        model_check_on_fixture(r, &m);
     }
     model_free(&m);
     dock_close(&d);
 }
 
-static void a_partial_upload_keeps_what_the_caller_wrote(rig *r)
+static void a_partial_upload_keeps_what_the_caller_wrote(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.with_copy_queue = true});
     model m = picture(r, 32, XH_TEXTURE_SAMPLED, 2);
-    rig_write_texture(r, m.allocation, (rig_subresource){0}, m.bytes);
+    fixture_write_texture(r, m.allocation, (fixture_subresource){0}, m.bytes);
     xh_texture_transfer corner = {.width = 1, .height = 1};
     memcpy(m.bytes, "new", 4);
     assert_fails(xh_upload_texture(d.uploader, m.allocation, &corner, m.bytes, 4), XH_ERROR_INVALID_ARGUMENT, "before");
     corner.before = XH_STATE_COMMON;
     assert_ok(xh_upload_texture(d.uploader, m.allocation, &corner, m.bytes, 4));
     finish_uploads(d.uploader);
-    model_check_on_rig(r, &m);
+    model_check_on_fixture(r, &m);
     model_free(&m);
     dock_close(&d);
 }
 
-static void mips_sent_one_by_one_are_all_kept(rig *r)
+static void mips_sent_one_by_one_are_all_kept(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.with_copy_queue = true});
     const xh_texture_desc desc = {.width = 16, .height = 16, .mips = 5, .format = XH_FORMAT_R8_UNORM};
     for (xh_state before = XH_STATE_AUTO; before <= XH_STATE_UNDEFINED; before++) {
-        model m = model_of(rig_texture(r, &desc, NULL), 3);
+        model m = model_of(fixture_texture(r, &desc, NULL), 3);
         size_t offset = 0;
         for (uint32_t mip = 0; mip < desc.mips; mip++) {
             const size_t size = (size_t)256 >> 2 * mip;
@@ -70,22 +70,22 @@ static void mips_sent_one_by_one_are_all_kept(rig *r)
     dock_close(&d);
 }
 
-static void a_texture_in_use_is_back_in_its_state_after_each_batch(rig *r)
+static void a_texture_in_use_is_back_in_its_state_after_each_batch(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB});
     model m = picture(r, 128, 0, 4);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     expect_state(r, XH_STATE_READ);
-    model_check_on_rig(r, &m); /* it fills a batch, which has gone without being asked */
+    model_check_on_fixture(r, &m); /* it fills a batch, which has gone without being asked */
     finish_uploads(d.uploader);
     model_free(&m);
     dock_close(&d);
 }
 
-static void a_mappable_buffer_is_written_in_place(rig *r)
+static void a_mappable_buffer_is_written_in_place(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
-    model m = model_of(rig_buffer(r, 1000, XH_BUFFER_VERTEX, &(xh_allocation_desc){.access = XH_ACCESS_WRITE}), 5);
+    model m = model_of(fixture_buffer(r, 1000, XH_BUFFER_VERTEX, &(xh_allocation_desc){.access = XH_ACCESS_WRITE}), 5);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     xh_staging staging;
     assert_ok(xh_stage_buffer(d.uploader, m.allocation, &(xh_buffer_transfer){.offset = 10}, 5, &staging));
@@ -93,7 +93,7 @@ static void a_mappable_buffer_is_written_in_place(rig *r)
     assert_ok(xh_commit_staging(&staging));
     assert_int_equal(live_allocations(r), 1);
     uint8_t actual[1000];
-    rig_read_buffer(r, m.allocation, 0, actual, sizeof(actual));
+    fixture_read_buffer(r, m.allocation, 0, actual, sizeof(actual));
     assert_same_bytes(actual, m.bytes, sizeof(actual));
     model_free(&m);
     dock_close(&d);
@@ -107,12 +107,12 @@ static void fill_staging(const xh_staging *staging, const model *m)
         memcpy((uint8_t *)staging->data + y * staging->row_pitch, m->bytes + y * row_bytes, row_bytes);
 }
 
-static void an_open_staging_outlasts_turns_of_the_ring(rig *r)
+static void an_open_staging_outlasts_turns_of_the_ring(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB});
     model slow = picture(r, 201, 0, 6);
     model other = picture(r, 1024, 0, 7);
-    model mesh = model_of(rig_buffer(r, 5000, XH_BUFFER_INDEX, NULL), 8);
+    model mesh = model_of(fixture_buffer(r, 5000, XH_BUFFER_INDEX, NULL), 8);
     xh_staging texels, indices, cancelled;
     assert_ok(xh_stage_texture(d.uploader, slow.allocation, NULL, &texels));
     assert_ok(xh_stage_buffer(d.uploader, mesh.allocation, NULL, mesh.size, &indices));
@@ -133,10 +133,10 @@ static void an_open_staging_outlasts_turns_of_the_ring(rig *r)
     dock_close(&d);
 }
 
-static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(rig *r)
+static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB});
-    xh_allocation *buffer = rig_buffer(r, 2 * MIB, 0, NULL);
+    xh_allocation *buffer = fixture_buffer(r, 2 * MIB, 0, NULL);
     xh_staging first, second;
     assert_fails(xh_stage_buffer(d.uploader, buffer, NULL, MIB + 1, &first), XH_ERROR_TOO_LARGE, "staging_size");
     assert_ok(xh_stage_buffer(d.uploader, buffer, NULL, MIB, &first));
@@ -148,12 +148,12 @@ static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(rig *r)
     xh_free(buffer);
 }
 
-static void transfers_can_go_in_the_callers_own_list(rig *r)
+static void transfers_can_go_in_the_callers_own_list(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB, .manual = true});
     const xh_allocation_desc slice = {.placement = XH_PLACEMENT_SLICE};
-    model models[] = {picture(r, 200, 0, 9), model_of(rig_buffer(r, 100, XH_BUFFER_VERTEX, &slice), 10),
-                      model_of(rig_buffer(r, 300, XH_BUFFER_VERTEX, &slice), 11)};
+    model models[] = {picture(r, 200, 0, 9), model_of(fixture_buffer(r, 100, XH_BUFFER_VERTEX, &slice), 10),
+                      model_of(fixture_buffer(r, 300, XH_BUFFER_VERTEX, &slice), 11)};
     rng random = {2};
     for (int round = 0; round < 8; round++) {
         probe probes[COUNT_OF(models)];
@@ -165,42 +165,42 @@ static void transfers_can_go_in_the_callers_own_list(rig *r)
             assert_ok(model_probe(d.uploader, &models[i], &random, &probes[i]));
         }
         assert_ok(xh_record_uploads(d.uploader, list));
-        rig_submit(r);
+        fixture_submit(r);
         finish_uploads(d.uploader);
         for (size_t i = 0; i < COUNT_OF(models); i++)
             probe_check(&probes[i]);
     }
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < COUNT_OF(models); i++) {
-        model_check_on_rig(r, &models[i]);
+        model_check_on_fixture(r, &models[i]);
         model_free(&models[i]);
     }
     dock_close(&d);
 }
 
-static void a_manual_uploader_never_reuses_what_is_only_recorded(rig *r)
+static void a_manual_uploader_never_reuses_what_is_only_recorded(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.staging_size = MIB, .manual = true});
-    model full = model_of(rig_buffer(r, MIB, 0, NULL), 12);
-    model more = model_of(rig_buffer(r, 10, 0, NULL), 13);
+    model full = model_of(fixture_buffer(r, MIB, 0, NULL), 12);
+    model more = model_of(fixture_buffer(r, 10, 0, NULL), 13);
     assert_ok(model_upload(d.uploader, &full, XH_STATE_AUTO, XH_STATE_AUTO));
     assert_ok(xh_record_uploads(d.uploader, begin_own_list(r)));
     assert_fails(model_upload(d.uploader, &more, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_NO_SPACE, "staging_size");
-    rig_submit(r);
+    fixture_submit(r);
     assert_ok(xh_submit_uploads(d.uploader, NULL));
     assert_ok(model_upload(d.uploader, &more, XH_STATE_AUTO, XH_STATE_AUTO));
     finish_uploads(d.uploader);
-    model_check_on_rig(r, &full);
-    model_check_on_rig(r, &more);
+    model_check_on_fixture(r, &full);
+    model_check_on_fixture(r, &more);
     model_free(&full);
     model_free(&more);
     dock_close(&d);
 }
 
-static void another_queue_can_wait_for_a_ticket(rig *r)
+static void another_queue_can_wait_for_a_ticket(fixture *r)
 {
     dock d = dock_open(r, (dock_options){.with_copy_queue = true});
-    model m = model_of(rig_buffer(r, 8 * MIB, XH_BUFFER_STORAGE, NULL), 14);
+    model m = model_of(fixture_buffer(r, 8 * MIB, XH_BUFFER_STORAGE, NULL), 14);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     xh_ticket uploaded, later;
     assert_ok(xh_submit_uploads(d.uploader, &uploaded));
@@ -217,19 +217,19 @@ static void another_queue_can_wait_for_a_ticket(rig *r)
     dock_close(&d);
 }
 
-static void a_deferred_free_is_done_by_the_wait_or_by_the_queues_end(rig *r)
+static void a_deferred_free_is_done_by_the_wait_or_by_the_queues_end(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     xh_ticket ticket;
     assert_ok(xh_signal_queue(d.queue, &ticket));
-    assert_ok(xh_free_after(ticket, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after(ticket, fixture_buffer(r, 100, 0, NULL)));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     assert_int_equal(live_allocations(r), 0);
-    assert_ok(xh_free_after(ticket, rig_buffer(r, 100, 0, NULL)));
-    assert_ok(xh_free_after((xh_ticket){0}, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after(ticket, fixture_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after((xh_ticket){0}, fixture_buffer(r, 100, 0, NULL)));
     assert_int_equal(live_allocations(r), 0);
     assert_ok(xh_signal_queue(d.queue, &ticket));
-    assert_ok(xh_free_after(ticket, rig_buffer(r, 100, 0, NULL)));
+    assert_ok(xh_free_after(ticket, fixture_buffer(r, 100, 0, NULL)));
     dock_close(&d);
     assert_int_equal(live_allocations(r), 0);
 }
@@ -270,14 +270,14 @@ static void feed(void *context, uint32_t index)
     counter_add(&c->failures, !ok);
 }
 
-static void many_threads_feed_one_uploader(rig *r)
+static void many_threads_feed_one_uploader(fixture *r)
 {
     for (int with_copy_queue = 0; with_copy_queue < 2; with_copy_queue++) {
         dock d = dock_open(r, (dock_options){.staging_size = MIB, .with_copy_queue = with_copy_queue});
         crowd c = {.uploader = d.uploader};
         for (uint32_t i = 0; i < THREADS; i++) {
             c.models[i][0] = picture(r, 300, 0, i);
-            c.models[i][1] = model_of(rig_buffer(r, 400 * KIB, 0, NULL), 10 + i);
+            c.models[i][1] = model_of(fixture_buffer(r, 400 * KIB, 0, NULL), 10 + i);
         }
         run_on_threads(THREADS, feed, &c);
         assert_int_equal(c.failures, 0);
@@ -289,10 +289,15 @@ static void many_threads_feed_one_uploader(rig *r)
     }
 }
 
-RIG_MAIN(RIG_TEST(a_texture_is_left_in_the_state_asked_for), RIG_TEST(a_partial_upload_keeps_what_the_caller_wrote),
-         RIG_TEST(mips_sent_one_by_one_are_all_kept), RIG_TEST(a_texture_in_use_is_back_in_its_state_after_each_batch),
-         RIG_TEST(a_mappable_buffer_is_written_in_place), RIG_TEST(an_open_staging_outlasts_turns_of_the_ring),
-         RIG_TEST(stagings_that_fill_the_ring_give_an_error_and_no_deadlock),
-         RIG_TEST(transfers_can_go_in_the_callers_own_list),
-         RIG_TEST(a_manual_uploader_never_reuses_what_is_only_recorded), RIG_TEST(another_queue_can_wait_for_a_ticket),
-         RIG_TEST(a_deferred_free_is_done_by_the_wait_or_by_the_queues_end), RIG_TEST(many_threads_feed_one_uploader))
+FIXTURE_MAIN(FIXTURE_TEST(a_texture_is_left_in_the_state_asked_for),
+             FIXTURE_TEST(a_partial_upload_keeps_what_the_caller_wrote),
+             FIXTURE_TEST(mips_sent_one_by_one_are_all_kept),
+             FIXTURE_TEST(a_texture_in_use_is_back_in_its_state_after_each_batch),
+             FIXTURE_TEST(a_mappable_buffer_is_written_in_place),
+             FIXTURE_TEST(an_open_staging_outlasts_turns_of_the_ring),
+             FIXTURE_TEST(stagings_that_fill_the_ring_give_an_error_and_no_deadlock),
+             FIXTURE_TEST(transfers_can_go_in_the_callers_own_list),
+             FIXTURE_TEST(a_manual_uploader_never_reuses_what_is_only_recorded),
+             FIXTURE_TEST(another_queue_can_wait_for_a_ticket),
+             FIXTURE_TEST(a_deferred_free_is_done_by_the_wait_or_by_the_queues_end),
+             FIXTURE_TEST(many_threads_feed_one_uploader))

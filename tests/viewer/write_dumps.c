@@ -1,9 +1,9 @@
 /* Writes the dumps that the Python tests read into the current folder, as API-WHAT.json. */
 #include <crossheap/crossheap.h>
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
-static void save(const rig *r, const char *what, char *json)
+static void save(const fixture *r, const char *what, char *json)
 {
     char path[64];
     (void)snprintf(path, sizeof(path), "%s-%s.json", r->api == XH_API_VULKAN ? "vulkan" : "d3d12", what);
@@ -14,7 +14,7 @@ static void save(const rig *r, const char *what, char *json)
     xh_free_dump(json);
 }
 
-static void save_dump(const rig *r, const char *what, xh_dump_detail detail)
+static void save_dump(const fixture *r, const char *what, xh_dump_detail detail)
 {
     char *json = NULL;
     assert_ok(xh_dump(r->allocator, detail, &json));
@@ -28,26 +28,26 @@ static bool free_visited(void *context, const xh_visit *visit)
     return true;
 }
 
-static xh_allocation *named_buffer(rig *r, const char *name, uint64_t size)
+static xh_allocation *named_buffer(fixture *r, const char *name, uint64_t size)
 {
-    return rig_buffer(r, size, XH_BUFFER_VERTEX, &(xh_allocation_desc){.name = name});
+    return fixture_buffer(r, size, XH_BUFFER_VERTEX, &(xh_allocation_desc){.name = name});
 }
 
-static void write_scene(rig *r)
+static void write_scene(fixture *r)
 {
     save_dump(r, "empty", XH_DUMP_MAP);
     for (uint32_t i = 0; i < 2; i++) {
         const xh_pool_desc desc = {.contents = XH_CONTENTS_BUFFERS, .algorithm = (xh_algorithm)i, .name = "<i>twin"};
         xh_pool *pool = NULL;
         assert_ok(xh_create_pool(r->allocator, &desc, &pool));
-        rig_buffer(r, MIB, 0, &(xh_allocation_desc){.pool = pool, .name = "pooled", .user_data = r});
+        fixture_buffer(r, MIB, 0, &(xh_allocation_desc){.pool = pool, .name = "pooled", .user_data = r});
     }
     xh_texture_desc texture = {.width = 256, .height = 256, .format = XH_FORMAT_RGBA8_UNORM};
-    rig_texture(r, &texture, &(xh_allocation_desc){.name = "albedo"});
+    fixture_texture(r, &texture, &(xh_allocation_desc){.name = "albedo"});
     texture.usage = XH_TEXTURE_RENDER_TARGET;
-    rig_texture(r, &texture, &(xh_allocation_desc){.name = "colour target", .placement = XH_PLACEMENT_DEDICATED});
-    rig_texture(r, &(xh_texture_desc){.width = 8, .height = 8, .depth = 8, .format = texture.format}, NULL);
-    rig_buffer(r, 300, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ, .placement = XH_PLACEMENT_SLICE});
+    fixture_texture(r, &texture, &(xh_allocation_desc){.name = "colour target", .placement = XH_PLACEMENT_DEDICATED});
+    fixture_texture(r, &(xh_texture_desc){.width = 8, .height = 8, .depth = 8, .format = texture.format}, NULL);
+    fixture_buffer(r, 300, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ, .placement = XH_PLACEMENT_SLICE});
     named_buffer(r, "terrain", 16 * MIB);
     xh_allocation *menu = named_buffer(r, "menu", 2 * MIB);
     save_dump(r, "before", XH_DUMP_MAP);
@@ -60,7 +60,7 @@ static void write_scene(rig *r)
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
-static void write_names(rig *r)
+static void write_names(fixture *r)
 {
     static const char *const names[] = {
         "<img src=x onerror=\"document.title='run'\">",
@@ -77,20 +77,20 @@ static void write_names(rig *r)
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
-static void write_many(rig *r)
+static void write_many(fixture *r)
 {
     rng random = {9};
     for (unsigned i = 0; i < 100000; i++) {
         char name[32];
         (void)snprintf(name, sizeof(name), "mesh %06u", i);
         const xh_allocation_desc desc = {.placement = XH_PLACEMENT_SLICE, .name = name};
-        rig_buffer(r, rng_size(&random, 16, 2 * KIB), XH_BUFFER_VERTEX, &desc);
+        fixture_buffer(r, rng_size(&random, 16, 2 * KIB), XH_BUFFER_VERTEX, &desc);
     }
     save_dump(r, "many", XH_DUMP_MAP);
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
-static void write_virtual(rig *r)
+static void write_virtual(fixture *r)
 {
     xh_virtual *space = NULL;
     xh_virtual_range *ranges[3];
@@ -104,4 +104,5 @@ static void write_virtual(rig *r)
     xh_destroy_virtual(space);
 }
 
-RIG_MAIN(RIG_TEST(write_scene), RIG_TEST(write_names), RIG_TEST(write_many), RIG_TEST(write_virtual))
+FIXTURE_MAIN(FIXTURE_TEST(write_scene), FIXTURE_TEST(write_names), FIXTURE_TEST(write_many),
+             FIXTURE_TEST(write_virtual))

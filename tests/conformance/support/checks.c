@@ -7,7 +7,7 @@ static uint64_t handle_bits(const void *handle, size_t size)
     return bits;
 }
 
-uint64_t buffer_of(const rig *r, const xh_allocation *allocation)
+uint64_t buffer_of(const fixture *r, const xh_allocation *allocation)
 {
 #if XH_VULKAN
     if (r->vulkan)
@@ -20,7 +20,7 @@ uint64_t buffer_of(const rig *r, const xh_allocation *allocation)
     return 0;
 }
 
-uint64_t memory_of(const rig *r, const xh_allocation *allocation)
+uint64_t memory_of(const fixture *r, const xh_allocation *allocation)
 {
 #if XH_VULKAN
     if (r->vulkan)
@@ -45,7 +45,7 @@ static int compare_spans(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-void assert_disjoint(const rig *r, xh_allocation *const *allocations, size_t count)
+void assert_disjoint(const fixture *r, xh_allocation *const *allocations, size_t count)
 {
     span *spans = checked_calloc(count, sizeof *spans);
     size_t live = 0;
@@ -70,36 +70,36 @@ void free_all(xh_allocation **allocations, size_t count)
     }
 }
 
-xh_counts all_counts(const rig *r)
+xh_counts all_counts(const fixture *r)
 {
     return xh_get_counts(r->allocator, XH_ALL_HEAPS);
 }
 
-xh_memory_choice choice_for(const rig *r, const xh_allocation_desc *desc)
+xh_memory_choice choice_for(const fixture *r, const xh_allocation_desc *desc)
 {
     xh_memory_choice choice;
     assert_ok(xh_choose_buffer_memory(r->allocator, &(xh_buffer_desc){.size = KIB}, desc, &choice));
     return choice;
 }
 
-xh_result try_buffer(const rig *r, uint64_t size, const xh_allocation_desc *desc, xh_allocation **buffer)
+xh_result try_buffer(const fixture *r, uint64_t size, const xh_allocation_desc *desc, xh_allocation **buffer)
 {
     return xh_create_buffer(r->allocator, &(xh_buffer_desc){.size = size}, desc, buffer);
 }
 
-xh_result try_memory(const rig *r, uint64_t size, const xh_allocation_desc *desc, xh_allocation **memory)
+xh_result try_memory(const fixture *r, uint64_t size, const xh_allocation_desc *desc, xh_allocation **memory)
 {
     return xh_allocate(r->allocator, &(xh_requirements){.size = size, .contents = XH_CONTENTS_BUFFERS}, desc, memory);
 }
 
-xh_allocation *new_memory(const rig *r, uint64_t size, const xh_allocation_desc *desc)
+xh_allocation *new_memory(const fixture *r, uint64_t size, const xh_allocation_desc *desc)
 {
     xh_allocation *memory;
     assert_ok(try_memory(r, size, desc, &memory));
     return memory;
 }
 
-xh_pool *new_pool(const rig *r, const xh_pool_desc *desc)
+xh_pool *new_pool(const fixture *r, const xh_pool_desc *desc)
 {
     xh_pool *pool;
     assert_ok(xh_create_pool(r->allocator, desc, &pool));

@@ -55,7 +55,7 @@ void tell_state(void *context, xh_move *move)
     move->state = *(const xh_state *)context;
 }
 
-xh_queue *open_queue(rig *r)
+xh_queue *open_queue(fixture *r)
 {
     xh_queue *queue = NULL;
 #if XH_VULKAN
@@ -127,19 +127,19 @@ void strike_off(crowd *c, const xh_allocation *member)
         c->members[i] = c->members[i] != member ? c->members[i] : NULL;
 }
 
-void fill_crowd(rig *r, const crowd *c)
+void fill_crowd(fixture *r, const crowd *c)
 {
     for (size_t i = 0; i < c->count; i++) {
         if (c->members[i] != NULL)
-            rig_fill(r, c->members[i], (uintptr_t)c->members + i);
+            fixture_fill(r, c->members[i], (uintptr_t)c->members + i);
     }
 }
 
-void check_crowd(rig *r, const crowd *c)
+void check_crowd(fixture *r, const crowd *c)
 {
     for (size_t i = 0; i < c->count; i++) {
         if (c->members[i] != NULL)
-            rig_check(r, c->members[i], (uintptr_t)c->members + i);
+            fixture_check(r, c->members[i], (uintptr_t)c->members + i);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef DEFRAG_SUPPORT_RUN_H
 #define DEFRAG_SUPPORT_RUN_H
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
 #define DEFRAG(...) (&(xh_defrag_desc){__VA_ARGS__})
 #define DESC(...) (&(xh_allocation_desc){__VA_ARGS__})
@@ -19,8 +19,8 @@ xh_defrag *begin_first_pass(xh_allocator *allocator, const xh_defrag_desc *desc,
 void refuse_move(void *context, xh_move *move);
 void tell_state(void *context, xh_move *move);
 
-/* The rig's main queue, which the caller destroys. */
-xh_queue *open_queue(rig *r);
+/* The fixture's main queue, which the caller destroys. */
+xh_queue *open_queue(fixture *r);
 
 /* Allocations, of which the freed ones are null. */
 typedef struct crowd {
@@ -39,9 +39,9 @@ void free_crowd(crowd *c);
 /* For a member that a test frees itself. */
 void strike_off(crowd *c, const xh_allocation *member);
 
-/* rig_fill and rig_check for all, each with its own seed. */
-void fill_crowd(rig *r, const crowd *c);
-void check_crowd(rig *r, const crowd *c);
+/* fixture_fill and fixture_check for all, each with its own seed. */
+void fill_crowd(fixture *r, const crowd *c);
+void check_crowd(fixture *r, const crowd *c);
 
 uint64_t block_count(xh_allocator *allocator);
 

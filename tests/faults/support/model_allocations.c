@@ -1,7 +1,7 @@
 /* The model's operations on single allocations and on pools. */
 #include "model.h"
 
-#include "common/arithmetic.h"
+#include "common/util/arithmetic.h"
 
 #define SPECIAL_MEMORY                                                                                                 \
     (XH_MEMORY_LAZY | XH_MEMORY_PROTECTED | XH_MEMORY_DEVICE_COHERENT | XH_MEMORY_DEVICE_UNCACHED | XH_MEMORY_EXOTIC)

@@ -2,7 +2,7 @@
  * depot, and a lane put off destroying a resource. */
 #include "model.h"
 
-#include "common/pool.h"
+#include "common/pool/pool.h"
 
 static void join(model *m, member *it)
 {

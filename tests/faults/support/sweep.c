@@ -1,8 +1,8 @@
 #include "sweep.h"
 #include "system.h"
 
-#include "common/defrag.h"
-#include "common/uploader.h"
+#include "common/defrag/defrag.h"
+#include "common/upload/uploader.h"
 #include "support/os.h"
 
 typedef struct fault {

@@ -2,9 +2,9 @@
 
 #include "stand_in.h"
 
-side open_side(rig *r)
+side open_side(fixture *r)
 {
-    side opened = {.rig = r};
+    side opened = {.fixture = r};
 #if XH_VULKAN
     if (r->api == XH_API_VULKAN) {
         const xh_vk_queue_desc desc = {.queue = r->vulkan->graphics.queue, .family = r->vulkan->graphics.family};
@@ -20,20 +20,21 @@ side open_side(rig *r)
 
 void close_side(side *s)
 {
-    rig_wait(s->rig);
+    fixture_wait(s->fixture);
     xh_destroy_queue(s->queue);
     xh_destroy_fence(s->fence);
     *s = (side){0};
 }
 
-void open_sides(rig *first_rig, rig *second_rig, side *first, side *second)
+void open_sides(fixture *first_fixture, fixture *second_fixture, side *first, side *second)
 {
-    *first = open_side(first_rig);
-    *second = open_side(second_rig);
-    assert_ok(xh_create_fence_pair(first_rig->allocator, second_rig->allocator, NULL, &first->fence, &second->fence));
+    *first = open_side(first_fixture);
+    *second = open_side(second_fixture);
+    assert_ok(
+        xh_create_fence_pair(first_fixture->allocator, second_fixture->allocator, NULL, &first->fence, &second->fence));
 }
 
-static void tell_rig(rig *r, xh_state state)
+static void tell_fixture(fixture *r, xh_state state)
 {
 #if XH_VULKAN
     r->vulkan_layout = xh_vk_layout(state);
@@ -47,14 +48,14 @@ void release_from(const side *s, xh_allocation *allocation, xh_state state, uint
 {
     const xh_handover_item item = {allocation, state};
     assert_ok(xh_release(s->queue, &(xh_handover_desc){&item, 1, .fence = s->fence, .value = value}));
-    tell_rig(s->rig, XH_STATE_COMMON);
+    tell_fixture(s->fixture, XH_STATE_COMMON);
 }
 
 void acquire_into(const side *s, xh_allocation *allocation, xh_state state, uint64_t value)
 {
     const xh_handover_item item = {allocation, state};
     assert_ok(xh_acquire(s->queue, &(xh_handover_desc){&item, 1, .fence = s->fence, .value = value}));
-    tell_rig(s->rig, state);
+    tell_fixture(s->fixture, state);
 }
 
 void send_contents(const side *from, xh_allocation *source, const side *to, xh_allocation *destination)
@@ -62,20 +63,20 @@ void send_contents(const side *from, xh_allocation *source, const side *to, xh_a
     static uint64_t seed;
     uint64_t value = 0;
     assert_ok(xh_get_fence_value(from->fence, &value));
-    rig_fill(from->rig, source, ++seed);
+    fixture_fill(from->fixture, source, ++seed);
     release_from(from, source, XH_STATE_COMMON, value + 1);
     acquire_into(to, destination, XH_STATE_COMMON, value + 1);
-    rig_wait(to->rig);
-    rig_check(to->rig, destination, seed);
+    fixture_wait(to->fixture);
+    fixture_check(to->fixture, destination, seed);
 }
 
-rig *open_vulkan(void)
+fixture *open_vulkan(void)
 {
     stand_in_install();
-    return rig_open((rig_options){.api = XH_API_VULKAN});
+    return fixture_open((fixture_options){.api = XH_API_VULKAN});
 }
 
-bool shares_through_vulkan(const rig *r)
+bool shares_through_vulkan(const fixture *r)
 {
 #ifdef _WIN32
     (void)r;
@@ -85,8 +86,8 @@ bool shares_through_vulkan(const rig *r)
 #endif
 }
 
-int run_sharing_tests(rig_test *tests, size_t count, int argc, char **argv)
+int run_sharing_tests(fixture_test *tests, size_t count, int argc, char **argv)
 {
     stand_in_install();
-    return rig_run(tests, count, false, argc, argv);
+    return fixture_run(tests, count, false, argc, argv);
 }

@@ -3,7 +3,7 @@
 #define SHARING_STAND_IN_PARTS_H
 
 #include "stand_in.h"
-#include "support/rig.h"
+#include "support/fixture.h"
 
 #include <windows.h>
 

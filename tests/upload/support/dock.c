@@ -11,7 +11,7 @@ static void unlock_queue(void *context)
     mutex_unlock(context);
 }
 
-static void open_queues(rig *r, dock *d, bool with_copy_queue)
+static void open_queues(fixture *r, dock *d, bool with_copy_queue)
 {
     const xh_queue_settings settings = {.lock = lock_queue, .unlock = unlock_queue, .context = d->queue_lock};
 #if XH_VULKAN
@@ -40,7 +40,7 @@ static void open_queues(rig *r, dock *d, bool with_copy_queue)
 #endif
 }
 
-dock dock_open(rig *r, dock_options options)
+dock dock_open(fixture *r, dock_options options)
 {
     dock d = {.queue_lock = mutex_create()};
     open_queues(r, &d, options.with_copy_queue);
@@ -67,7 +67,7 @@ void finish_uploads(xh_uploader *uploader)
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
 }
 
-void expect_state(rig *r, xh_state state)
+void expect_state(fixture *r, xh_state state)
 {
 #if XH_VULKAN
     r->vulkan_layout = xh_vk_layout(state);
@@ -77,15 +77,15 @@ void expect_state(rig *r, xh_state state)
 #endif
 }
 
-xh_command_list begin_own_list(rig *r)
+xh_command_list begin_own_list(fixture *r)
 {
 #if XH_VULKAN
     if (r->api == XH_API_VULKAN)
-        return xh_vk_command_list(rig_begin_vulkan(r));
+        return xh_vk_command_list(fixture_begin_vulkan(r));
 #endif
 #if XH_D3D12
     if (r->api == XH_API_D3D12)
-        return xh_d3d12_command_list(rig_begin_d3d12(r));
+        return xh_d3d12_command_list(fixture_begin_d3d12(r));
 #endif
     return (xh_command_list){0};
 }

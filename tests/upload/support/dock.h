@@ -1,8 +1,8 @@
-/* Queues and an uploader on a rig's device. */
+/* Queues and an uploader on a fixture's device. */
 #ifndef UPLOAD_SUPPORT_DOCK_H
 #define UPLOAD_SUPPORT_DOCK_H
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
 typedef struct dock_options {
     uint64_t staging_size;
@@ -18,16 +18,16 @@ typedef struct dock {
     test_mutex *queue_lock;
 } dock;
 
-dock dock_open(rig *r, dock_options options);
+dock dock_open(fixture *r, dock_options options);
 void dock_close(dock *d);
 
 /* Submits and waits. */
 void finish_uploads(xh_uploader *uploader);
 
-/* Tells the rig's own copies which state textures rest in. */
-void expect_state(rig *r, xh_state state);
+/* Tells the fixture's own copies which state textures rest in. */
+void expect_state(fixture *r, xh_state state);
 
-/* Begins the rig's own list; end it with rig_submit. */
-xh_command_list begin_own_list(rig *r);
+/* Begins the fixture's own list; end it with fixture_submit. */
+xh_command_list begin_own_list(fixture *r);
 
 #endif

@@ -192,17 +192,17 @@ void model_check(xh_uploader *uploader, const model *m)
     check_and_free(m, actual);
 }
 
-void model_check_on_rig(rig *r, const model *m)
+void model_check_on_fixture(fixture *r, const model *m)
 {
     uint8_t *actual = checked_calloc(1, m->size);
     if (m->desc.width == 0 && xh_get_info(m->allocation).mappable)
         assert_ok(xh_read(m->allocation, 0, actual, m->size));
     else if (m->desc.width == 0)
-        rig_read_buffer(r, m->allocation, 0, actual, m->size);
+        fixture_read_buffer(r, m->allocation, 0, actual, m->size);
     for (uint32_t layer = 0; layer < m->desc.layers; layer++) {
         for (uint32_t mip = 0; mip < m->desc.mips; mip++)
-            rig_read_texture(r, m->allocation, (rig_subresource){mip, layer, m->stencil},
-                             actual + offset_of(m, layer, mip));
+            fixture_read_texture(r, m->allocation, (fixture_subresource){mip, layer, m->stencil},
+                                 actual + offset_of(m, layer, mip));
     }
     check_and_free(m, actual);
 }

@@ -2,7 +2,7 @@
 #ifndef UPLOAD_SUPPORT_MODEL_H
 #define UPLOAD_SUPPORT_MODEL_H
 
-#include "support/rig.h"
+#include "support/fixture.h"
 
 typedef struct model {
     xh_allocation *allocation;
@@ -36,8 +36,8 @@ xh_result model_probe(xh_uploader *uploader, const model *m, rng *random, probe 
 /* Once the ticket is complete: asserts the bytes, those between rows too, and frees them. */
 void probe_check(probe *p);
 
-/* Assert all the bytes: through the uploader, and through the rig's own copies. */
+/* Assert all the bytes: through the uploader, and through the fixture's own copies. */
 void model_check(xh_uploader *uploader, const model *m);
-void model_check_on_rig(rig *r, const model *m);
+void model_check_on_fixture(fixture *r, const model *m);
 
 #endif

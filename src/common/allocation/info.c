@@ -1,0 +1,107 @@
+/* What a live allocation tells, and the little of it that can change. */
+#include "common/allocation/mapping.h"
+#include "common/util/error.h"
+
+bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
+{
+    if (xh_check_handle(allocation, "use") != XH_OK)
+        return false;
+    if (xh_allocator_of(allocation)->device.info.api == api)
+        return true;
+    xh_set_error("allocation is not a %s allocation", api == XH_API_VULKAN ? "Vulkan" : "D3D12");
+    return false;
+}
+
+uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear)
+{
+    uint32_t status = xh_load_u32(&allocation->status);
+    for (;;) {
+        const uint32_t changed = (status | set) & ~clear;
+        if (changed == status || (status & XH_STATUS_LIVE) == 0)
+            return status;
+        const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, changed);
+        if (found == status)
+            return status;
+        status = found;
+    }
+}
+
+static xh_placement placement_of(const xh_allocation *allocation)
+{
+    if ((allocation->traits & XH_TRAIT_SLICE) != 0)
+        return XH_PLACEMENT_SLICE;
+    return xh_block_of(allocation)->is_dedicated ? XH_PLACEMENT_DEDICATED : XH_PLACEMENT_SUBALLOCATED;
+}
+
+xh_allocation_info xh_get_info(const xh_allocation *allocation)
+{
+    if (xh_check_handle(allocation, "query") != XH_OK)
+        return (xh_allocation_info){0};
+    const xh_block *block = xh_block_of(allocation);
+    xh_pool *pool = block->pool;
+    const uint32_t traits = allocation->traits;
+    const bool is_mapped =
+        (traits & XH_TRAIT_ALWAYS_MAPPED) != 0 || xh_load_u32(&allocation->status) >= XH_STATUS_ONE_MAP;
+    return (xh_allocation_info){
+        .kind = (xh_kind)allocation->kind,
+        .placement = placement_of(allocation),
+        .size = allocation->size,
+        .offset = allocation->range.offset,
+        .buffer_offset = xh_buffer_offset(allocation),
+        .block_size = xh_span_size(&block->span),
+        .memory_type = pool->memory_type,
+        .heap = pool->heap,
+        .properties = pool->properties,
+        .mappable = (traits & XH_TRAIT_MAPPABLE) != 0,
+        .shared = (traits & XH_TRAIT_SHARED) != 0,
+        .needs_clear = (traits & XH_TRAIT_NEEDS_CLEAR) != 0,
+        .mapped = is_mapped ? xh_mapped_data(allocation) : NULL,
+        .name = xh_name_of(allocation),
+        .user_data = allocation->user_data,
+        .pool = pool->is_custom ? pool : NULL,
+    };
+}
+
+xh_buffer_desc xh_get_buffer_desc(const xh_allocation *allocation)
+{
+    if (xh_check_handle(allocation, "query") != XH_OK || allocation->kind != XH_KIND_BUFFER)
+        return (xh_buffer_desc){0};
+    return (xh_buffer_desc){.size = allocation->size, .usage = allocation->shape.buffer.usage};
+}
+
+xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)
+{
+    if (xh_check_handle(allocation, "query") != XH_OK || allocation->kind != XH_KIND_TEXTURE)
+        return (xh_texture_desc){0};
+    return xh_texture_desc_of(&allocation->shape.texture);
+}
+
+void xh_set_user_data(xh_allocation *allocation, void *user_data)
+{
+    if (xh_check_handle(allocation, "change") != XH_OK)
+        return;
+    xh_pool *pool = xh_block_of(allocation)->pool;
+    xh_acquire_lock(&pool->lock);
+    allocation->user_data = user_data;
+    xh_release_lock(&pool->lock);
+}
+
+void xh_set_pinned(xh_allocation *allocation, bool pinned)
+{
+    if (xh_check_handle(allocation, "pin") == XH_OK)
+        xh_change_status(allocation, pinned ? XH_STATUS_PINNED : 0U, pinned ? 0U : XH_STATUS_PINNED);
+}
+
+uint64_t xh_gpu_address(xh_allocation *allocation)
+{
+    if (xh_check_handle(allocation, "address") != XH_OK || allocation->kind != XH_KIND_BUFFER)
+        return 0;
+    xh_allocator *allocator = xh_allocator_of(allocation);
+    const xh_buffer_usage usage = allocation->shape.buffer.usage;
+    if (!allocator->device.addresses_every_buffer && (usage & XH_BUFFER_ADDRESS) == 0)
+        return 0;
+    xh_change_status(allocation, XH_STATUS_ADDRESS_HELD, 0);
+    if ((allocation->traits & XH_TRAIT_SLICE) != 0)
+        return xh_block_of(allocation)->buffer_address + allocation->range.offset;
+    return allocator->backend->gpu_address(allocator, allocation->resource, usage);
+}

@@ -1,0 +1,221 @@
+/* The CPU's access. A block of host-visible memory is mapped before anything is bound to it and stays so, which keeps
+ * mapping from ever racing with a bind. Where only resources can be mapped, each buffer is mapped on first use. */
+#include "common/allocation/mapping.h"
+
+#include <string.h>
+
+#include "common/util/error.h"
+#include "crossheap/mapping.h"
+
+#define MAX_MAP_COUNT 250000U
+
+static XH_NEVER_INLINE xh_result map_buffer(xh_allocation *allocation, uint8_t **data)
+{
+    const xh_pool *pool = xh_block_of(allocation)->pool;
+    xh_allocator *allocator = pool->allocator;
+    void *mapped = NULL;
+    const xh_result result =
+        allocator->backend->map_buffer(allocator, allocation->resource, pool->memory_type, &mapped);
+    if (result != XH_OK)
+        return result;
+    if (xh_compare_exchange_pointer(&allocation->buffer.mapped, NULL, mapped) != NULL)
+        allocator->backend->unmap_buffer(allocator, allocation->resource, pool->memory_type);
+    *data = xh_load_pointer(&allocation->buffer.mapped);
+    return XH_OK;
+}
+
+xh_result xh_reach(xh_allocation *allocation, uint8_t **data)
+{
+    *data = xh_mapped_data(allocation);
+    return XH_LIKELY(*data != NULL) ? XH_OK : map_buffer(allocation, data);
+}
+
+static XH_NEVER_INLINE void explain_unmappable(const xh_allocation *allocation, const char *action)
+{
+    const xh_pool *pool = xh_block_of(allocation)->pool;
+    const char *reason = "it was created with desc.access XH_ACCESS_NONE";
+    if (allocation->kind == XH_KIND_TEXTURE)
+        reason = "whatever desc.access says, only the driver knows a texture's layout; use the uploader";
+    else if ((pool->properties & XH_MEMORY_HOST_VISIBLE) == 0)
+        reason = "its desc.access led to memory that is not host-visible; use the uploader";
+    else if (allocation->kind == XH_KIND_MEMORY && pool->allocator->device.maps_resources)
+        reason = "whatever desc.access says, this API maps only buffers; map one that is placed in it";
+    xh_set_error("cannot %s allocation \"%s\": %s", action, xh_name_of(allocation), reason);
+}
+
+static XH_ALWAYS_INLINE xh_result check_mappable(const xh_allocation *allocation, const char *action)
+{
+    const xh_result result = xh_check_handle(allocation, action);
+    if (result != XH_OK || XH_LIKELY((allocation->traits & XH_TRAIT_MAPPABLE) != 0))
+        return result;
+    explain_unmappable(allocation, action);
+    return XH_ERROR_NOT_MAPPABLE;
+}
+
+static XH_ALWAYS_INLINE xh_result check_range(const xh_allocation *allocation, uint64_t offset, uint64_t size,
+                                              const char *action)
+{
+    const xh_result result = check_mappable(allocation, action);
+    if (result != XH_OK || XH_LIKELY(xh_range_fits(offset, size, allocation->size)))
+        return result;
+    return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
+                   "cannot %s size %" PRIu64 " at offset %" PRIu64 ": the allocation has %" PRIu64 " bytes (\"%s\")",
+                   action, size, offset, allocation->size, xh_name_of(allocation));
+}
+
+xh_result xh_map(xh_allocation *allocation, void **data)
+{
+    if (data == NULL)
+        return XH_FAIL_NULL("data");
+    *data = NULL;
+    uint8_t *start = NULL;
+    xh_result result = check_mappable(allocation, "map");
+    if (result == XH_OK)
+        result = xh_reach(allocation, &start);
+    if (result != XH_OK)
+        return result;
+    if (XH_UNLIKELY(xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP) / XH_STATUS_ONE_MAP >= MAX_MAP_COUNT)) {
+        xh_add_u32(&allocation->status, 0U - XH_STATUS_ONE_MAP);
+        return XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 250,000 times over", xh_name_of(allocation));
+    }
+    *data = start;
+    return XH_OK;
+}
+
+xh_result xh_unmap(xh_allocation *allocation)
+{
+    const xh_result result = check_mappable(allocation, "unmap");
+    if (result != XH_OK)
+        return result;
+    uint32_t status = xh_load_u32(&allocation->status);
+    while (status >= XH_STATUS_ONE_MAP) {
+        const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, status - XH_STATUS_ONE_MAP);
+        if (found == status)
+            return XH_OK;
+        status = found;
+    }
+    return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation \"%s\" has no xh_map to end", xh_name_of(allocation));
+}
+
+static bool needs_flushing(const xh_allocation *allocation, uint64_t size)
+{
+    return (xh_block_of(allocation)->pool->properties & XH_MEMORY_HOST_COHERENT) == 0 && size != 0;
+}
+
+static xh_memory_range whole_atoms(const xh_allocation *allocation, uint64_t offset, uint64_t size)
+{
+    const xh_block *block = xh_block_of(allocation);
+    const uint64_t atom = block->pool->allocator->device.atom_size;
+    const uint64_t start = xh_align_down(allocation->range.offset + offset, atom);
+    const uint64_t end =
+        xh_min(xh_align_up(allocation->range.offset + offset + size, atom), xh_span_size(&block->span));
+    return (xh_memory_range){block->memory.handle, start, end - start};
+}
+
+xh_result xh_flush_unchecked(const xh_allocation *allocation, uint64_t offset, uint64_t size, bool invalidate)
+{
+    if (XH_LIKELY(!needs_flushing(allocation, size)))
+        return XH_OK;
+    xh_allocator *allocator = xh_allocator_of(allocation);
+    const xh_memory_range range = whole_atoms(allocation, offset, size);
+    return allocator->backend->flush(allocator, &range, 1, invalidate);
+}
+
+static XH_ALWAYS_INLINE uint64_t resolve_size(const xh_allocation *allocation, uint64_t offset, uint64_t size)
+{
+    const uint64_t rest = XH_LIKELY(allocation != NULL) ? allocation->size - xh_min(offset, allocation->size) : 0;
+    return size == XH_WHOLE_SIZE ? rest : size;
+}
+
+static XH_ALWAYS_INLINE xh_result flush_one(const xh_allocation *allocation, uint64_t offset, uint64_t size,
+                                            bool invalidate)
+{
+    size = resolve_size(allocation, offset, size);
+    const xh_result result = check_range(allocation, offset, size, invalidate ? "invalidate" : "flush");
+    return result == XH_OK && XH_UNLIKELY(needs_flushing(allocation, size))
+               ? xh_flush_unchecked(allocation, offset, size, invalidate)
+               : result;
+}
+
+xh_result xh_flush(xh_allocation *allocation, uint64_t offset, uint64_t size)
+{
+    return flush_one(allocation, offset, size, false);
+}
+
+xh_result xh_invalidate(xh_allocation *allocation, uint64_t offset, uint64_t size)
+{
+    return flush_one(allocation, offset, size, true);
+}
+
+static xh_result flush_many(const xh_mapped_range *ranges, size_t count, bool invalidate)
+{
+    if (ranges == NULL && count != 0)
+        return XH_FAIL_NULL("ranges");
+    bool has_work = false;
+    for (size_t i = 0; i < count; i++) {
+        const xh_allocation *allocation = ranges[i].allocation;
+        const uint64_t size = resolve_size(allocation, ranges[i].offset, ranges[i].size);
+        const xh_result result = check_range(allocation, ranges[i].offset, size, invalidate ? "invalidate" : "flush");
+        if (result != XH_OK)
+            return XH_FAIL(result, "ranges[%" PRIu64 "]: %s", (uint64_t)i, xh_last_error());
+        if (xh_allocator_of(allocation) != xh_allocator_of(ranges[0].allocation))
+            return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "ranges[%" PRIu64 "] is of another allocator", (uint64_t)i);
+        has_work |= needs_flushing(allocation, size);
+    }
+    xh_memory_range batch[XH_MAX_FLUSH_RANGES];
+    uint32_t batched = 0;
+    xh_result result = XH_OK;
+    for (size_t i = 0; has_work && i < count && result == XH_OK; i++) {
+        const xh_allocation *allocation = ranges[i].allocation;
+        const uint64_t size = resolve_size(allocation, ranges[i].offset, ranges[i].size);
+        if (needs_flushing(allocation, size))
+            batch[batched++] = whole_atoms(allocation, ranges[i].offset, size);
+        if (batched == XH_MAX_FLUSH_RANGES || (batched != 0 && i + 1 == count)) {
+            xh_allocator *allocator = xh_allocator_of(allocation);
+            result = allocator->backend->flush(allocator, batch, batched, invalidate);
+            batched = 0;
+        }
+    }
+    return result;
+}
+
+xh_result xh_flush_ranges(const xh_mapped_range *ranges, size_t count)
+{
+    return flush_many(ranges, count, false);
+}
+
+xh_result xh_invalidate_ranges(const xh_mapped_range *ranges, size_t count)
+{
+    return flush_many(ranges, count, true);
+}
+
+static XH_ALWAYS_INLINE xh_result begin_copy(xh_allocation *allocation, uint64_t offset, const void *data, size_t size,
+                                             const char *action, uint8_t **start)
+{
+    const xh_result result = check_range(allocation, offset, size, action);
+    if (result != XH_OK || size == 0)
+        return result;
+    return data != NULL ? xh_reach(allocation, start) : XH_FAIL_NULL("data");
+}
+
+xh_result xh_write(xh_allocation *allocation, uint64_t offset, const void *data, size_t size)
+{
+    uint8_t *start = NULL;
+    const xh_result result = begin_copy(allocation, offset, data, size, "write", &start);
+    if (result != XH_OK || size == 0)
+        return result;
+    memcpy(start + offset, data, size);
+    return xh_flush_unchecked(allocation, offset, size, false);
+}
+
+xh_result xh_read(xh_allocation *allocation, uint64_t offset, void *data, size_t size)
+{
+    uint8_t *start = NULL;
+    xh_result result = begin_copy(allocation, offset, data, size, "read", &start);
+    if (result != XH_OK || size == 0)
+        return result;
+    result = xh_flush_unchecked(allocation, offset, size, true);
+    if (result == XH_OK)
+        memcpy(data, start + offset, size);
+    return result;
+}

@@ -1,0 +1,96 @@
+/* What a prepared request and its description come to: which memory types, in which order, placed how. */
+#ifndef XH_COMMON_PLAN_H
+#define XH_COMMON_PLAN_H
+
+#include "common/device/ranking.h"
+#include "common/pool/lanes.h"
+
+typedef struct xh_plan {
+    const xh_allocation_desc *desc; /* never null */
+    xh_intent intent;
+    xh_ranking ranking; /* only the types that may be used; at least one */
+    uint64_t size;      /* with the guard */
+    uint64_t counted_size;
+    uint64_t alignment;
+    xh_contents contents;
+    uint32_t group;
+    bool is_slice;
+    bool wants_mapping;
+    bool may_suballocate;
+    bool may_dedicate;
+    bool prefers_dedication;
+} xh_plan;
+
+/* Each file has its own copy, whose zeros the compiler can see. */
+static const xh_allocation_desc xh_default_desc = {0};
+
+/* The checks that need no request. `desc` is not null. */
+xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc *desc);
+
+static inline bool xh_asks_for_slice(const xh_allocation_desc *desc)
+{
+    return desc->placement == XH_PLACEMENT_SLICE || (desc->pool != NULL && desc->pool->holds_slices);
+}
+
+static XH_ALWAYS_INLINE bool xh_asks_for_mapping(const xh_allocation_desc *desc)
+{
+    const xh_memory_properties for_the_cpu = XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT | XH_MEMORY_HOST_CACHED;
+    return desc->access != XH_ACCESS_NONE || ((desc->required | desc->preferred) & for_the_cpu) != 0 ||
+           (desc->pool != NULL && desc->pool->lends_mapping);
+}
+
+static inline uint32_t xh_slice_group(const xh_device_traits *device, xh_buffer_usage usage)
+{
+    return device->separates_storage && (usage & XH_BUFFER_STORAGE) != 0 ? XH_GROUP_STORAGE_SLICES : XH_GROUP_SLICES;
+}
+
+/* Whether the CPU could ever touch a started request as the description says. */
+xh_result xh_check_access(const xh_request *request, const xh_allocation_desc *desc);
+
+/* Prepares a started request as its checked description demands. */
+xh_result xh_prepare_for(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc);
+
+xh_result xh_make_plan(const xh_allocator *allocator, const xh_request *request, const xh_allocation_desc *desc,
+                       xh_plan *plan);
+
+/* The plan's pool for a memory type. Null if host memory ran out. */
+xh_pool *xh_plan_pool(xh_allocator *allocator, const xh_plan *plan, uint32_t memory_type);
+
+/* Whether the plan gets memory of its own in this pool, once the existing blocks have no room. */
+bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool);
+
+static inline bool xh_can_map(const xh_pool *pool, xh_kind kind, bool is_opaque)
+{
+    return (pool->properties & XH_MEMORY_HOST_VISIBLE) != 0 && !is_opaque &&
+           (kind == XH_KIND_BUFFER || !pool->allocator->device.maps_resources);
+}
+
+bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool);
+
+/* Sizes are padded to their alignment up to this, since the slivers between them would serve nobody. */
+#define XH_MAX_PADDING (64 * XH_KIB)
+
+static XH_ALWAYS_INLINE uint64_t xh_alignment_in(const xh_pool *pool, uint64_t alignment, xh_contents contents)
+{
+    return xh_max(alignment, pool->alignments[contents]);
+}
+
+static XH_ALWAYS_INLINE xh_footprint xh_footprint_in(const xh_pool *pool, uint64_t size, uint64_t alignment,
+                                                     xh_contents contents)
+{
+    alignment = xh_alignment_in(pool, alignment, contents);
+    const uint64_t unit =
+        pool->max_cached_size != 0 && alignment <= XH_MAX_PADDING ? alignment : pool->granules[contents];
+    return (xh_footprint){.size = xh_align_up(size, unit), .alignment = alignment};
+}
+
+/* Sets the message for a plan that no memory type could serve, and gives `result`. */
+xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan, uint64_t size, xh_result result,
+                              const char *reason);
+
+/* Finds or creates memory for a plan (search.c). The range is tallied, and its size and alignment are recorded.
+ * `*is_fresh` tells that its block was created for it. */
+xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,
+                         bool *is_fresh);
+
+#endif

@@ -1,0 +1,73 @@
+/* The shared fence, and what it and hand-overs ask of a backend. */
+#ifndef XH_COMMON_FENCE_H
+#define XH_COMMON_FENCE_H
+
+#include "common/queue/queue.h"
+#include "common/share/share.h"
+#include "crossheap/fence.h"
+
+typedef struct xh_counter xh_counter;
+
+struct xh_fence {
+    xh_allocator *allocator;
+    xh_handle_type type;
+    bool is_imported;
+    bool has_handle;
+    xh_os_handle handle;         /* fetched once, and duplicated for each export */
+    xh_atomic_u64 last_released; /* the highest value that this side has put on a queue */
+    xh_counter *counter;         /* on the CPU */
+    xh_allocator *provider;      /* on the GPU: the allocator whose device has it */
+    uint64_t native;             /* on the GPU: VkSemaphore or ID3D12Fence */
+    void *event;                 /* what the CPU sleeps on, for an ID3D12Fence */
+};
+
+struct xh_fence_backend {
+    /* The allocator whose table serves for all below but `hand_over`: this one, or on vkd3d the one underneath. */
+    xh_result (*find_provider)(xh_allocator *allocator, xh_allocator **provider);
+    /* The type of the fences that it creates. XH_ERROR_UNSUPPORTED if it shares none. */
+    xh_result (*exported_type)(xh_allocator *provider, xh_handle_type *type);
+    /* These two set `native`, and where they get one `handle`. After a failure the fence is destroyed as it is. */
+    xh_result (*create)(xh_fence *fence, uint64_t initial_value);
+    xh_result (*import)(xh_fence *fence, xh_os_handle borrowed);
+    void (*destroy)(xh_fence *fence);
+    xh_result (*get_value)(xh_fence *fence, uint64_t *value);
+    /* XH_ERROR_TIMEOUT sets no message. */
+    xh_result (*wait)(xh_fence *fence, uint64_t value, uint64_t timeout_ns);
+    xh_result (*signal)(xh_fence *fence, uint64_t value);
+    /* Submits a checked hand-over, with its wait or signal if the fence is on the GPU. */
+    xh_result (*hand_over)(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket);
+};
+
+/* fence.c */
+
+/* The fence of the GPU that `creator` would make, if `importer` could open it; else none. */
+xh_result xh_find_gpu_fence_type(xh_allocator *creator, xh_allocator *importer, xh_handle_type *type);
+
+/* counter.c: the fence on the CPU. These two set `counter`, and the first `handle` too. */
+
+xh_result xh_create_counter(xh_fence *fence, uint64_t initial_value);
+xh_result xh_open_counter(xh_fence *fence, xh_os_handle borrowed);
+uint64_t xh_counter_value(const xh_counter *counter);
+/* Never lowers it. */
+void xh_raise_counter(xh_counter *counter, uint64_t value);
+bool xh_await_counter(xh_counter *counter, uint64_t value, uint64_t timeout_ns);
+
+static inline void xh_raise_u64(xh_atomic_u64 *atomic, uint64_t value)
+{
+    for (uint64_t seen = xh_load_u64(atomic); seen < value; seen = xh_load_u64(atomic))
+        xh_compare_exchange_u64(atomic, seen, value);
+}
+
+/* handover.c */
+
+/* An item's state with its default filled in; XH_STATE_AUTO if it has none. */
+xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction);
+
+typedef void xh_record_item(xh_commands *commands, const xh_handover_item *item, xh_handover direction);
+
+/* One submit, with what `record` makes of each item; a null `record` records nothing. If `uses_fence` and the fence is
+ * on the GPU, it waits or signals too. A hand-over makes at most one such submit with `uses_fence`, and one without. */
+xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
+                             xh_record_item *record, bool uses_fence, xh_ticket *ticket);
+
+#endif

@@ -1,0 +1,331 @@
+#include "common/stats/snapshot.h"
+
+#include <string.h>
+
+#include "common/pool/pool.h"
+#include "common/suballoc/virtual.h"
+#include "common/util/error.h"
+#include "common/util/host.h"
+
+#define WALK_LOOK_AHEAD 2048 /* bytes */
+
+/* Room for a snapshot. The host allocator is the user's code and must not run under a lock, so the room is set aside
+ * first. A walk that finds it too small goes on counting, and is then repeated with enough. */
+typedef struct recorder {
+    xh_entry *entries;
+    char *names;
+    size_t entry_capacity;
+    size_t name_capacity;
+    size_t entry_count;
+    size_t name_bytes;
+    xh_entry overflow;
+} recorder;
+
+static xh_entry *record_entry(recorder *room, xh_entry_role role)
+{
+    xh_entry *entry = room->entry_count < room->entry_capacity ? &room->entries[room->entry_count] : &room->overflow;
+    room->entry_count++;
+    *entry = (xh_entry){.role = (uint8_t)role};
+    return entry;
+}
+
+static const char *record_name(recorder *room, const char *name)
+{
+    if (name == NULL || name[0] == '\0')
+        return "";
+    const size_t start = room->name_bytes;
+    const size_t size = strlen(name) + 1;
+    room->name_bytes += size;
+    return room->name_bytes <= room->name_capacity ? memcpy(room->names + start, name, size) : "";
+}
+
+static void record_handle(recorder *room, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
+{
+    xh_entry *entry = record_entry(room, role);
+    entry->range = (xh_range_entry){
+        .offset = allocation->range.offset,
+        .footprint = footprint,
+        .size = allocation->size,
+        .allocation = xh_is_live(allocation) ? allocation : NULL,
+        .user_data = allocation->user_data,
+        .name = record_name(room, xh_name_of(allocation)),
+    };
+    entry->kind = allocation->kind;
+    entry->contents = allocation->contents;
+    if (allocation->kind == XH_KIND_BUFFER) {
+        entry->native_usage = allocation->shape.buffer.native_usage;
+    } else if (allocation->kind == XH_KIND_TEXTURE) {
+        entry->native_usage = allocation->shape.texture.native_usage;
+        entry->dimension = allocation->shape.texture.dimension;
+    }
+}
+
+static void record_allocation(recorder *room, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
+{
+    record_handle(room, role, allocation, footprint);
+    const xh_extra *extra = xh_extra_of(allocation);
+    xh_allocation *alias = extra != NULL ? extra->first_alias : NULL;
+    for (; alias != NULL; alias = (xh_allocation *)alias->range.after) {
+        if (xh_is_live(alias))
+            record_handle(room, XH_ENTRY_ALIAS, alias, 0);
+    }
+}
+
+static void record_virtual_range(recorder *room, const xh_range *range)
+{
+    record_entry(room, XH_ENTRY_RANGE)->range = (xh_range_entry){
+        .offset = range->offset,
+        .footprint = range->size,
+        .size = range->size,
+        .user_data = range->user_data,
+        .name = "",
+    };
+}
+
+/* Here 0 stands for none yet, and wraps to the largest value. */
+static uint64_t smaller_of(uint64_t a, uint64_t b)
+{
+    return xh_min(a - 1, b - 1) + 1;
+}
+
+static XH_ALWAYS_INLINE void count_gap(xh_statistics *sum, uint64_t size)
+{
+    sum->free_bytes += size;
+    sum->free_range_count += size != 0;
+    sum->smallest_free_range = smaller_of(sum->smallest_free_range, size);
+    sum->largest_free_range = xh_max(sum->largest_free_range, size);
+}
+
+static XH_ALWAYS_INLINE void count_allocation(xh_statistics *sum, uint64_t size, uint64_t footprint)
+{
+    sum->counts.allocation_count++;
+    sum->counts.allocation_bytes += size;
+    sum->padding_bytes += footprint - size;
+    sum->smallest_footprint = smaller_of(sum->smallest_footprint, footprint);
+    sum->largest_footprint = xh_max(sum->largest_footprint, footprint);
+}
+
+static void add_statistics(xh_statistics *sum, const xh_statistics *part)
+{
+    sum->counts.block_count += part->counts.block_count;
+    sum->counts.block_bytes += part->counts.block_bytes;
+    sum->counts.allocation_count += part->counts.allocation_count;
+    sum->counts.allocation_bytes += part->counts.allocation_bytes;
+    sum->padding_bytes += part->padding_bytes;
+    sum->free_bytes += part->free_bytes;
+    sum->free_range_count += part->free_range_count;
+    sum->smallest_free_range = smaller_of(sum->smallest_free_range, part->smallest_free_range);
+    sum->largest_free_range = xh_max(sum->largest_free_range, part->largest_free_range);
+    sum->smallest_footprint = smaller_of(sum->smallest_footprint, part->smallest_footprint);
+    sum->largest_footprint = xh_max(sum->largest_footprint, part->largest_footprint);
+}
+
+void xh_book_statistics(xh_allocator_statistics *all, const xh_device_info *device, uint32_t memory_type,
+                        const xh_statistics *part)
+{
+    add_statistics(&all->total, part);
+    add_statistics(&all->heaps[device->memory_types[memory_type].heap], part);
+    add_statistics(&all->memory_types[memory_type], part);
+}
+
+/* Other taken ranges are on their way in or out, and count as free. */
+static XH_ALWAYS_INLINE bool holds_data(const xh_allocation *allocation)
+{
+    if (XH_LIKELY(xh_is_live(allocation)))
+        return true;
+    const xh_extra *extra = xh_extra_of(allocation);
+    return extra != NULL && extra->awaits_aliases;
+}
+
+/* `room` may be null. */
+static XH_ALWAYS_INLINE xh_statistics walk_span(const xh_span *span, uint64_t id, bool is_virtual, recorder *room)
+{
+    xh_entry *entry = room != NULL ? record_entry(room, XH_ENTRY_BLOCK) : NULL;
+    xh_statistics sum = {.counts = {.block_count = 1, .block_bytes = xh_span_size(span)}};
+    uint64_t end = 0;
+    for (xh_range *range = xh_next_taken(&span->head); range != NULL; range = xh_next_taken(range)) {
+        xh_allocation *allocation = (xh_allocation *)range;
+        /* Ranges that were taken in a row have their records in a row. */
+        xh_prefetch_allocation((const xh_allocation *)((uintptr_t)range + WALK_LOOK_AHEAD));
+        if (!is_virtual && !holds_data(allocation))
+            continue;
+        count_gap(&sum, range->offset - end);
+        count_allocation(&sum, is_virtual ? range->size : allocation->size, range->size);
+        end = range->offset + range->size;
+        if (room != NULL && is_virtual)
+            record_virtual_range(room, range);
+        else if (room != NULL)
+            record_allocation(room, XH_ENTRY_RANGE, allocation, range->size);
+    }
+    count_gap(&sum, xh_span_size(span) - end);
+    if (entry != NULL)
+        entry->block = (xh_block_entry){id, sum.counts, sum.free_bytes, sum.free_range_count};
+    return sum;
+}
+
+static const xh_block *oldest_block(const xh_block_list *list)
+{
+    const xh_block *block = list->first;
+    while (block != NULL && block->next != NULL)
+        block = block->next;
+    return block;
+}
+
+static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, recorder *room)
+{
+    xh_statistics sum = {0};
+    for (const xh_block *block = oldest_block(&pool->blocks); block != NULL; block = block->previous) {
+        const xh_statistics part = walk_span(&block->span, block->id, false, room);
+        add_statistics(&sum, &part);
+    }
+    for (const xh_block *block = oldest_block(&pool->dedicated); block != NULL; block = block->previous) {
+        xh_allocation *allocation = (xh_allocation *)xh_next_taken(&block->span.head);
+        if (allocation == NULL || !holds_data(allocation))
+            continue;
+        sum.counts.block_count++;
+        sum.counts.block_bytes += xh_span_size(&block->span);
+        count_allocation(&sum, allocation->size, xh_span_size(&block->span));
+        if (room != NULL)
+            record_allocation(room, XH_ENTRY_DEDICATED, allocation, xh_span_size(&block->span));
+    }
+    return sum;
+}
+
+static void hold_still(xh_pool *pool)
+{
+    xh_suspend_lanes(pool);
+    xh_acquire_lock(&pool->lock);
+}
+
+static void let_go(xh_pool *pool)
+{
+    xh_release_lock(&pool->lock);
+    xh_resume_lanes(pool);
+}
+
+xh_statistics xh_survey_pool(xh_pool *pool)
+{
+    hold_still(pool);
+    const xh_statistics statistics = walk_pool_locked(pool, NULL);
+    let_go(pool);
+    return statistics;
+}
+
+xh_statistics xh_survey_virtual(xh_virtual *space)
+{
+    xh_settle_and_lock_virtual(space);
+    const xh_statistics statistics = walk_span(&space->span, 0, true, NULL);
+    xh_unlock_virtual(space);
+    return statistics;
+}
+
+static uint32_t group_of(const xh_pool *pool)
+{
+    if (!pool->holds_slices)
+        return pool->contents;
+    const void *storage = xh_load_pointer(&pool->allocator->default_pools[pool->memory_type][XH_GROUP_STORAGE_SLICES]);
+    return storage == pool ? XH_GROUP_STORAGE_SLICES : XH_GROUP_SLICES;
+}
+
+static void record_pool(void *source, recorder *room, xh_snapshot *snapshot)
+{
+    xh_pool *pool = source;
+    snapshot->custom_pool = pool->is_custom ? pool : NULL;
+    snapshot->name = record_name(room, pool->name);
+    snapshot->memory_type = pool->memory_type;
+    snapshot->group = group_of(pool);
+    snapshot->holds_slices = pool->holds_slices;
+    hold_still(pool);
+    snapshot->is_linear = pool->ranges.algorithm == XH_ALGORITHM_LINEAR;
+    snapshot->block_size = xh_next_block_size_locked(pool, 1);
+    snapshot->statistics = walk_pool_locked(pool, room);
+    let_go(pool);
+}
+
+static void record_virtual(void *source, recorder *room, xh_snapshot *snapshot)
+{
+    xh_virtual *space = source;
+    snapshot->name = "";
+    xh_settle_and_lock_virtual(space);
+    snapshot->is_linear = space->ranges.algorithm == XH_ALGORITHM_LINEAR;
+    snapshot->block_size = xh_span_size(&space->span);
+    snapshot->statistics = walk_span(&space->span, 0, true, room);
+    xh_unlock_virtual(space);
+}
+
+/* Other threads may allocate between the count and the walk. Each retry takes a quarter more, so they soon end. */
+static size_t with_slack(size_t count)
+{
+    return count + count / 4 + 64;
+}
+
+static xh_result take_snapshot(const xh_host_allocator *host, void (*record)(void *, recorder *, xh_snapshot *),
+                               void *source, size_t expected_entries, xh_snapshot **snapshot)
+{
+    enum {
+        USUAL_NAME_BYTES = 32
+    };
+    recorder room = {.entry_count = expected_entries, .name_bytes = expected_entries * USUAL_NAME_BYTES};
+    for (;;) {
+        room = (recorder){.entry_capacity = with_slack(room.entry_count), .name_capacity = with_slack(room.name_bytes)};
+        /* No overflow: each entry stands for a larger record that is in memory. Not zeroed, as much stays untouched. */
+        const size_t size = sizeof(xh_snapshot) + room.entry_capacity * sizeof(xh_entry) + room.name_capacity;
+        xh_snapshot *taken = host->allocate(host->context, size);
+        if (taken == NULL)
+            return XH_FAIL(XH_ERROR_OUT_OF_HOST_MEMORY, "out of host memory for a list of allocations, %zu bytes",
+                           size);
+        room.entries = (xh_entry *)(taken + 1);
+        room.names = (char *)(room.entries + room.entry_capacity);
+        *taken = (xh_snapshot){.entries = room.entries};
+        record(source, &room, taken);
+        if (room.entry_count <= room.entry_capacity && room.name_bytes <= room.name_capacity) {
+            taken->entry_count = room.entry_count;
+            taken->name_bytes = room.name_bytes;
+            *snapshot = taken;
+            return XH_OK;
+        }
+        xh_host_free(host, taken);
+    }
+}
+
+/* Those of allocations and aliases: about as many as the entries will be. */
+static size_t records_in_use(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    const size_t count = pool->ranges.used_records + pool->blocks.count;
+    xh_release_lock(&pool->lock);
+    return count;
+}
+
+xh_result xh_snapshot_allocator(xh_allocator *allocator, xh_snapshot **first)
+{
+    const xh_host_allocator *host = &allocator->settings.host;
+    xh_snapshot **link = first;
+    *first = NULL;
+    for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool)) {
+        const xh_result result = take_snapshot(host, record_pool, pool, records_in_use(pool), link);
+        if (result != XH_OK) {
+            xh_leave_pool(pool);
+            xh_free_snapshots(host, *first);
+            *first = NULL;
+            return result;
+        }
+        link = &(*link)->next;
+    }
+    return XH_OK;
+}
+
+xh_result xh_snapshot_virtual(xh_virtual *space, xh_snapshot **snapshot)
+{
+    const size_t expected_entries = (size_t)xh_virtual_get_counts(space).allocation_count;
+    return take_snapshot(&space->host, record_virtual, space, expected_entries, snapshot);
+}
+
+void xh_free_snapshots(const xh_host_allocator *host, xh_snapshot *first)
+{
+    while (first != NULL) {
+        xh_snapshot *next = first->next;
+        xh_host_free(host, first);
+        first = next;
+    }
+}

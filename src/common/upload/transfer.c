@@ -1,0 +1,406 @@
+#include "common/upload/transfer.h"
+
+#include "common/os/platform_stream.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+
+/* No memory is this large, and three such numbers can be added. */
+#define HUGE_SIZE (UINT64_C(1) << 62)
+
+static uint32_t blocks_in(uint32_t texels, uint32_t block_side)
+{
+    return block_side == 1 ? texels : (texels + 3) / 4;
+}
+
+static uint64_t capped_product(uint64_t size, uint32_t count)
+{
+    return size <= UINT32_MAX / 4 || count == 0 || size < HUGE_SIZE / count ? size * count : HUGE_SIZE;
+}
+
+static xh_result start(const xh_transfer_limits *limits, const xh_piece *piece, xh_kind kind, xh_transfer *transfer)
+{
+    const xh_allocation *allocation = piece->allocation;
+    xh_result result = xh_check_handle(allocation, piece->is_readback ? "read back" : "upload to");
+    if (result != XH_OK)
+        return result;
+    if (allocation->kind != kind)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" is no %s", xh_name_of(allocation),
+                       kind == XH_KIND_BUFFER ? "buffer" : "texture");
+    if (xh_allocator_of(allocation) != limits->queues[XH_ROUTE_MAIN]->allocator)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" and the uploader belong to different allocators",
+                       xh_name_of(allocation));
+    if (piece->after == XH_STATE_UNDEFINED)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "after is XH_STATE_UNDEFINED, which would lose the contents");
+    result = xh_check_state(allocation, piece->before, "before");
+    if (result == XH_OK)
+        result = xh_check_state(allocation, piece->after, "after");
+    *transfer = (xh_transfer){.whole = *piece, .piece_size = limits->page_size};
+    return result;
+}
+
+static void lay_out_bytes(xh_piece *piece, uint64_t size)
+{
+    piece->volume = (xh_volume){size, 1, 1};
+    piece->staged = piece->data = (xh_pitches){size, size};
+    piece->size = size;
+}
+
+xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocation *buffer,
+                                   const xh_buffer_transfer *desc, uint64_t size, bool is_readback,
+                                   xh_transfer *transfer)
+{
+    const xh_buffer_transfer given = desc != NULL ? *desc : (xh_buffer_transfer){0};
+    const xh_piece whole = {.allocation = buffer,
+                            .before = given.before,
+                            .after = given.after,
+                            .is_readback = is_readback,
+                            .suits_copy_queue = !is_readback && limits->queues[XH_ROUTE_COPY] != NULL,
+                            .offset = given.offset};
+    const xh_result result = start(limits, &whole, XH_KIND_BUFFER, transfer);
+    if (result != XH_OK)
+        return result;
+    if (!xh_range_fits(given.offset, size, buffer->size))
+        return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
+                       "offset %" PRIu64 " and size %" PRIu64 " pass the end of \"%s\", which has %" PRIu64 " bytes",
+                       given.offset, size, xh_name_of(buffer), buffer->size);
+    lay_out_bytes(&transfer->whole, size);
+    transfer->is_done = size == 0;
+    if ((buffer->traits & XH_TRAIT_MAPPABLE) != 0)
+        return XH_OK;
+    return xh_check_copy(limits->queues[XH_ROUTE_MAIN], buffer, !is_readback);
+}
+
+/* Textures. */
+
+/* Makes `whole` the region in one mip and layer. */
+static void aim(xh_transfer *transfer, uint32_t mip, uint32_t layer)
+{
+    const xh_texture_transfer *desc = &transfer->desc;
+    xh_piece *whole = &transfer->whole;
+    xh_box *box = &whole->box;
+    *box = (xh_box){
+        layer, (uint8_t)mip, desc->stencil, {desc->x, desc->y, desc->z}, {desc->width, desc->height, desc->depth}};
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (box->extent[axis] == 0)
+            box->extent[axis] = xh_mip_extent(&whole->allocation->shape.texture, mip, axis) - box->origin[axis];
+    }
+    const xh_volume volume = {(uint64_t)blocks_in(box->extent[0], transfer->block_side) * transfer->block_bytes,
+                              blocks_in(box->extent[1], transfer->block_side), box->extent[2]};
+    whole->volume = volume;
+    whole->staged.row = xh_align_up(volume.row_bytes, transfer->row_alignment);
+    whole->staged.slice = whole->staged.row * volume.rows;
+    whole->size = whole->staged.slice * volume.slices;
+    whole->data.row = desc->row_pitch != 0 ? desc->row_pitch : volume.row_bytes;
+    whole->data.slice = desc->slice_pitch != 0 ? desc->slice_pitch : capped_product(whole->data.row, volume.rows);
+}
+
+static xh_result check_span(const char *first_name, uint32_t first, const char *count_name, uint32_t count,
+                            uint32_t limit, const xh_allocation *texture)
+{
+    if (first < limit && count <= limit - first)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
+                   "%s %" PRIu32 " and %s %" PRIu32 " reach outside \"%s\", which has %" PRIu32 " there", first_name,
+                   first, count_name, count, xh_name_of(texture), limit);
+}
+
+static xh_result check_axis(const xh_transfer *transfer, uint32_t axis)
+{
+    static const char *const origin_names[] = {"x", "y", "z"};
+    static const char *const extent_names[] = {"width", "height", "depth"};
+    const xh_texture_transfer *desc = &transfer->desc;
+    const xh_allocation *texture = transfer->whole.allocation;
+    const uint32_t origin = axis == 0 ? desc->x : axis == 1 ? desc->y : desc->z;
+    const uint32_t extent = axis == 0 ? desc->width : axis == 1 ? desc->height : desc->depth;
+    if ((origin | extent) == 0)
+        return XH_OK;
+    if (desc->mips > 1)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s and %s must be 0 for a transfer of several mips",
+                       origin_names[axis], extent_names[axis]);
+    const uint32_t limit = xh_mip_extent(&texture->shape.texture, desc->mip, axis);
+    const xh_result result = check_span(origin_names[axis], origin, extent_names[axis], extent, limit, texture);
+    const uint32_t side = axis < 2 ? transfer->block_side : 1;
+    if (result == XH_OK && (origin % side != 0 || (extent % side != 0 && origin + extent != limit)))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s %" PRIu32 " and %s %" PRIu32 " cut a block of 4 by 4 texels",
+                       origin_names[axis], origin, extent_names[axis], extent);
+    return result;
+}
+
+static xh_result check_region(xh_transfer *transfer)
+{
+    xh_texture_transfer *desc = &transfer->desc;
+    const xh_allocation *texture = transfer->whole.allocation;
+    const xh_texture_shape *shape = &texture->shape.texture;
+    const uint32_t mips = desc->mips == XH_ALL_MIPS ? 0 : (uint32_t)xh_max(desc->mips, 1);
+    xh_result result = check_span("mip", desc->mip, "mips", mips, shape->mips, texture);
+    if (result == XH_OK)
+        result = check_span("layer", desc->layer, "layers", desc->layers, xh_layers_of(shape), texture);
+    if (result != XH_OK)
+        return result;
+    desc->mips = mips != 0 ? mips : shape->mips - desc->mip;
+    if (desc->layers == 0)
+        desc->layers = xh_layers_of(shape) - desc->layer;
+    for (uint32_t axis = 0; axis < 3 && result == XH_OK; axis++)
+        result = check_axis(transfer, axis);
+    return result;
+}
+
+static xh_result check_format(xh_transfer *transfer, const xh_queue *queue)
+{
+    const xh_allocation *texture = transfer->whole.allocation;
+    const xh_texture_shape *shape = &texture->shape.texture;
+    const xh_format_info *format = xh_get_format_info((xh_format)shape->format);
+    if (format == NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
+                       "the native format %" PRIu32 " of \"%s\" is no xh_format, so the size of its texels is unknown",
+                       shape->native_format, xh_name_of(texture));
+    if (shape->samples > 1)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "\"%s\" has %d samples, and such a texture cannot be copied with a buffer",
+                       xh_name_of(texture), shape->samples);
+    if (transfer->desc.stencil && !format->has_stencil)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "stencil is set, but %s has no stencil plane", format->name);
+    if (format->has_stencil && !queue->copies_planes)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "this runtime cannot copy the planes of %s", format->name);
+    transfer->block_side = format->block_side;
+    transfer->block_bytes = transfer->desc.stencil ? 1 : format->block_bytes;
+    transfer->row_alignment = queue->row_alignment;
+    return xh_check_copy(queue, texture, !transfer->whole.is_readback);
+}
+
+static uint64_t bytes_of_mips(const xh_transfer *transfer)
+{
+    xh_transfer each = *transfer;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < each.desc.mips; i++) {
+        aim(&each, each.desc.mip + i, 0);
+        bytes += each.whole.data.slice * each.whole.volume.slices;
+    }
+    return bytes * each.desc.layers;
+}
+
+static xh_result check_data(const xh_transfer *transfer, uint64_t size)
+{
+    const xh_texture_transfer *desc = &transfer->desc;
+    const xh_piece *whole = &transfer->whole;
+    if (size == XH_WHOLE_SIZE && (desc->mips > 1 || desc->layers > 1))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "a staging holds one mip of one layer: set mips and layers to 1");
+    if ((desc->row_pitch | desc->slice_pitch) != 0 && (size == XH_WHOLE_SIZE || desc->mips > 1))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "row_pitch and slice_pitch must be 0 for %s",
+                       size == XH_WHOLE_SIZE ? "a staging" : "a transfer of several mips");
+    if (whole->data.row < whole->volume.row_bytes)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "row_pitch is %" PRIu64 ", but a row has %" PRIu64 " bytes",
+                       whole->data.row, whole->volume.row_bytes);
+    /* The last row and the last slice need no padding. */
+    const uint64_t slice = capped_product(whole->data.row, whole->volume.rows - 1) + whole->volume.row_bytes;
+    if (desc->slice_pitch != 0 && desc->slice_pitch < slice)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "slice_pitch is %" PRIu64 ", but a slice has %" PRIu64 " bytes",
+                       desc->slice_pitch, slice);
+    const uint64_t needed = desc->mips > 1
+                                ? bytes_of_mips(transfer)
+                                : capped_product(whole->data.slice, whole->volume.slices * desc->layers - 1) + slice;
+    if (size < needed || needed >= HUGE_SIZE)
+        return XH_FAIL(XH_ERROR_OUT_OF_RANGE, "size is %" PRIu64 ", but the region of \"%s\" needs %" PRIu64 " bytes",
+                       size, xh_name_of(whole->allocation), needed);
+    return XH_OK;
+}
+
+/* Why the queue cannot copy the region, or null. If it can, this widens the units to what that queue needs. */
+static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
+{
+    const xh_box *box = &transfer->whole.box;
+    const xh_texture_shape *shape = &transfer->whole.allocation->shape.texture;
+    const bool is_depth = xh_get_format_info((xh_format)shape->format)->has_depth;
+    if (is_depth && !queue->is_graphics)
+        return "only a graphics queue copies depth and stencil";
+    /* Only a graphics queue can discard a placed target; on others a whole copy must stand in for that. */
+    const bool replaces_clear = (transfer->whole.allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 &&
+                                !transfer->whole.is_readback && !queue->is_graphics;
+    if (queue->granularity[0] == 0 || (is_depth && !queue->copies_part_of_depth) || replaces_clear) {
+        transfer->row_unit = transfer->whole.volume.rows;
+        transfer->slice_unit = transfer->whole.volume.slices;
+        return xh_is_whole_mip(shape, box) ? NULL : "this queue copies only whole mips of it";
+    }
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        const uint32_t mask = queue->granularity[axis] * (axis < 2 ? transfer->block_side : 1) - 1;
+        const uint32_t end = box->origin[axis] + box->extent[axis];
+        if ((box->origin[axis] & mask) != 0 || ((end & mask) != 0 && end != xh_mip_extent(shape, box->mip, axis)))
+            return "it is not aligned to the queue's minImageTransferGranularity";
+    }
+    transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, queue->granularity[1]);
+    transfer->slice_unit = (uint32_t)xh_max(transfer->slice_unit, queue->granularity[2]);
+    return NULL;
+}
+
+static uint64_t least_piece_size(const xh_transfer *transfer)
+{
+    const xh_piece *whole = &transfer->whole;
+    return whole->staged.row * xh_min(transfer->row_unit, whole->volume.rows) *
+           xh_min(transfer->slice_unit, whole->volume.slices);
+}
+
+static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *limits)
+{
+    const char *reason = fit_queue(transfer, limits->queues[XH_ROUTE_MAIN]);
+    const xh_allocation *texture = transfer->whole.allocation;
+    if (reason != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "cannot copy this region of \"%s\": %s", xh_name_of(texture), reason);
+    if (least_piece_size(transfer) > limits->staging_size)
+        return XH_FAIL(XH_ERROR_TOO_LARGE,
+                       "this queue copies %" PRIu64 " bytes of \"%s\" in one piece, but staging_size is %" PRIu64,
+                       least_piece_size(transfer), xh_name_of(texture), limits->staging_size);
+    if (limits->queues[XH_ROUTE_COPY] != NULL && !transfer->whole.is_readback &&
+        (texture->traits & XH_TRAIT_NEEDS_CLEAR) == 0) {
+        xh_transfer both = *transfer;
+        both.whole.suits_copy_queue = true;
+        if (fit_queue(&both, limits->queues[XH_ROUTE_COPY]) == NULL && least_piece_size(&both) <= limits->staging_size)
+            *transfer = both;
+    }
+    return XH_OK;
+}
+
+/* Taking a texture for new discards it. That is safe if all is replaced, or if nothing else can have written it. */
+static bool may_assume_new(const xh_transfer *transfer)
+{
+    const xh_allocation *texture = transfer->whole.allocation;
+    const xh_texture_shape *shape = &texture->shape.texture;
+    if (transfer->whole.is_readback)
+        return false;
+    if (xh_is_private(texture))
+        return true;
+    return transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
+           xh_is_whole_mip(shape, &transfer->whole.box) && !xh_get_format_info((xh_format)shape->format)->has_stencil;
+}
+
+static xh_result check_before(const xh_transfer *transfer, const xh_queue *queue)
+{
+    const xh_allocation *texture = transfer->whole.allocation;
+    if ((xh_load_u32(&texture->status) & XH_STATUS_COPYING) != 0)
+        return XH_OK;
+    const bool is_given = transfer->whole.before != XH_STATE_AUTO;
+    const xh_state before = is_given ? transfer->whole.before : xh_noted_state(texture);
+    const bool counts_as_new = before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED;
+    if (counts_as_new && xh_is_in_callers_state(texture))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "before must name the state of \"%s\", which was created with an initial state or layout",
+                       xh_name_of(texture));
+    /* Defragmentation notes UNDEFINED for what it moved without contents, and the caller may have drawn since. */
+    if (counts_as_new && !is_given && !may_assume_new(transfer))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "before is needed, as the state of \"%s\" is unknown; give XH_STATE_UNDEFINED if it is new",
+                       xh_name_of(texture));
+    if (before != XH_STATE_AUTO && !xh_can_name_state(queue, before))
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this kind of queue cannot take \"%s\" out of the state it is in before",
+                       xh_name_of(texture));
+    return XH_OK;
+}
+
+xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocation *texture,
+                                    const xh_texture_transfer *desc, uint64_t data_size, bool is_readback,
+                                    xh_transfer *transfer)
+{
+    static const xh_texture_transfer defaults = {0};
+    if (desc == NULL)
+        desc = &defaults;
+    const xh_queue *queue = limits->queues[XH_ROUTE_MAIN];
+    const xh_piece whole = {
+        .allocation = texture, .before = desc->before, .after = desc->after, .is_readback = is_readback};
+    xh_result result = start(limits, &whole, XH_KIND_TEXTURE, transfer);
+    if (result != XH_OK)
+        return result;
+    transfer->desc = *desc;
+    result = check_format(transfer, queue);
+    if (result == XH_OK)
+        result = check_region(transfer);
+    if (result != XH_OK)
+        return result;
+    aim(transfer, desc->mip, desc->layer);
+    result = check_data(transfer, data_size);
+    if (result == XH_OK)
+        result = fit_queues(transfer, limits);
+    return result == XH_OK ? check_before(transfer, queue) : result;
+}
+
+/* Cutting. */
+
+/* How many of `left` items go in a piece: all if they fit, else whole units, and at least one. */
+static uint32_t items_that_fit(uint32_t left, uint64_t item_size, uint32_t unit, uint64_t piece_size)
+{
+    if (left * item_size <= piece_size)
+        return left;
+    return (uint32_t)xh_min(left, xh_max(piece_size / item_size / unit, 1) * unit);
+}
+
+static void cut_texture(xh_transfer *transfer, xh_piece *piece)
+{
+    const xh_piece *whole = &transfer->whole;
+    const uint32_t row = transfer->next_row;
+    const uint32_t slice = transfer->next_slice;
+    const uint32_t slices =
+        items_that_fit(whole->volume.slices - slice, whole->staged.slice, transfer->slice_unit, transfer->piece_size);
+    const uint32_t rows =
+        items_that_fit(whole->volume.rows - row, whole->staged.row * slices, transfer->row_unit, transfer->piece_size);
+    piece->box.origin[1] += row * transfer->block_side;
+    piece->box.origin[2] += slice;
+    piece->box.extent[1] =
+        (uint32_t)xh_min(rows * transfer->block_side, whole->box.extent[1] - row * transfer->block_side);
+    piece->box.extent[2] = slices;
+    piece->volume.rows = rows;
+    piece->volume.slices = slices;
+    piece->staged.slice = whole->staged.row * rows;
+    piece->size = piece->staged.slice * slices;
+    piece->data_offset += slice * whole->data.slice + row * whole->data.row;
+
+    transfer->next_row = row + rows < whole->volume.rows ? row + rows : 0;
+    if (transfer->next_row != 0)
+        return;
+    transfer->next_slice = slice + slices < whole->volume.slices ? slice + slices : 0;
+    if (transfer->next_slice != 0)
+        return;
+    const xh_texture_transfer *desc = &transfer->desc;
+    const bool has_more_mips = whole->box.mip + 1U < desc->mip + desc->mips;
+    transfer->is_done = !has_more_mips && whole->box.layer + 1 == desc->layer + desc->layers;
+    transfer->whole.data_offset += whole->volume.slices * whole->data.slice;
+    if (!transfer->is_done)
+        aim(transfer, has_more_mips ? whole->box.mip + 1U : desc->mip, whole->box.layer + (has_more_mips ? 0 : 1));
+}
+
+bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
+{
+    if (transfer->is_done)
+        return false;
+    xh_piece *whole = &transfer->whole;
+    *piece = *whole;
+    /* A submit may come between two pieces, after which the caller's word is out of date. */
+    whole->before = XH_STATE_AUTO;
+    if (whole->allocation->kind == XH_KIND_TEXTURE) {
+        cut_texture(transfer, piece);
+        return true;
+    }
+    lay_out_bytes(piece, xh_min(whole->size, transfer->piece_size));
+    whole->offset += piece->size;
+    whole->data_offset += piece->size;
+    whole->size -= piece->size;
+    transfer->is_done = whole->size == 0;
+    return true;
+}
+
+void xh_copy_volume(uint8_t *to, xh_pitches to_pitches, const uint8_t *from, xh_pitches from_pitches, xh_volume volume,
+                    bool streams)
+{
+    if (to_pitches.row == volume.row_bytes && from_pitches.row == volume.row_bytes) {
+        volume.row_bytes *= volume.rows;
+        volume.rows = 1;
+    }
+    for (uint32_t slice = 0; slice < volume.slices; slice++) {
+        for (uint32_t row = 0; row < volume.rows; row++) {
+            uint8_t *target = to + slice * to_pitches.slice + row * to_pitches.row;
+            const uint8_t *source = from + slice * from_pitches.slice + row * from_pitches.row;
+            if (streams)
+                xh_stream(target, source, (size_t)volume.row_bytes);
+            else
+                memcpy(target, source, (size_t)volume.row_bytes);
+        }
+    }
+    if (streams)
+        xh_end_streaming();
+}

@@ -1,0 +1,367 @@
+/* Turns pieces into barriers and copies: which queue a resource is on, what state it has, and what must be ordered. */
+#include "common/upload/uploader.h"
+#include "common/util/arithmetic.h"
+#include "common/util/error.h"
+
+#define NO_COPY UINT32_MAX
+/* A write is compared with this many earlier ones at most; past that, a barrier is cheaper. */
+#define MAX_COMPARED 64
+
+typedef struct phase {
+    uint32_t first_barrier;
+    uint32_t first_copy;
+} phase;
+
+typedef struct copy {
+    union {
+        xh_byte_copy bytes;
+        xh_texel_copy texels;
+    };
+    bool is_texture;
+    uint32_t previous; /* the same resource's, since its last barrier */
+} copy;
+
+/* A stretch of a buffer's bytes, or of a texture's rows in the order layer, mip, slice. */
+typedef struct stretch {
+    uint64_t start;
+    uint64_t end;
+} stretch;
+
+typedef struct claim {
+    xh_resource resource;
+    xh_route route;
+    xh_state state;   /* at the end of the plan */
+    xh_state resting; /* that the caller expects */
+    bool is_open;     /* in a state for copies; if on the main queue, it is among open_claims */
+    uint64_t first_batch;
+    /* Its writes since its last barrier. */
+    stretch written;
+    uint32_t write_count;
+    uint32_t last_copy;
+    uint64_t barrier_batch;
+} claim;
+
+static bool reserve_script(const xh_host_allocator *host, xh_script *script, uint32_t barriers)
+{
+    return XH_RESERVE(host, &script->phases, phase, 2) && XH_RESERVE(host, &script->barriers, xh_barrier, barriers) &&
+           XH_RESERVE(host, &script->copies, copy, 1);
+}
+
+/* Barriers from here on come after the copies so far. Without this they join those at the start of the phase. */
+static void start_phase(xh_script *script)
+{
+    *XH_PUSH(&script->phases, phase) = (phase){script->barriers.count, script->copies.count};
+}
+
+static void change_state(xh_uploader *uploader, claim *claimed, xh_state state)
+{
+    *XH_PUSH(&uploader->open.scripts[claimed->route].barriers, xh_barrier) =
+        (xh_barrier){.resource = claimed->resource, .before = claimed->state, .after = state};
+    claimed->state = state;
+}
+
+static void hand_over(xh_uploader *uploader, claim *claimed, xh_state state)
+{
+    xh_script *scripts = uploader->open.scripts;
+    xh_queue *const *queues = uploader->limits.queues;
+    *XH_PUSH(&scripts[XH_ROUTE_COPY].barriers, xh_barrier) =
+        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_RELEASE, queues[XH_ROUTE_MAIN]->family};
+    *XH_PUSH(&scripts[XH_ROUTE_MAIN].barriers, xh_barrier) =
+        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_ACQUIRE, queues[XH_ROUTE_COPY]->family};
+    uploader->open.acquires = true;
+    claimed->route = XH_ROUTE_MAIN;
+    claimed->state = state;
+    claimed->is_open = false;
+}
+
+/* Claims. */
+
+/* Keeps defragmentation off. A move that is under way is spoiled, or else is complete once the pool's lock is ours. */
+static xh_result mark_copying(xh_allocation *allocation)
+{
+    uint32_t status = xh_load_u32(&allocation->status);
+    for (;;) {
+        if ((status & XH_STATUS_COPYING) != 0)
+            return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of \"%s\" that it has not submitted",
+                           xh_name_of(allocation));
+        const uint32_t marks = XH_STATUS_COPYING | ((status & XH_STATUS_MOVING) != 0 ? XH_STATUS_SPOILED : 0);
+        const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, status | marks);
+        if (found == status)
+            break;
+        status = found;
+    }
+    if ((status & XH_STATUS_MOVING) != 0) {
+        xh_pool *pool = xh_block_of(allocation)->pool;
+        xh_acquire_lock(&pool->lock);
+        xh_release_lock(&pool->lock);
+    }
+    return XH_OK;
+}
+
+static xh_state first_state(const xh_piece *piece)
+{
+    const xh_allocation *allocation = piece->allocation;
+    if (piece->before != XH_STATE_AUTO && piece->before != XH_STATE_UNDEFINED)
+        return piece->before;
+    /* Only an alias can become new again. */
+    const bool is_aliased = (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0;
+    const xh_state noted = xh_noted_state(allocation);
+    if (piece->before == XH_STATE_UNDEFINED && (noted == XH_STATE_AUTO || is_aliased))
+        return XH_STATE_UNDEFINED;
+    if (allocation->kind == XH_KIND_TEXTURE)
+        return noted != XH_STATE_AUTO ? noted : XH_STATE_UNDEFINED;
+    return noted == XH_STATE_AUTO && xh_is_private(allocation) ? XH_STATE_UNDEFINED : XH_STATE_COMMON;
+}
+
+/* The copy queue is not ordered with the main one, so it gets only what is new and has its memory to itself. */
+static xh_route first_route(const xh_piece *piece, xh_state state)
+{
+    const uint32_t unfit = XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS;
+    /* Replacing all of a texture needs no `before`, but the caller's commands may still be using it. */
+    const bool is_new =
+        state == XH_STATE_UNDEFINED && (piece->before == XH_STATE_UNDEFINED || xh_is_private(piece->allocation));
+    return piece->suits_copy_queue && is_new && (piece->allocation->traits & unfit) == 0 ? XH_ROUTE_COPY
+                                                                                         : XH_ROUTE_MAIN;
+}
+
+static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
+{
+    xh_allocation *allocation = piece->allocation;
+    const uint32_t *found = xh_find_in_table(&uploader->claim_indices, (uintptr_t)allocation);
+    if (found != NULL) {
+        *index = *found;
+        return XH_OK;
+    }
+    if (!XH_RESERVE(uploader->host, &uploader->claims, claim, 1) ||
+        !xh_reserve_table(uploader->host, &uploader->claim_indices))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    const xh_result result = mark_copying(allocation);
+    if (result != XH_OK)
+        return result;
+    const xh_state state = first_state(piece);
+    *index = *xh_add_to_table(&uploader->claim_indices, (uintptr_t)allocation, uploader->claims.count);
+    *XH_PUSH(&uploader->claims, claim) =
+        (claim){.resource = xh_resource_of(allocation),
+                .route = first_route(piece, state),
+                .state = state,
+                .resting = state != XH_STATE_UNDEFINED ? state : xh_usual_state(allocation),
+                .first_batch = uploader->open.serial};
+    return XH_OK;
+}
+
+void xh_release_claims(xh_uploader *uploader, bool is_dropped)
+{
+    for (uint32_t i = 0; i < uploader->claims.count; i++) {
+        const claim *claimed = XH_ITEM(&uploader->claims, claim, i);
+        xh_allocation *allocation = claimed->resource.allocation;
+        if ((xh_load_u32(&allocation->status) & XH_STATUS_COPYING) == 0)
+            continue; /* freed by a caller who gave up on it */
+        if (!is_dropped || (claimed->route == XH_ROUTE_MAIN && claimed->first_batch <= uploader->last_sent))
+            xh_note_state(allocation, claimed->resting);
+        (void)xh_change_status(allocation, 0, XH_STATUS_COPYING);
+    }
+    uploader->claims.count = 0;
+    uploader->open_claims.count = 0;
+    xh_clear_table(uploader->host, &uploader->claim_indices);
+}
+
+/* Writes that overlap. The two planes of a texel count as one, since hardware may pack them together. */
+
+static stretch stretch_of(const xh_piece *piece)
+{
+    const xh_allocation *allocation = piece->allocation;
+    if (allocation->kind == XH_KIND_BUFFER)
+        return (stretch){piece->offset, piece->offset + piece->size};
+    const xh_texture_shape *shape = &allocation->shape.texture;
+    const xh_box *box = &piece->box;
+    const uint64_t first_slice =
+        ((uint64_t)box->layer * shape->mips + box->mip) * xh_mip_extent(shape, 0, 2) + box->origin[2];
+    return (stretch){first_slice * shape->height + box->origin[1],
+                     (first_slice + box->extent[2] - 1) * shape->height + box->origin[1] + box->extent[1]};
+}
+
+static bool ranges_meet(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size)
+{
+    return a < b + b_size && b < a + a_size;
+}
+
+static bool copies_meet(const copy *a, const copy *b)
+{
+    if (!a->is_texture)
+        return ranges_meet(a->bytes.destination_offset, a->bytes.size, b->bytes.destination_offset, b->bytes.size);
+    const xh_box *first = &a->texels.box;
+    const xh_box *second = &b->texels.box;
+    bool meet = first->layer == second->layer && first->mip == second->mip;
+    for (int axis = 0; axis < 3; axis++)
+        meet =
+            meet && ranges_meet(first->origin[axis], first->extent[axis], second->origin[axis], second->extent[axis]);
+    return meet;
+}
+
+static bool may_overlap(const xh_uploader *uploader, const claim *claimed, stretch range, const copy *write)
+{
+    if (range.start >= claimed->written.end || range.end <= claimed->written.start)
+        return false;
+    if (claimed->write_count > MAX_COMPARED || claimed->barrier_batch != uploader->open.serial)
+        return true;
+    const xh_array *copies = &uploader->open.scripts[claimed->route].copies;
+    for (uint32_t i = claimed->last_copy; i != NO_COPY; i = XH_ITEM(copies, copy, i)->previous) {
+        if (copies_meet(XH_ITEM(copies, copy, i), write))
+            return true;
+    }
+    return false;
+}
+
+/* Pieces. */
+
+static copy copy_of(const xh_piece *piece, xh_resource resource, xh_room room)
+{
+    const xh_resource page = xh_resource_of(room.page->buffer);
+    if (piece->allocation->kind == XH_KIND_TEXTURE)
+        return (copy){
+            .texels = {resource, page, room.offset, (uint32_t)piece->staged.row, piece->is_readback, piece->box},
+            .is_texture = true};
+    const uint64_t offset = xh_buffer_offset(piece->allocation) + piece->offset;
+    if (piece->is_readback)
+        return (copy){.bytes = {resource, page, offset, room.offset, piece->size}};
+    return (copy){.bytes = {page, resource, room.offset, offset, piece->size}};
+}
+
+/* Puts a barrier before the piece's copy. */
+static void prepare_claim(xh_uploader *uploader, uint32_t index, xh_state state, bool leaves_copy_queue)
+{
+    claim *claimed = XH_ITEM(&uploader->claims, claim, index);
+    if (leaves_copy_queue) {
+        start_phase(&uploader->open.scripts[XH_ROUTE_COPY]);
+        hand_over(uploader, claimed, state);
+    } else {
+        if (claimed->is_open)
+            start_phase(&uploader->open.scripts[claimed->route]);
+        change_state(uploader, claimed, state);
+    }
+    if (!claimed->is_open && claimed->route == XH_ROUTE_MAIN)
+        *XH_PUSH(&uploader->open_claims, uint32_t) = index;
+    claimed->is_open = true;
+    claimed->written = (stretch){UINT64_MAX, 0};
+    claimed->write_count = 0;
+    claimed->last_copy = NO_COPY;
+    claimed->barrier_batch = uploader->open.serial;
+}
+
+xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_room room)
+{
+    xh_batch *batch = &uploader->open;
+    const xh_host_allocator *host = uploader->host;
+    if (!reserve_script(host, &batch->scripts[XH_ROUTE_MAIN], 1) ||
+        !XH_RESERVE(host, &uploader->open_claims, uint32_t, 1) ||
+        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_script(host, &batch->scripts[XH_ROUTE_COPY], 1)))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    uint32_t index = 0;
+    const xh_result result = find_claim(uploader, piece, &index);
+    if (result != XH_OK)
+        return result;
+    claim *claimed = XH_ITEM(&uploader->claims, claim, index);
+    if (piece->after != XH_STATE_AUTO)
+        claimed->resting = piece->after;
+    if (!xh_can_name_state(uploader->limits.queues[XH_ROUTE_MAIN], claimed->resting))
+        claimed->resting = XH_STATE_COMMON;
+    if (room.page == NULL) {
+        prepare_claim(uploader, index, XH_STATE_COMMON, false);
+        return XH_OK;
+    }
+
+    copy planned = copy_of(piece, claimed->resource, room);
+    const stretch range = stretch_of(piece);
+    const xh_state state = piece->is_readback ? XH_STATE_COPY_SOURCE : XH_STATE_COPY_DESTINATION;
+    const bool leaves_copy_queue = claimed->route == XH_ROUTE_COPY && !piece->suits_copy_queue;
+    if (!claimed->is_open || claimed->state != state || leaves_copy_queue ||
+        (!piece->is_readback && may_overlap(uploader, claimed, range, &planned)))
+        prepare_claim(uploader, index, state, leaves_copy_queue);
+    xh_script *script = &batch->scripts[claimed->route];
+    planned.previous = claimed->last_copy;
+    claimed->last_copy = script->copies.count;
+    claimed->write_count++;
+    claimed->written = (stretch){xh_min(claimed->written.start, range.start), xh_max(claimed->written.end, range.end)};
+    *XH_PUSH(&script->copies, copy) = planned;
+    room.page->unsent[claimed->route] = room.page->last_batch = batch->serial;
+    batch->bytes += piece->size;
+    return XH_OK;
+}
+
+static bool is_read_into(const xh_page *page, const xh_batch *batch)
+{
+    return page->is_readback && page->unsent[XH_ROUTE_MAIN] == batch->serial;
+}
+
+xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
+{
+    xh_batch *batch = &uploader->open;
+    xh_script *script = &batch->scripts[XH_ROUTE_MAIN];
+    const uint32_t handovers =
+        hands_over && uploader->limits.queues[XH_ROUTE_COPY] != NULL ? uploader->claims.count : 0;
+    uint32_t barriers = uploader->open_claims.count + handovers;
+    for (const xh_page *page = uploader->pages; page != NULL; page = page->next)
+        barriers += is_read_into(page, batch);
+    if (barriers == 0)
+        return XH_OK;
+    if (!reserve_script(uploader->host, script, barriers) ||
+        (handovers != 0 && !reserve_script(uploader->host, &batch->scripts[XH_ROUTE_COPY], handovers)))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+
+    start_phase(script);
+    for (uint32_t i = 0; i < uploader->open_claims.count; i++) {
+        claim *claimed = XH_ITEM(&uploader->claims, claim, *XH_ITEM(&uploader->open_claims, uint32_t, i));
+        change_state(uploader, claimed, claimed->resting);
+        claimed->is_open = false;
+    }
+    uploader->open_claims.count = 0;
+    if (handovers != 0)
+        start_phase(&batch->scripts[XH_ROUTE_COPY]);
+    for (uint32_t i = 0; i < handovers; i++) {
+        claim *claimed = XH_ITEM(&uploader->claims, claim, i);
+        if (claimed->route == XH_ROUTE_COPY)
+            hand_over(uploader, claimed, claimed->resting);
+    }
+    for (const xh_page *page = uploader->pages; page != NULL; page = page->next) {
+        if (is_read_into(page, batch))
+            *XH_PUSH(&script->barriers, xh_barrier) = (xh_barrier){.resource = xh_resource_of(page->buffer),
+                                                                   .before = XH_STATE_COPY_DESTINATION,
+                                                                   .after = XH_STATE_COMMON};
+    }
+    /* If recording fails, more pieces may follow in this batch. */
+    start_phase(script);
+    return XH_OK;
+}
+
+xh_result xh_announce_script(const xh_script *script, xh_commands *commands)
+{
+    bool has_room = true;
+    for (uint32_t i = 0; i < script->barriers.count && has_room; i++)
+        has_room = xh_announce(commands, XH_ITEM(&script->barriers, xh_barrier, i)->resource);
+    for (uint32_t i = 0; i < script->copies.count && has_room; i++) {
+        const copy *planned = XH_ITEM(&script->copies, copy, i);
+        has_room = xh_announce(commands, planned->is_texture ? planned->texels.buffer : planned->bytes.source) &&
+                   xh_announce(commands, planned->is_texture ? planned->texels.texture : planned->bytes.destination);
+    }
+    return has_room ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+void xh_record_script(const xh_script *script, xh_commands *commands)
+{
+    phase start = {0, 0};
+    for (uint32_t i = 0; i <= script->phases.count; i++) {
+        const phase end = i < script->phases.count ? *XH_ITEM(&script->phases, phase, i)
+                                                   : (phase){script->barriers.count, script->copies.count};
+        if (end.first_barrier > start.first_barrier)
+            xh_record_barriers(commands, XH_ITEM(&script->barriers, xh_barrier, start.first_barrier),
+                               end.first_barrier - start.first_barrier);
+        for (uint32_t j = start.first_copy; j < end.first_copy; j++) {
+            const copy *planned = XH_ITEM(&script->copies, copy, j);
+            if (planned->is_texture)
+                xh_record_texel_copy(commands, &planned->texels);
+            else
+                xh_record_byte_copy(commands, &planned->bytes);
+        }
+        start = end;
+    }
+}
