@@ -6,6 +6,15 @@ add_library(xh_test_platform INTERFACE)
 target_include_directories(xh_test_platform INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(xh_test_platform INTERFACE xh_example_support Cmocka::Cmocka)
 xh_add_helper(xh_test_support support xh_test_platform)
+
+# SwiftShader is the tests' second adapter. Linux distributions have it only as a part of Chromium.
+if(NOT WIN32 AND NOT CMAKE_CROSSCOMPILING)
+    find_file(XH_SWIFTSHADER vk_swiftshader_icd.json REQUIRED DOC "SwiftShader's manifest; empty to do without it"
+        PATHS /usr/lib/chromium /usr/lib64/chromium-browser /snap/chromium/current/usr/lib/chromium-browser
+            /opt/google/chrome)
+endif()
+set_property(SOURCE support/fixture_vulkan.c PROPERTY COMPILE_DEFINITIONS XH_SWIFTSHADER="${XH_SWIFTSHADER}")
+
 xh_add_helper(xh_test_sim sim xh_test_support)
 
 function(xh_add_test label source)

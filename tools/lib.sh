@@ -46,7 +46,11 @@ install_test_packages() {
     install_build_packages
     install_packages g++ git pkgconf libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 \
         libgl1-mesa-dri libopengl-dev python3
-    command -v chromedriver >/dev/null || install_packages chromium-driver # for the viewer's test
+    # Chromium opens the viewer, and its SwiftShader is the tests' second adapter.
+    command -v chromedriver >/dev/null || install_packages chromium-driver
+    if apt-cache show chromium-common 2>/dev/null | grep -q '^Version:'; then
+        install_packages chromium-common
+    fi
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

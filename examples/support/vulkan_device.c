@@ -6,12 +6,15 @@
 
 #define COUNT(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
+#define DRIVER_VARIABLE "VK_DRIVER_FILES"
 #define NEVER_CORE UINT32_MAX
 
 #ifdef _WIN32
 #define OS_HANDLES "_win32"
+#define VALIDATION_PACKAGE "the Vulkan SDK"
 #else
 #define OS_HANDLES "_fd"
+#define VALIDATION_PACKAGE "the package vulkan-validationlayers"
 #endif
 
 enum {
@@ -75,12 +78,39 @@ static bool create_instance(vulkan_device *device, bool validation)
                                        .ppEnabledExtensionNames = extensions};
     const VkResult result = vkCreateInstance(&info, NULL, &device->instance);
     if (result == VK_ERROR_LAYER_NOT_PRESENT)
-        return fail("the validation layer is not installed", result);
+        return fail(VALIDATION_LAYER " is not installed; it comes with " VALIDATION_PACKAGE, result);
     if (result != VK_SUCCESS)
         return fail("no instance; is a driver installed?", result);
     /* The loader's own entry points, which serve every instance. */
     volkLoadInstanceOnly(device->instance);
     return true;
+}
+
+/* A null value removes the variable. */
+static void set_variable(const char *name, const char *value)
+{
+#ifdef _WIN32
+    _putenv_s(name, value ? value : "");
+#else
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+#endif
+}
+
+/* The loader reads its list of drivers from the environment, and only while it creates an instance. */
+static bool create_instance_on_driver(vulkan_device *device, const vulkan_options *options)
+{
+    if (!options->driver)
+        return create_instance(device, options->validation);
+    char before[4096];
+    const char *listed = getenv(DRIVER_VARIABLE);
+    snprintf(before, sizeof before, "%s", listed ? listed : "");
+    set_variable(DRIVER_VARIABLE, options->driver);
+    const bool created = create_instance(device, options->validation);
+    set_variable(DRIVER_VARIABLE, before[0] ? before : NULL);
+    return created;
 }
 
 static void note_layer_version(void)
@@ -128,7 +158,7 @@ static bool has_luid(VkPhysicalDevice candidate, const uint8_t *luid)
     return id.deviceLUIDValid && memcmp(id.deviceLUID, luid, VK_LUID_SIZE) == 0;
 }
 
-VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const uint8_t *luid,
+VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const vulkan_options *options,
                                                VkPhysicalDeviceProperties *properties)
 {
     /* The instance may be vkd3d's, for which volk has loaded nothing. */
@@ -144,7 +174,9 @@ VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const uint8_
     for (uint32_t i = 0; i < count; i++) {
         VkPhysicalDeviceProperties candidate;
         describe(candidates[i], &candidate);
-        if (luid && !has_luid(candidates[i], luid))
+        if (options && options->adapter && options->adapter != i + 1)
+            continue;
+        if (options && options->luid && !has_luid(candidates[i], options->luid))
             continue;
         if (!best || rank(candidate.deviceType) > rank(properties->deviceType)) {
             best = candidates[i];
@@ -302,16 +334,27 @@ bool vulkan_load(void)
            fail("the loader is not installed", VK_ERROR_INITIALIZATION_FAILED);
 }
 
+uint32_t vulkan_count_adapters(void)
+{
+    vulkan_device probe = {.api_version = VK_API_VERSION_1_1};
+    uint32_t count = 0;
+    if (!vulkan_load() || !create_instance(&probe, false))
+        return 0;
+    const VkResult result = vkEnumeratePhysicalDevices(probe.instance, &count, NULL);
+    vkDestroyInstance(probe.instance, NULL);
+    return result == VK_SUCCESS || fail("no physical device", result) ? count : 0;
+}
+
 static bool bring_up(vulkan_device *device, const vulkan_options *options)
 {
     if (!vulkan_load())
         return false;
     const uint32_t loader_version = lower_version(volkGetInstanceVersion(), VK_HEADER_VERSION_COMPLETE);
     device->api_version = options->api_version ? options->api_version : loader_version;
-    if (!create_instance(device, options->validation) || (options->validation && !create_messenger(device)))
+    if (!create_instance_on_driver(device, options) || (options->validation && !create_messenger(device)))
         return false;
 
-    device->physical_device = vulkan_choose_physical_device(device->instance, options->luid, &device->properties);
+    device->physical_device = vulkan_choose_physical_device(device->instance, options, &device->properties);
     if (!device->physical_device)
         return fail("no physical device", VK_ERROR_INITIALIZATION_FAILED);
     device->api_version = lower_version(device->api_version, device->properties.apiVersion);

@@ -32,7 +32,9 @@ typedef struct vulkan_options {
     uint32_t api_version; /* 0: the highest that the headers, the loader and the device share */
     uint32_t without;     /* vulkan_feature bits to leave off; all others are on where the device has them */
     bool validation;      /* the Khronos layer, with synchronisation validation */
-    const uint8_t *luid;  /* the adapter to open on Windows; null for the best one */
+    const uint8_t *luid;  /* the adapter to open on Windows; null for any */
+    uint32_t adapter;     /* its place in the loader's list, counted from 1; 0 for the best one */
+    const char *driver;   /* the manifest of the one driver to load; null for those of the system */
 } vulkan_options;
 
 typedef struct vulkan_queue {
@@ -79,9 +81,12 @@ xh_vk_allocator_desc vulkan_allocator_desc(const vulkan_device *device);
 /* Loads the Vulkan loader, once. On failure, prints the cause. */
 bool vulkan_load(void);
 
-/* A discrete GPU before an integrated one, and any GPU before a CPU renderer; with `luid`, only that adapter. Null if
- * there is none. */
-VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const uint8_t *luid,
+/* The physical devices that the loader lists. On failure, prints the cause and returns 0. */
+uint32_t vulkan_count_adapters(void);
+
+/* Among those that the options' `luid` and `adapter` allow: a discrete GPU before an integrated one, and any GPU before
+ * a CPU renderer. Options may be null. Null if there is none. */
+VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const vulkan_options *options,
                                                VkPhysicalDeviceProperties *properties);
 
 /* The errors and validity warnings of all devices so far. Each is also printed. */

@@ -21,6 +21,7 @@ typedef struct fixture_options {
     xh_api api;
     uint32_t api_version; /* as in vulkan_options */
     uint32_t without;
+    bool second_adapter; /* Vulkan on SwiftShader. Skips the test where that is absent by design, or the first too */
 } fixture_options;
 
 typedef struct fixture {

@@ -19,11 +19,24 @@ static vulkan_commands *commands(const fixture *r)
     return r->commands;
 }
 
+/* The variable serves programs that were built on another machine. */
+static const char *swiftshader_manifest(void)
+{
+    const char *manifest = getenv("XH_SWIFTSHADER");
+    if (!manifest)
+        manifest = XH_SWIFTSHADER;
+    const char *first = getenv("VK_DRIVER_FILES");
+    skip_unless(manifest[0], "this platform has no SwiftShader to be a second adapter");
+    skip_unless(!first || strcmp(first, manifest) != 0, "SwiftShader is the only adapter");
+    return manifest;
+}
+
 static void open_device(fixture *r, const fixture_options *options)
 {
     /* Wine passes no layers on. Everywhere else a missing layer fails the tests. */
     r->vulkan = vulkan_open(&(vulkan_options){.api_version = options->api_version,
                                               .without = options->without,
+                                              .driver = options->second_adapter ? swiftshader_manifest() : NULL,
                                               .validation = !under_wine() && !THREAD_SANITIZER});
     assert_non_null(r->vulkan);
     const vulkan_device *d = r->vulkan;
