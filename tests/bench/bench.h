@@ -21,7 +21,7 @@
 #define ABSENT ((double)NAN)
 
 enum {
-    MAX_TURNS = 9
+    MAX_TURNS = 7
 };
 
 /* The order in which sides take their turns, and their index in any array of them. */
@@ -32,11 +32,11 @@ typedef enum role {
     ROLES,
 } role;
 
-typedef struct tally {
+typedef struct run_totals {
     uint32_t met;
     uint32_t missed;
     uint32_t rows;
-} tally;
+} run_totals;
 
 typedef struct bench {
     uint64_t seed;
@@ -48,7 +48,7 @@ typedef struct bench {
     uint32_t cores;
     const char *workload; /* the one that is running */
     vulkan_device *device;
-    tally *tally;
+    run_totals *totals;
 } bench;
 
 typedef struct case_name {
@@ -67,8 +67,22 @@ typedef struct row {
     double driver;
     double least_ratio; /* a target, or 0 */
     double most_excess; /* a target, or 0: (ours - driver) / (theirs - driver) */
+    double most_ours;   /* a target, or 0 */
     char note[160];
 } row;
+
+/* The geometric mean of several rows. Give `row` its name and targets, and leave the rest zero. */
+typedef struct mean {
+    row row;
+    double our_logs;
+    double their_logs;
+    uint32_t count;
+} mean;
+
+/* A workload that is judged by its mean still needs this ratio in each case. */
+#define LEAST_CASE_RATIO 1.3
+/* For calls that are too cheap to matter: up to 1.5 times the peer's time. */
+#define SMALL_CALL_RATIO (1 / 1.5)
 
 /* Names a case and says whether to run it. If so, shows it as progress. */
 bool begin_case(const bench *run, case_name *name, const char *format, ...) __attribute__((format(printf, 3, 4)));
@@ -76,6 +90,9 @@ case_name name_case(const char *format, ...) __attribute__((format(printf, 1, 2)
 void add_note(row *result, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void print_heading(const bench *run);
 void print_row(const bench *run, const row *result);
+void add_to_mean(mean *self, const row *result);
+/* Prints nothing if --case may have left out some of its rows. */
+void print_mean(const bench *run, const mean *self);
 
 /* Ends the workload with a message. No figure is printed for work that failed. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -113,14 +130,13 @@ void bench_virtual(const bench *run);
 void bench_slice(const bench *run);
 void bench_threads(const bench *run);
 void bench_waste(const bench *run);
-void bench_hitch(const bench *run);
+void bench_frames(const bench *run);
 void bench_d3d12(const bench *run);
-void bench_d3d12_slices(const bench *run);
 void bench_defrag(const bench *run);
 void bench_calls(const bench *run);
 void bench_million(const bench *run);
 void bench_upload(const bench *run);
-void bench_frame(const bench *run);
+void bench_uniforms(const bench *run);
 void bench_share(const bench *run);
 
 #endif

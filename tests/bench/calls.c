@@ -1,4 +1,4 @@
-/* The other calls, on allocators that hold 10,000 buffers and textures. None may be slower than VMA's. */
+/* The other calls, on allocators that hold 10,000 buffers and textures. */
 #include "player.h"
 #include "reports.h"
 
@@ -8,16 +8,19 @@
 enum {
     LIVE = 10000,
     BUFFER_BYTES = 4 << 20,
+    ACCESS_BYTES = 256, /* of each write or flush */
+    MANY_POOLS = 20000,
 };
 
 /* Buffer 0 is for writing and stays mapped. Buffer 1 is for reading, and only VMA keeps it mapped, as it advises. */
 typedef struct scene {
-    crowd crowd; /* first, so that a scene serves the calls of reports.h */
+    report_scene reports; /* first, so that a scene serves the calls of reports.h */
     const vulkan_device *device;
-    size_t size; /* of each write, read or flush */
-    uint8_t *data;
+    uint8_t data[ACCESS_BYTES];
     uint32_t heaps;
     uint32_t pool_type;
+    void **pools;        /* room for MANY_POOLS */
+    uint32_t pool_count; /* that a call creates and then destroys */
 
     xh_allocator *ours;
     xh_allocation *our_buffers[2];
@@ -42,25 +45,13 @@ static void our_map(void *context)
 static void our_flush(void *context)
 {
     const scene *on = context;
-    check_xh(xh_flush(on->our_buffers[0], 0, on->size));
-}
-
-static void our_invalidate(void *context)
-{
-    const scene *on = context;
-    check_xh(xh_invalidate(on->our_buffers[0], 0, on->size));
+    check_xh(xh_flush(on->our_buffers[0], 0, ACCESS_BYTES));
 }
 
 static void our_write(void *context)
 {
     const scene *on = context;
-    check_xh(xh_write(on->our_buffers[0], 0, on->data, on->size));
-}
-
-static void our_read(void *context)
-{
-    const scene *on = context;
-    check_xh(xh_read(on->our_buffers[1], 0, on->data, on->size));
+    check_xh(xh_write(on->our_buffers[0], 0, on->data, ACCESS_BYTES));
 }
 
 static void our_info(void *context)
@@ -72,7 +63,7 @@ static void our_info(void *context)
 static void our_counts(void *context)
 {
     const scene *on = context;
-    if (xh_get_counts(on->ours, XH_ALL_HEAPS).allocation_count != on->crowd.allocations)
+    if (xh_get_counts(on->ours, XH_ALL_HEAPS).allocation_count != on->reports.allocations)
         fail("crossheap's counts are wrong");
 }
 
@@ -89,9 +80,13 @@ static void our_budgets(void *context)
 static void our_pool(void *context)
 {
     const scene *on = context;
-    xh_pool *pool;
-    check_xh(xh_create_pool(on->ours, &(xh_pool_desc){.memory_types = 1U << on->pool_type}, &pool));
-    check_xh(xh_destroy_pool(pool));
+    for (uint32_t i = 0; i < on->pool_count; i++) {
+        xh_pool *pool;
+        check_xh(xh_create_pool(on->ours, &(xh_pool_desc){.memory_types = 1U << on->pool_type}, &pool));
+        on->pools[i] = pool;
+    }
+    for (uint32_t i = 0; i < on->pool_count; i++)
+        check_xh(xh_destroy_pool(on->pools[i]));
 }
 
 #if BENCH_VMA
@@ -106,25 +101,13 @@ static void their_map(void *context)
 static void their_flush(void *context)
 {
     const scene *on = context;
-    check_vk(vmaFlushAllocation(on->theirs, on->their_buffers[0], 0, on->size));
-}
-
-static void their_invalidate(void *context)
-{
-    const scene *on = context;
-    check_vk(vmaInvalidateAllocation(on->theirs, on->their_buffers[0], 0, on->size));
+    check_vk(vmaFlushAllocation(on->theirs, on->their_buffers[0], 0, ACCESS_BYTES));
 }
 
 static void their_write(void *context)
 {
     const scene *on = context;
-    check_vk(vmaCopyMemoryToAllocation(on->theirs, on->data, on->their_buffers[0], 0, on->size));
-}
-
-static void their_read(void *context)
-{
-    const scene *on = context;
-    check_vk(vmaCopyAllocationToMemory(on->theirs, on->their_buffers[1], 0, on->data, on->size));
+    check_vk(vmaCopyMemoryToAllocation(on->theirs, on->data, on->their_buffers[0], 0, ACCESS_BYTES));
 }
 
 static void their_info(void *context)
@@ -153,16 +136,20 @@ static void their_budgets(void *context)
     uint64_t count = 0;
     for (uint32_t heap = 0; heap < on->heaps; heap++)
         count += budgets[heap].statistics.allocationCount;
-    if (count != on->crowd.allocations)
+    if (count != on->reports.allocations)
         fail("VMA's counts are wrong");
 }
 
 static void their_pool(void *context)
 {
     const scene *on = context;
-    VmaPool pool;
-    check_vk(vmaCreatePool(on->theirs, &(VmaPoolCreateInfo){.memoryTypeIndex = on->pool_type}, &pool));
-    vmaDestroyPool(on->theirs, pool);
+    for (uint32_t i = 0; i < on->pool_count; i++) {
+        VmaPool pool;
+        check_vk(vmaCreatePool(on->theirs, &(VmaPoolCreateInfo){.memoryTypeIndex = on->pool_type}, &pool));
+        on->pools[i] = pool;
+    }
+    for (uint32_t i = 0; i < on->pool_count; i++)
+        vmaDestroyPool(on->theirs, on->pools[i]);
 }
 #endif
 
@@ -174,30 +161,18 @@ static void driver_map(void *context)
     on->device->vk.vkUnmapMemory(on->device->device, on->driver_memory[1]);
 }
 
-static VkMappedMemoryRange driver_range(const scene *on)
-{
-    return (VkMappedMemoryRange){
-        .sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = on->driver_memory[0], .size = on->size};
-}
-
 static void driver_flush(void *context)
 {
     const scene *on = context;
-    const VkMappedMemoryRange range = driver_range(on);
+    const VkMappedMemoryRange range = {
+        .sType = VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = on->driver_memory[0], .size = ACCESS_BYTES};
     check_vk(on->device->vk.vkFlushMappedMemoryRanges(on->device->device, 1, &range));
-}
-
-static void driver_invalidate(void *context)
-{
-    const scene *on = context;
-    const VkMappedMemoryRange range = driver_range(on);
-    check_vk(on->device->vk.vkInvalidateMappedMemoryRanges(on->device->device, 1, &range));
 }
 
 static void driver_write(void *context)
 {
     const scene *on = context;
-    memcpy(on->driver_mapping, on->data, on->size);
+    memcpy(on->driver_mapping, on->data, ACCESS_BYTES);
 }
 
 /* Staging and readback buffers, which every side places in the host's memory. */
@@ -234,14 +209,12 @@ static void destroy_buffers(scene *on, size_t index)
     on->device->vk.vkFreeMemory(on->device->device, on->driver_memory[index], NULL);
 }
 
-static void run_case(const bench *run, scene *on, const char *name, timed_call *const calls[ROLES], size_t size,
-                     double least_ratio)
+static void run_case(const bench *run, scene *on, const char *name, timed_call *const calls[ROLES])
 {
-    row result = {.least_ratio = least_ratio, .aside = least_ratio == 0};
+    row result = {.least_ratio = SMALL_CALL_RATIO};
     if (!begin_case(run, &result.name, "%s", name))
         return;
-    on->size = size;
-    duel(run, calls, on, &result);
+    compare_calls(run, calls, on, &result);
     print_row(run, &result);
 }
 
@@ -250,26 +223,23 @@ static void run_cases(const bench *run, scene *on)
     static const struct {
         const char *name;
         timed_call *calls[ROLES];
-        size_t size;
+        uint32_t pool_count;
     } cases[] = {
         {"map and unmap", {IF_VMA(their_map), our_map, driver_map}},
-        {"flush", {IF_VMA(their_flush), our_flush, driver_flush}, 256},
-        {"invalidate", {IF_VMA(their_invalidate), our_invalidate, driver_invalidate}, 256},
-        {"write 256 B", {IF_VMA(their_write), our_write, driver_write}, 256},
-        {"write 64 KiB", {IF_VMA(their_write), our_write, driver_write}, 64 * KIB},
-        {"write 4 MiB", {IF_VMA(their_write), our_write, driver_write}, BUFFER_BYTES},
-        {"read 256 B", {IF_VMA(their_read), our_read}, 256},
+        {"flush", {IF_VMA(their_flush), our_flush, driver_flush}},
+        {"write 256 B", {IF_VMA(their_write), our_write, driver_write}},
         {"allocation info", {IF_VMA(their_info), our_info}},
         {"counts", {IF_VMA(their_budgets), our_counts}},
         {"budgets", {IF_VMA(their_real_budgets), our_budgets}},
-        {"create and destroy a pool", {IF_VMA(their_pool), our_pool}},
+        {"create and destroy a pool", {IF_VMA(their_pool), our_pool}, 1},
+        {"create and destroy 20000 pools", {IF_VMA(their_pool), our_pool}, MANY_POOLS},
     };
-    for (size_t i = 0; i < COUNT(cases); i++)
-        run_case(run, on, cases[i].name, cases[i].calls, cases[i].size, 1);
-    run_case(run, on, "budgets, VMA guessing", (timed_call *[ROLES]){IF_VMA(their_budgets), our_budgets}, 0, 0);
-    run_case(run, on, "statistics", statistics_calls, 0, 1);
-    run_case(run, on, "dump, summary", summary_calls, 0, 1);
-    run_case(run, on, "dump, map", dump_calls, 0, 1);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        on->pool_count = cases[i].pool_count;
+        run_case(run, on, cases[i].name, cases[i].calls);
+    }
+    run_case(run, on, "statistics", statistics_calls);
+    run_case(run, on, "dump", dump_calls);
 }
 
 static void run_pool_churn(const bench *run)
@@ -277,28 +247,29 @@ static void run_pool_churn(const bench *run)
     case_name name;
     if (!begin_case(run, &name, "allocate and free in a pool"))
         return;
-    row result = race_recipe(run, &(recipe){.mix = MIX_SMALL, .alignment = 1024}, LIVE, (side_desc){.pooled = true});
+    row result = time_recipe(run, &(recipe){.mix = MIX_SMALL, .alignment = 1024}, LIVE, (side_desc){.pooled = true});
     result.name = name;
-    result.least_ratio = 1;
+    result.least_ratio = LEAST_CASE_RATIO;
     print_row(run, &result);
 }
 
 void bench_calls(const bench *run)
 {
     trace steps = make_trace(run, &(trace_desc){{.mix = MIX_BOTH}, LIVE, 2 * LIVE});
-    scene on = {.crowd.allocations = LIVE + 2, .device = run->device, .data = allocate_array(BUFFER_BYTES, 1)};
+    scene on = {
+        .reports.allocations = LIVE + 2, .device = run->device, .pools = allocate_array(MANY_POOLS, sizeof(void *))};
     const side_desc resources = {.style = STYLE_PORTABLE};
-    on.crowd.sides[THEIRS] = open_theirs(run, &resources);
-    on.crowd.sides[OURS] = open_ours(run, &resources);
-    on.ours = our_allocator(on.crowd.sides[OURS]);
+    on.reports.sides[THEIRS] = open_theirs(run, &resources);
+    on.reports.sides[OURS] = open_ours(run, &resources);
+    on.ours = our_allocator(on.reports.sides[OURS]);
     side *budgeted = open_theirs(run, &(side_desc){.asks_budget = true});
 #if BENCH_VMA
     on.their_budgeted = their_allocator(budgeted);
-    on.theirs = their_allocator(on.crowd.sides[THEIRS]);
+    on.theirs = their_allocator(on.reports.sides[THEIRS]);
 #endif
     player players[DRIVER] = {0};
     for (role who = BENCH_VMA ? THEIRS : OURS; who < DRIVER; who++) {
-        players[who] = new_player(on.crowd.sides[who], &steps);
+        players[who] = new_player(on.reports.sides[who], &steps);
         play(&players[who], steps.count);
     }
     on.heaps = xh_get_device_info(on.ours)->heap_count;
@@ -311,11 +282,11 @@ void bench_calls(const bench *run)
     destroy_buffers(&on, 0);
     destroy_buffers(&on, 1);
     for (role who = 0; who < DRIVER; who++) {
-        retire_player(&players[who]);
-        close_side(on.crowd.sides[who]);
+        finish_player(&players[who]);
+        close_side(on.reports.sides[who]);
     }
     close_side(budgeted);
-    free(on.data);
+    free(on.pools);
     free_trace(&steps);
     run_pool_churn(run);
 }

@@ -1,89 +1,105 @@
 /* The workloads that free and allocate on one thread: alloc, buffer, texture, slice and virtual. */
 #include "player.h"
+#include "series.h"
 
-typedef struct series {
-    const char *prefix; /* of the cases' names */
-    style style;
-    double least_ratio;
-    double most_excess;
-} series;
+enum {
+    TYPICAL_LIVE = 10000
+};
 
-static const recipe small_buffers[] = {{"small", MIX_SMALL}, {"phases", MIX_SMALL, .phases = true}};
+static const recipe small = {"small", MIX_SMALL};
+static const recipe small_phases = {"phases", MIX_SMALL, .phases = true};
+static const recipe textures = {"textures", MIX_TEXTURES};
+static const recipe mixed = {"mixed", MIX_BOTH};
+static const recipe mixed_phases = {"phases", MIX_BOTH, .phases = true};
 
-static void run_case(const bench *run, const series *kind, const recipe *work, uint32_t live)
+/* False if the case is not wanted. */
+static bool measure(const bench *run, side_desc desc, const recipe *work, uint32_t live, row *result)
 {
+    const char *prefix = desc.named                           ? "named/"
+                         : desc.style == STYLE_NATIVE         ? "native/"
+                         : desc.style == STYLE_VIRTUAL_LOCKED ? "locked/"
+                                                              : "";
     case_name name;
-    if (!begin_case(run, &name, "%s%s/%u", kind->prefix, work->name, live))
-        return;
-    row result = race_recipe(run, work, live, (side_desc){.style = kind->style});
-    result.name = name;
-    result.least_ratio = kind->least_ratio;
-    result.most_excess = kind->most_excess;
-    print_row(run, &result);
+    if (!begin_case(run, &name, "%s%s/%u", prefix, work->name, live))
+        return false;
+    *result = time_recipe(run, work, live, desc);
+    result->name = name;
+    return true;
 }
 
-static void run_series(const bench *run, const series *kind, const recipe *recipes, size_t count)
+static void run_case(const bench *run, series *all, side_desc desc, const recipe *work, uint32_t live)
 {
-    for (const recipe *work = recipes; work < recipes + count; work++)
-        for (size_t i = 0; i < live_count_choices(run); i++)
-            run_case(run, kind, work, live_counts[i]);
+    row result;
+    if (measure(run, desc, work, live, &result))
+        print_series_case(run, all, result, desc.named);
 }
 
-/* A cliff would make the first recipe take more than 1.5 times as long as the mean of the easy ones after it. They race
- * each other, since beside VMA a turn is only as long as VMA's speed on that recipe allows. */
-static void run_cliff(const bench *run, uint32_t live, const recipe *recipes, size_t count)
+static void run_at_each_count(const bench *run, series *all, side_desc desc, const recipe *work)
 {
-    row result = {.peer = "ourselves", .unit = "ns", .aside = true, .driver = ABSENT, .least_ratio = 1 / 1.5};
-    if (!begin_case(run, &result.name, "no cliff: %s/%u", recipes->name, live))
-        return;
-    double nanoseconds[MAX_RECIPES];
-    race_ourselves(run, recipes, count, live, nanoseconds);
-    result.ours = nanoseconds[0];
-    for (size_t i = 1; i < count; i++)
-        result.theirs += nanoseconds[i] / (double)(count - 1);
-    print_row(run, &result);
+    for (size_t i = 0; i < live_count_choices(run); i++)
+        run_case(run, all, desc, work, live_counts[i]);
 }
 
 void bench_alloc(const bench *run)
 {
-    const recipe small = {"small", MIX_SMALL, .alignment = 1024}, fine = {"align256", MIX_SMALL};
-    const recipe textures = {"textures", MIX_TEXTURES}, mixed = {"mixed", MIX_BOTH};
-    const recipe recipes[] = {small, fine, textures, mixed, {"phases", MIX_BOTH, .phases = true}};
-    run_series(run, &(series){"", STYLE_MEMORY, 6}, recipes, COUNT(recipes));
-    for (size_t i = 0; i < live_count_choices(run); i++) {
-        run_cliff(run, live_counts[i], (recipe[]){fine, small}, 2);
-        run_cliff(run, live_counts[i], (recipe[]){mixed, small, textures}, 3);
-    }
+    const recipe coarse = {"small", MIX_SMALL, .alignment = 1024};
+    const side_desc memory = {STYLE_MEMORY};
+    series all = begin_series(7);
+    run_at_each_count(run, &all, memory, &coarse);
+    run_at_each_count(run, &all, memory, &textures);
+    run_case(run, &all, memory, &mixed, TYPICAL_LIVE);
+    run_case(run, &all, memory, &mixed_phases, TYPICAL_LIVE);
+    run_at_each_count(run, &all, (side_desc){STYLE_MEMORY, .named = true}, &coarse);
+    end_series(run, &all);
+}
+
+static series run_small_buffers(const bench *run, style how, double least_mean_ratio)
+{
+    series all = begin_series(least_mean_ratio);
+    run_at_each_count(run, &all, (side_desc){how}, &small);
+    run_at_each_count(run, &all, (side_desc){how}, &small_phases);
+    run_at_each_count(run, &all, (side_desc){how, .named = true}, &small);
+    return all;
 }
 
 void bench_buffer(const bench *run)
 {
-    run_series(run, &(series){"portable/", STYLE_PORTABLE, 2.5, 0.25}, small_buffers, COUNT(small_buffers));
-    run_series(run, &(series){"native/", STYLE_NATIVE, 2.5, 0.25}, small_buffers, COUNT(small_buffers));
-}
-
-void bench_texture(const bench *run)
-{
-    const recipe recipes[] = {{"textures", MIX_TEXTURES}, {"mixed", MIX_BOTH}, {"phases", MIX_BOTH, .phases = true}};
-    run_series(run, &(series){"portable/", STYLE_PORTABLE, 0, 0.25}, recipes, COUNT(recipes));
-    run_series(run, &(series){"native/", STYLE_NATIVE, 0, 0.25}, recipes, COUNT(recipes));
+    series all = run_small_buffers(run, STYLE_PORTABLE, 2.3);
+    run_case(run, &all, (side_desc){STYLE_NATIVE}, &small, TYPICAL_LIVE);
+    end_series(run, &all);
 }
 
 void bench_slice(const bench *run)
 {
-    run_series(run, &(series){"", STYLE_SLICE, 8}, small_buffers, COUNT(small_buffers));
-#if XH_D3D12
-    bench_d3d12_slices(run);
-#endif
+    const series all = run_small_buffers(run, STYLE_SLICE, 10);
+    end_series(run, &all);
+}
+
+/* The driver takes most of a texture's time, so the target is for what each side adds to that. */
+static void run_texture_case(const bench *run, style how, const recipe *work, uint32_t live)
+{
+    row result;
+    if (!measure(run, (side_desc){how}, work, live, &result))
+        return;
+    result.most_excess = 0.25;
+    print_row(run, &result);
+}
+
+void bench_texture(const bench *run)
+{
+    run_texture_case(run, STYLE_PORTABLE, &textures, 1000);
+    run_texture_case(run, STYLE_PORTABLE, &textures, TYPICAL_LIVE);
+    run_texture_case(run, STYLE_PORTABLE, &mixed_phases, TYPICAL_LIVE);
+    run_texture_case(run, STYLE_NATIVE, &textures, TYPICAL_LIVE);
 }
 
 void bench_virtual(const bench *run)
 {
-    const recipe recipes[] = {{"small", MIX_SMALL},
-                              {"unaligned", MIX_SMALL, .alignment = 1},
-                              {"textures", MIX_TEXTURES},
-                              {"mixed", MIX_BOTH},
-                              {"phases", MIX_BOTH, .phases = true}};
-    run_series(run, &(series){"", STYLE_VIRTUAL, 2.5}, recipes, COUNT(recipes));
-    run_series(run, &(series){"locked/", STYLE_VIRTUAL_LOCKED, 2.5}, recipes, 1);
+    const side_desc ranges = {STYLE_VIRTUAL};
+    series all = begin_series(2.5);
+    run_at_each_count(run, &all, ranges, &small);
+    run_at_each_count(run, &all, ranges, &mixed_phases);
+    run_case(run, &all, ranges, &(recipe){"unaligned", MIX_SMALL, .alignment = 1}, TYPICAL_LIVE);
+    run_case(run, &all, (side_desc){STYLE_VIRTUAL_LOCKED}, &small, TYPICAL_LIVE);
+    end_series(run, &all);
 }

@@ -4,6 +4,10 @@
 
 #include "player.h"
 
+enum {
+    LIVE = 10000
+};
+
 typedef struct runtime_side {
     side base;
     ID3D12Device *device;
@@ -124,20 +128,17 @@ static d3d12_device *open_device(void)
     return device;
 }
 
-static void run_case(const bench *run, d3d12_device *const devices[2], style how, const recipe *work, uint32_t live)
+static void run_case(const bench *run, d3d12_device *const devices[2], style how, const recipe *work)
 {
     static const char *const names[] = {
-        [STYLE_PORTABLE] = "portable", [STYLE_NATIVE] = "native", [STYLE_SLICE] = "d3d12"};
+        [STYLE_PORTABLE] = "portable", [STYLE_NATIVE] = "native", [STYLE_SLICE] = "slice"};
     row result = {.backend = "d3d12", .peer = "runtime", .least_ratio = 1 / 1.25, .aside = how == STYLE_SLICE};
-    if (!begin_case(run, &result.name, "%s/%s/%u", names[how], work->name, live))
+    if (!begin_case(run, &result.name, "%s/%s/%u", names[how], work->name, LIVE))
         return;
-    trace steps = make_trace(run, &(trace_desc){.recipe = *work, .live = live, .steps = churn_steps(run)});
-    /* Halved, to keep the workload under a minute: filling and emptying take the runtime long. */
-    bench brisk = *run;
-    brisk.turn_seconds /= 2;
+    trace steps = make_trace(run, &(trace_desc){.recipe = *work, .live = LIVE, .steps = churn_steps(run)});
     side *const sides[ROLES] = {
         [OURS] = open_ours_on_d3d12(run, devices[0], how), [DRIVER] = open_runtime(run, devices[1])};
-    race(&brisk, sides, &steps, &result);
+    time_trace(run, sides, &steps, &result);
     result.theirs = result.driver;
     print_row(run, &result);
     close_side(sides[OURS]);
@@ -145,45 +146,35 @@ static void run_case(const bench *run, d3d12_device *const devices[2], style how
     free_trace(&steps);
 }
 
-void bench_d3d12(const bench *run)
+static void measure_slice_memory(const bench *run, const d3d12_device *device)
 {
-    const recipe recipes[] = {
-        {"small", MIX_SMALL}, {"textures", MIX_TEXTURES}, {"mixed", MIX_BOTH}, {"phases", MIX_BOTH, .phases = true}};
-    /* One each: vkd3d has quick addresses for only so many buffers, and the side that filled first would take them. */
-    d3d12_device *const devices[2] = {open_device(), open_device()};
-    for (style how = STYLE_PORTABLE; how <= STYLE_NATIVE; how++)
-        for (const recipe *work = recipes; work < recipes + COUNT(recipes); work++)
-            for (size_t i = 0; i < live_count_choices(run); i++)
-                run_case(run, devices, how, work, live_counts[i]);
-
-    d3d12_close(devices[0]);
-    d3d12_close(devices[1]);
+    row result = {.backend = "d3d12", .peer = "asked", .unit = "MiB", .aside = true, .least_ratio = 1 / 1.3};
+    if (!begin_case(run, &result.name, "slice memory/%u", LIVE))
+        return;
+    trace steps = make_trace(run, &(trace_desc){{.mix = MIX_SMALL}, LIVE, churn_steps(run)});
+    side *ours = open_ours_on_d3d12(run, device, STYLE_SLICE);
+    player self = new_player(ours, &steps);
+    gauge asked = {0};
+    play_gauged(&self, steps.count, &asked);
+    result.ours = (double)ours->reserved.peak / MIB;
+    result.theirs = (double)asked.peak / MIB;
+    result.driver = 64.0 * KIB * LIVE / MIB;
+    print_row(run, &result);
+    finish_player(&self);
+    close_side(ours);
+    free_trace(&steps);
 }
 
-void bench_d3d12_slices(const bench *run)
+void bench_d3d12(const bench *run)
 {
-    d3d12_device *device = open_device();
-    for (size_t i = 0; i < live_count_choices(run); i++) {
-        row result = {.backend = "d3d12", .peer = "asked", .unit = "MiB", .aside = true, .least_ratio = 1 / 1.3};
-        if (!begin_case(run, &result.name, "d3d12 reserved/%u", live_counts[i]))
-            continue;
-        trace steps = make_trace(run, &(trace_desc){{.mix = MIX_SMALL}, live_counts[i], churn_steps(run)});
-        player self = new_player(open_ours_on_d3d12(run, device, STYLE_SLICE), &steps);
-        side *ours = self.side;
-        gauge asked = {0};
-        play_gauged(&self, steps.count, &asked);
-        result.ours = (double)ours->reserved.peak / MIB;
-        result.theirs = (double)asked.peak / MIB;
-        result.driver = 64.0 * KIB * steps.live / MIB;
-        add_note(&result, "%.2f bytes reserved for each byte asked", result.ours / result.theirs);
-        print_row(run, &result);
-        retire_player(&self);
-        close_side(ours);
-        free_trace(&steps);
-    }
-    d3d12_device *const devices[2] = {device, open_device()};
-    for (size_t i = 0; i < live_count_choices(run); i++)
-        run_case(run, devices, STYLE_SLICE, &(recipe){"small", MIX_SMALL}, live_counts[i]);
+    const recipe small = {"small", MIX_SMALL}, textures = {"textures", MIX_TEXTURES};
+    /* One each: vkd3d has fast addresses for only so many buffers, and the side that filled first would take them. */
+    d3d12_device *const devices[2] = {open_device(), open_device()};
+    run_case(run, devices, STYLE_PORTABLE, &small);
+    run_case(run, devices, STYLE_PORTABLE, &textures);
+    run_case(run, devices, STYLE_NATIVE, &(recipe){"phases", MIX_BOTH, .phases = true});
+    run_case(run, devices, STYLE_SLICE, &small);
+    measure_slice_memory(run, devices[0]);
     d3d12_close(devices[0]);
     d3d12_close(devices[1]);
 }

@@ -124,10 +124,10 @@ static uint64_t script_frees(const bench *run, trace *steps, uint64_t bytes)
     const uint32_t available = steps->live;
     for (steps->live = 0; live_bytes < bytes && steps->live < available / 2; steps->live++)
         live_bytes += steps->steps[steps->live].size;
-    dice random = make_dice(run, 1);
+    rng random = make_rng(run, 1);
     steps->count = steps->live;
     for (uint32_t i = 0; i < steps->live; i++) {
-        if (roll_below(&random, 4) == 0)
+        if (random_below(&random, 4) == 0)
             continue;
         steps->steps[steps->count++] = (step){.kind = STEP_FREE, .slot = i};
         live_bytes -= steps->steps[i].size;
@@ -145,7 +145,7 @@ static outcome take_turn(const bench *run, role who, const trace *steps)
     play(&holder, steps->count);
     outcome result = defragment[who](&holder, seconds_now() + 60 * run->turn_seconds);
     result.reserved = (double)contestant->reserved.now;
-    retire_player(&holder);
+    finish_player(&holder);
     close_side(contestant);
     return result;
 }
@@ -198,6 +198,5 @@ static void run_case(const bench *run, const char *title, trace_desc desc)
 void bench_defrag(const bench *run)
 {
     run_case(run, "streaming", (trace_desc){{.mix = MIX_STREAMING}, 4000});
-    run_case(run, "mixed large", (trace_desc){{.mix = MIX_BOTH, .sized_for = 1000}, 20000});
-    run_case(run, "mixed small", (trace_desc){{.mix = MIX_BOTH, .sized_for = 10000}, 200000});
+    run_case(run, "mixed", (trace_desc){{.mix = MIX_BOTH, .sized_for = 10000}, 200000});
 }

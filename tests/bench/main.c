@@ -16,22 +16,34 @@ typedef struct workload {
     void (*measure)(const bench *run);
 } workload;
 
+/* clang-format off */
 static const workload workloads[] = {
-    {"alloc", bench_alloc},     {"buffer", bench_buffer},   {"texture", bench_texture},
+    {"frames", bench_frames},
+    {"alloc", bench_alloc},
+    {"buffer", bench_buffer},
+    {"texture", bench_texture},
+    {"slice", bench_slice},
+    {"virtual", bench_virtual},
+    {"threads", bench_threads},
+    {"waste", bench_waste},
 #if XH_D3D12
     {"d3d12", bench_d3d12},
 #endif
-    {"virtual", bench_virtual}, {"threads", bench_threads}, {"waste", bench_waste},     {"hitch", bench_hitch},
-    {"slice", bench_slice},     {"upload", bench_upload},   {"frame", bench_frame},     {"share", bench_share},
-    {"defrag", bench_defrag},   {"calls", bench_calls},     {"million", bench_million},
+    {"upload", bench_upload},
+    {"uniforms", bench_uniforms},
+    {"share", bench_share},
+    {"defrag", bench_defrag},
+    {"calls", bench_calls},
+    {"million", bench_million},
 };
+/* clang-format on */
 
 static _Noreturn void exit_with_usage(int status)
 {
     FILE *out = status == EXIT_SUCCESS ? stdout : stderr;
     fputs("usage: bench [--json] [--seed N] [--case TEXT] [--quick] [WORKLOAD...]\n"
           "  --json       one JSON object a line\n"
-          "  --seed N     other random operations (default 1)\n"
+          "  --seed N     repeat the random operations of an earlier run (default: a fresh seed)\n"
           "  --case TEXT  only the cases whose name contains TEXT\n"
           "  --quick      fewer, shorter and smaller runs, for rough figures\n"
           "workloads (default: all):",
@@ -58,6 +70,15 @@ static uint64_t parse_seed(const char *text)
     return seed;
 }
 
+/* Fresh by default, so that nothing is tuned to one sequence of operations. Short, since people type it. */
+static uint64_t fresh_seed(void)
+{
+    uint32_t bits = 0;
+    if (getentropy(&bits, sizeof bits) != 0)
+        fail("no random seed; give one with --seed");
+    return bits % 1000000;
+}
+
 static void parse_options(bench *run, int argc, char **argv)
 {
     static const struct option options[] = {
@@ -78,7 +99,7 @@ static void parse_options(bench *run, int argc, char **argv)
             exit_with_usage(option == 'h' ? EXIT_SUCCESS : 2);
     }
     run->turns = run->quick ? 3 : MAX_TURNS;
-    run->turn_seconds = run->quick ? 0.01 : 0.05;
+    run->turn_seconds = run->quick ? 0.01 : 0.04;
 }
 
 static const workload *find_workload(const char *name)
@@ -131,12 +152,12 @@ static bool run_apart(bench *run, const workload *work, bool first)
 
 int main(int argc, char **argv)
 {
-    bench run = {.seed = 1, .filter = "", .cores = count_cores()};
+    bench run = {.seed = fresh_seed(), .filter = "", .cores = count_cores()};
     parse_options(&run, argc, argv);
     for (int i = optind; i < argc; i++)
         find_workload(argv[i]);
-    run.tally = mmap(NULL, sizeof *run.tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (run.tally == MAP_FAILED)
+    run.totals = mmap(NULL, sizeof *run.totals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (run.totals == MAP_FAILED)
         fail("out of host memory");
 
     warn_if_busy(&run);
@@ -154,8 +175,9 @@ int main(int argc, char **argv)
             fprintf(stderr, "[%zu/%zu] %s, after %.0f s\n", i + 1, count, work->name, seconds_now() - start);
         passed &= run_apart(&run, work, i == 0);
     }
-    if (passed && run.tally->rows == 0)
+    if (passed && run.totals->rows == 0)
         fail("no case ran; --case is '%s'", run.filter);
-    fprintf(stderr, "%u targets met, %u missed, in %.0f s\n", run.tally->met, run.tally->missed, seconds_now() - start);
+    fprintf(stderr, "%u targets met, %u missed, in %.0f s\n", run.totals->met, run.totals->missed,
+            seconds_now() - start);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

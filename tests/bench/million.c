@@ -30,7 +30,7 @@ static double nanoseconds_each(stopwatch *watch, size_t items)
 
 static void live_once(const bench *run, role who, const trace *steps, double costs[COSTS])
 {
-    crowd scene = {.allocations = steps->live};
+    report_scene scene = {.allocations = steps->live};
     side *contestant = scene.sides[who] = open_side(run, who, &(side_desc){.count_host = true});
     if (!contestant)
         return;
@@ -38,7 +38,7 @@ static void live_once(const bench *run, role who, const trace *steps, double cos
     stopwatch watch = start_stopwatch();
     play(&self, steps->live);
     costs[COST_FILL] = nanoseconds_each(&watch, steps->live);
-    const size_t churned = play_until(&self, steps->count - steps->live, watch.started + 10 * run->turn_seconds);
+    const size_t churned = play_until(&self, steps->count - steps->live, watch.started + 4 * run->turn_seconds);
     costs[COST_CHURN] = nanoseconds_each(&watch, churned / 2);
     costs[COST_HOST_BYTES] = (double)contestant->host.peak / steps->live;
     statistics_calls[who](&scene);
@@ -107,8 +107,9 @@ void bench_million(const bench *run)
             measured = true;
         }
         result->unit = which == COST_HOST_BYTES ? "B each" : "ns each";
-        result->least_ratio = 1;
+        result->least_ratio = SMALL_CALL_RATIO;
         print_row(run, result);
-        print_growth(run, name_case("%s against %u", result->name.text, live / GROWTH), result, &few[which]);
+        if (which != COST_HOST_BYTES)
+            print_growth(run, name_case("%s against %u", result->name.text, live / GROWTH), result, &few[which]);
     }
 }

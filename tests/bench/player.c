@@ -109,7 +109,7 @@ void release_slots(side *contestant, slot *slots, size_t count)
             take_step(contestant, &(step){.kind = STEP_FREE}, &slots[i]);
 }
 
-void retire_player(player *self)
+void finish_player(player *self)
 {
     if (!self->side)
         return;
@@ -149,7 +149,7 @@ static void take_turns(const bench *run, player players[ROLES], double nanosecon
     }
 }
 
-/* A peer that cannot even fill the slots in time leaves the race. Its time for an allocation alone, with fewer live,
+/* A peer that cannot even fill the slots in time drops out. Its time for an allocation alone, with fewer live,
  * then stands for it, which understates its cost. */
 static double fill_or_give_up(const bench *run, player *peer, row *result)
 {
@@ -159,11 +159,11 @@ static double fill_or_give_up(const bench *run, player *peer, row *result)
         return ABSENT;
     const double nanoseconds = read_stopwatch(watch) * 1e9 / (double)done;
     add_note(result, "%s was stopped after %zu allocations: its time is a lower bound", peer->side->name, done);
-    retire_player(peer);
+    finish_player(peer);
     return nanoseconds;
 }
 
-void race(const bench *run, side *const sides[ROLES], const trace *steps, row *result)
+void time_trace(const bench *run, side *const sides[ROLES], const trace *steps, row *result)
 {
     player players[ROLES] = {0};
     double nanoseconds[ROLES] = {ABSENT, ABSENT, ABSENT};
@@ -186,47 +186,21 @@ void race(const bench *run, side *const sides[ROLES], const trace *steps, row *r
             samples[who][turn] = nanoseconds[who];
     }
     for (size_t who = 0; who < ROLES; who++)
-        retire_player(&players[who]);
+        finish_player(&players[who]);
     result->unit = "ns";
     set_medians(result, samples, run->turns);
 }
 
-row race_recipe(const bench *run, const recipe *work, uint32_t live, side_desc desc)
+row time_recipe(const bench *run, const recipe *work, uint32_t live, side_desc desc)
 {
     trace steps = make_trace(run, &(trace_desc){.recipe = *work, .live = live, .steps = churn_steps(run)});
     if (desc.style == STYLE_VIRTUAL || desc.style == STYLE_VIRTUAL_LOCKED)
         desc.space = 2 * steps.filled_bytes;
-    side *const sides[ROLES] = {open_theirs(run, &desc), open_ours(run, &desc), open_driver(run, &desc)};
+    side *const sides[ROLES] = {open_theirs(run, &desc), open_ours(run, &desc), open_baseline(run, &desc)};
     row result = {0};
-    race(run, sides, &steps, &result);
+    time_trace(run, sides, &steps, &result);
     for (size_t who = 0; who < ROLES; who++)
         close_side(sides[who]);
     free_trace(&steps);
     return result;
-}
-
-void race_ourselves(const bench *run, const recipe *recipes, size_t count, uint32_t live, double *nanoseconds)
-{
-    trace traces[MAX_RECIPES];
-    player players[MAX_RECIPES];
-    double samples[MAX_RECIPES][WARM_UP_TURNS + MAX_TURNS];
-    for (size_t i = 0; i < count; i++) {
-        traces[i] = make_trace(run, &(trace_desc){.recipe = recipes[i], .live = live, .steps = churn_steps(run)});
-        players[i] = new_player(open_ours(run, NULL), &traces[i]);
-        play(&players[i], live);
-    }
-    for (uint32_t turn = 0; turn < WARM_UP_TURNS + run->turns; turn++) {
-        for (size_t i = 0; i < count; i++) {
-            const stopwatch watch = start_stopwatch();
-            const size_t done = play_until(&players[i], SIZE_MAX, watch.started + run->turn_seconds / 4);
-            samples[i][turn] = read_stopwatch(watch) * 2e9 / (double)done;
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        nanoseconds[i] = median(samples[i] + WARM_UP_TURNS, run->turns);
-        side *ours = players[i].side;
-        retire_player(&players[i]);
-        close_side(ours);
-        free_trace(&traces[i]);
-    }
 }

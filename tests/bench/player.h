@@ -40,17 +40,12 @@ void verify_slots(side *contestant, const slot *slots, size_t count);
 void release_slots(side *contestant, slot *slots, size_t count);
 
 /* Verifies and releases all that the player holds. */
-void retire_player(player *self);
+void finish_player(player *self);
 
 /* Sets the row's figures to each side's median time for one allocation and one free. Sides may be null. */
-void race(const bench *run, side *const sides[ROLES], const trace *steps, row *result);
+void time_trace(const bench *run, side *const sides[ROLES], const trace *steps, row *result);
 
-/* Races new sides through a new trace, and gives the row with its figures. */
-row race_recipe(const bench *run, const recipe *work, uint32_t live, side_desc desc);
-
-#define MAX_RECIPES 4
-
-/* Races crossheap against itself on bare memory, in turns of equal time, and gives the median for each recipe. */
-void race_ourselves(const bench *run, const recipe *recipes, size_t count, uint32_t live, double *nanoseconds);
+/* Times new sides on a new trace, and gives the row with its figures. */
+row time_recipe(const bench *run, const recipe *work, uint32_t live, side_desc desc);
 
 #endif

@@ -2,17 +2,16 @@
 #ifndef BENCH_REPORTS_H
 #define BENCH_REPORTS_H
 
-#include "duel.h"
+#include "compare.h"
 #include "side.h"
 
-typedef struct crowd {
+typedef struct report_scene {
     side *sides[ROLES];
     uint64_t allocations; /* that each must report */
-} crowd;
+} report_scene;
 
-/* Their context is a crowd. */
+/* Their context is a report_scene. */
 extern timed_call *const statistics_calls[ROLES];
-extern timed_call *const summary_calls[ROLES];
 extern timed_call *const dump_calls[ROLES];
 
 #endif

@@ -1,6 +1,6 @@
 /* A 4K texture shared between two Vulkan devices, by crossheap and by the same driver calls written out. */
 #include "commands.h"
-#include "duel.h"
+#include "compare.h"
 
 #define OPAQUE_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define OPAQUE_SEMAPHORE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
@@ -226,7 +226,7 @@ static void run_case(const bench *run, scene *on, const char *name, timed_call *
     row result = {.peer = "driver", .least_ratio = 1 / 1.1};
     if (!begin_case(run, &result.name, "%s", name))
         return;
-    duel(run, calls, on, &result);
+    compare_calls(run, calls, on, &result);
     result.unit = "us";
     result.ours /= 1000.0 * repeats;
     result.theirs = result.driver /= 1000.0 * repeats;

@@ -12,6 +12,12 @@ void gauge_add(gauge *meter, int64_t bytes)
     }
 }
 
+void count_block(side *self, int64_t bytes)
+{
+    gauge_add(&self->reserved, bytes);
+    gauge_add(&self->blocks, bytes > 0 ? 1 : -1);
+}
+
 void *counted_allocate(gauge *meter, size_t size, size_t alignment)
 {
     void *memory = memalign(alignment, size);
@@ -52,6 +58,7 @@ void *new_side(const bench *run, const side_desc *desc, size_t size, const char 
 {
     side *self = allocate_array(1, size);
     self->name = name;
+    make_names();
     if (desc)
         self->desc = *desc;
     self->device = run->device;
@@ -64,6 +71,13 @@ void *new_side(const bench *run, const side_desc *desc, size_t size, const char 
 side *open_side(const bench *run, role who, const side_desc *desc)
 {
     return who == OURS ? open_ours(run, desc) : who == THEIRS ? open_theirs(run, desc) : open_driver(run, desc);
+}
+
+side *open_baseline(const bench *run, const side_desc *desc)
+{
+    side_desc unnamed = *desc;
+    unnamed.named = false;
+    return desc->named ? open_ours(run, &unnamed) : open_driver(run, desc);
 }
 
 void close_side(side *self)

@@ -44,7 +44,7 @@ typedef struct side_desc {
     style style;
     uint64_t space;   /* the size of a virtual space */
     bool pooled;      /* allocate from a pool of one's own, in device memory */
-    uint64_t reserve; /* bytes to get from the driver ahead. VMA needs `pooled` for it */
+    bool named;       /* each allocation gets a name of NAME_BYTES. Not for virtual ranges */
     bool asks_budget; /* VMA gets the budget from the driver, where the device can tell it, as crossheap always does */
     bool count_host;  /* measure side.host */
 } side_desc;
@@ -65,6 +65,7 @@ struct side {
                          */
     bool own_texture_sizes; /* on D3D12, where the sizes in a trace do not hold */
     gauge reserved;         /* device memory */
+    gauge blocks;           /* memory objects */
     gauge host;
     VkAllocationCallbacks host_callbacks;
 };
@@ -74,6 +75,8 @@ side *open_ours(const bench *run, const side_desc *desc);
 side *open_theirs(const bench *run, const side_desc *desc); /* null without VMA */
 side *open_driver(const bench *run, const side_desc *desc); /* null for virtual ranges */
 side *open_side(const bench *run, role who, const side_desc *desc);
+/* The third side of a comparison: the driver, or crossheap without names if `desc` has them. */
+side *open_baseline(const bench *run, const side_desc *desc);
 /* Null is ignored. */
 void close_side(side *self);
 
@@ -98,6 +101,8 @@ void *new_side(const bench *run, const side_desc *desc, size_t size, const char 
 /* Sets up all of crossheap's side but its allocator, which is to be created with the settings returned. */
 xh_allocator_settings prepare_our_side(our_side *self);
 void gauge_add(gauge *meter, int64_t bytes);
+/* Negative for a block that is freed. */
+void count_block(side *self, int64_t bytes);
 void *counted_allocate(gauge *meter, size_t size, size_t alignment);
 void counted_free(gauge *meter, void *memory);
 

@@ -5,18 +5,24 @@
 #include <stdalign.h>
 
 /* Null where the defaults do, as a user would write it. */
-static const xh_allocation_desc *allocation_desc(const our_side *self)
+static const xh_allocation_desc *allocation_desc(const our_side *self, const step *request, xh_allocation_desc *storage)
 {
-    return self->allocation.pool || self->allocation.placement ? &self->allocation : NULL;
+    if (!self->base.desc.named)
+        return self->allocation.pool || self->allocation.placement ? &self->allocation : NULL;
+    *storage = self->allocation;
+    storage->name = name_of(request);
+    return storage;
 }
 
 static void acquire_memory(side *base, const step *request, slot *into)
 {
     const our_side *self = (our_side *)base;
+    xh_allocation_desc storage;
+    const xh_allocation_desc *desc = allocation_desc(self, request, &storage);
     const xh_requirements requirements = {
         .size = request->size, .alignment = UINT64_C(1) << request->alignment_log2, .memory_types = base->memory_types};
     xh_allocation *allocation;
-    const xh_result result = xh_allocate(self->allocator, &requirements, allocation_desc(self), &allocation);
+    const xh_result result = xh_allocate(self->allocator, &requirements, desc, &allocation);
     if (result != XH_OK)
         check_xh(result);
     into->allocation = allocation;
@@ -25,17 +31,19 @@ static void acquire_memory(side *base, const step *request, slot *into)
 static void acquire_portable(side *base, const step *request, slot *into)
 {
     const our_side *self = (our_side *)base;
+    xh_allocation_desc storage;
+    const xh_allocation_desc *desc = allocation_desc(self, request, &storage);
     xh_allocation *allocation;
     xh_result result;
     if (request->kind == STEP_BUFFER) {
         const xh_buffer_desc buffer = {.size = request->size, .usage = buffer_usages[request->variant].portable};
-        result = xh_create_buffer(self->allocator, &buffer, allocation_desc(self), &allocation);
+        result = xh_create_buffer(self->allocator, &buffer, desc, &allocation);
     } else {
         const xh_texture_desc texture = {.width = request->width,
                                          .height = request->height,
                                          .mips = request->mips,
                                          .format = texture_formats[request->variant].portable};
-        result = xh_create_texture(self->allocator, &texture, allocation_desc(self), &allocation);
+        result = xh_create_texture(self->allocator, &texture, desc, &allocation);
     }
     if (result != XH_OK)
         check_xh(result);
@@ -45,14 +53,16 @@ static void acquire_portable(side *base, const step *request, slot *into)
 static void acquire_native(side *base, const step *request, slot *into)
 {
     const our_side *self = (our_side *)base;
+    xh_allocation_desc storage;
+    const xh_allocation_desc *desc = allocation_desc(self, request, &storage);
     xh_allocation *allocation;
     xh_result result;
     if (request->kind == STEP_BUFFER) {
         const VkBufferCreateInfo info = buffer_info(request);
-        result = xh_vk_create_buffer(self->allocator, &info, allocation_desc(self), &allocation);
+        result = xh_vk_create_buffer(self->allocator, &info, desc, &allocation);
     } else {
         const VkImageCreateInfo info = image_info(request);
-        result = xh_vk_create_image(self->allocator, &info, allocation_desc(self), &allocation);
+        result = xh_vk_create_image(self->allocator, &info, desc, &allocation);
     }
     if (result != XH_OK)
         check_xh(result);
@@ -118,9 +128,9 @@ static void open_space(our_side *self)
     self->base.close = close_space;
 }
 
-static void on_block(void *meter, const xh_block_event *event)
+static void on_block(void *self, const xh_block_event *event)
 {
-    gauge_add(meter, event->created ? (int64_t)event->size : -(int64_t)event->size);
+    count_block(self, event->created ? (int64_t)event->size : -(int64_t)event->size);
 }
 
 static void *on_allocate(void *meter, size_t size)
@@ -141,7 +151,7 @@ xh_allocator_settings prepare_our_side(our_side *self)
     base->close = close_allocator;
     if (base->desc.style == STYLE_SLICE)
         self->allocation.placement = XH_PLACEMENT_SLICE;
-    xh_allocator_settings settings = {.context = &base->reserved, .on_block = on_block};
+    xh_allocator_settings settings = {.context = base, .on_block = on_block};
     if (base->desc.count_host)
         settings.host = (xh_host_allocator){on_allocate, on_free, &base->host};
     return settings;
@@ -161,11 +171,6 @@ static void open_allocator(our_side *self)
     if (base->desc.pooled)
         check_xh(xh_create_pool(self->allocator, &(xh_pool_desc){.memory_types = base->memory_types},
                                 &self->allocation.pool));
-    if (base->desc.reserve) {
-        const xh_requirements room = {
-            .size = base->desc.reserve, .memory_types = base->memory_types, .contents = XH_CONTENTS_TEXTURES};
-        check_xh(xh_reserve(self->allocator, &room, allocation_desc(self)));
-    }
 }
 
 side *open_ours(const bench *run, const side_desc *desc)

@@ -27,6 +27,8 @@ static void acquire_memory(side *base, const step *request, slot *into)
     const VkResult result = vmaAllocateMemory(self->allocator, &requirements, &self->allocation, &allocation, NULL);
     if (result != VK_SUCCESS)
         check_vk(result);
+    if (base->desc.named)
+        vmaSetAllocationName(self->allocator, allocation, name_of(request));
     into->allocation = allocation;
 }
 
@@ -49,6 +51,8 @@ static void acquire_resource(side *base, const step *request, slot *into)
     }
     if (result != VK_SUCCESS)
         check_vk(result);
+    if (base->desc.named)
+        vmaSetAllocationName(self->allocator, allocation, name_of(request));
     into->allocation = allocation;
 }
 
@@ -129,25 +133,22 @@ static void open_space(their_side *self)
     self->base.close = close_space;
 }
 
-static void on_block_made(VmaAllocator allocator, uint32_t type, VkDeviceMemory memory, VkDeviceSize size, void *meter)
+static void on_block_made(VmaAllocator allocator, uint32_t type, VkDeviceMemory memory, VkDeviceSize size, void *self)
 {
     (void)allocator, (void)type, (void)memory;
-    gauge_add(meter, (int64_t)size);
+    count_block(self, (int64_t)size);
 }
 
-static void on_block_freed(VmaAllocator allocator, uint32_t type, VkDeviceMemory memory, VkDeviceSize size, void *meter)
+static void on_block_freed(VmaAllocator allocator, uint32_t type, VkDeviceMemory memory, VkDeviceSize size, void *self)
 {
     (void)allocator, (void)type, (void)memory;
-    gauge_add(meter, -(int64_t)size);
+    count_block(self, -(int64_t)size);
 }
 
 static void open_pool(const bench *run, their_side *self)
 {
-    const uint64_t reserve = self->base.desc.reserve, block_size = 256 * MIB;
     const VmaPoolCreateInfo pool = {
-        .memoryTypeIndex = find_memory_type(run, self->base.memory_types, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT),
-        .blockSize = reserve ? block_size : 0,
-        .minBlockCount = (reserve + block_size - 1) / block_size};
+        .memoryTypeIndex = find_memory_type(run, self->base.memory_types, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)};
     check_vk(vmaCreatePool(self->allocator, &pool, &self->allocation.pool));
 }
 
@@ -157,7 +158,7 @@ static void open_allocator(const bench *run, their_side *self)
     side *base = &self->base;
     const VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
                                           .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
-    const VmaDeviceMemoryCallbacks blocks = {on_block_made, on_block_freed, &base->reserved};
+    const VmaDeviceMemoryCallbacks blocks = {on_block_made, on_block_freed, base};
     const uint32_t version = base->device->api_version;
     const bool asks_budget = base->desc.asks_budget && (base->device->features & VULKAN_BUDGET);
     const VmaAllocatorCreateInfo info = {.flags = asks_budget ? VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT : 0,

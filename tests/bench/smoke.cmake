@@ -29,6 +29,6 @@ foreach(row IN LISTS rows)
     list(APPEND workloads ${workload})
 endforeach()
 
-if(NOT workloads STREQUAL "alloc;buffer;buffer;virtual;virtual")
+if(NOT workloads STREQUAL "alloc;alloc;buffer;buffer;buffer;virtual;virtual")
     message(FATAL_ERROR "unexpected rows:\n${output}")
 endif()

@@ -13,7 +13,7 @@
 #define PEER_VERSION "VMA is absent"
 #endif
 
-#define COLUMNS "%-8s %-40s %9s %9s %9s %-8s %-9s %7s  %-24s %-6s %s\n"
+#define COLUMNS "%-8s %-40s %9s %9s %9s %-8s %-9s %7s  %-14s %-6s %s\n"
 
 typedef enum verdict {
     VERDICT_NONE, /* no target, or no peer to hold it against */
@@ -66,6 +66,8 @@ static double ratio_of(const row *result)
 
 static verdict judge(const row *result)
 {
+    if (result->most_ours > 0)
+        return result->ours <= result->most_ours ? VERDICT_MET : VERDICT_MISSED;
     if ((result->least_ratio == 0 && result->most_excess == 0) || isnan(result->theirs))
         return VERDICT_NONE;
     const bool fast_enough = ratio_of(result) >= result->least_ratio;
@@ -77,12 +79,12 @@ static verdict judge(const row *result)
 static cell describe_target(const row *result)
 {
     cell target = {""};
-    int length = 0;
-    if (result->least_ratio > 0)
-        length = snprintf(target.text, sizeof target.text, "%.3gx", result->least_ratio);
-    if (result->most_excess > 0)
-        snprintf(target.text + length, sizeof target.text - (size_t)length, "%sexcess <= %.0f%%", length ? ", " : "",
-                 result->most_excess * 100);
+    if (result->most_ours > 0)
+        snprintf(target.text, sizeof target.text, "ours <= %.3g", result->most_ours);
+    else if (result->most_excess > 0)
+        snprintf(target.text, sizeof target.text, "excess <= %.0f%%", result->most_excess * 100);
+    else if (result->least_ratio > 0)
+        snprintf(target.text, sizeof target.text, "%.3gx", result->least_ratio);
     return target;
 }
 
@@ -155,9 +157,9 @@ void print_row(const bench *run, const row *result)
         add_note(&shown, "excess %.0f%%", 100 * (shown.ours - shown.driver) / (shown.theirs - shown.driver));
 
     const verdict outcome = judge(&shown);
-    run->tally->rows++;
-    run->tally->met += outcome == VERDICT_MET;
-    run->tally->missed += outcome == VERDICT_MISSED;
+    run->totals->rows++;
+    run->totals->met += outcome == VERDICT_MET;
+    run->totals->missed += outcome == VERDICT_MISSED;
     if (isatty(STDERR_FILENO))
         fputs("\033[K", stderr);
     if (run->json)
@@ -167,4 +169,26 @@ void print_row(const bench *run, const row *result)
                figure(shown.driver).text, shown.unit, shown.peer, figure(ratio_of(&shown)).text,
                describe_target(&shown).text, verdicts[outcome], shown.note);
     fflush(stdout);
+}
+
+void add_to_mean(mean *self, const row *result)
+{
+    self->row.unit = result->unit;
+    self->row.is_rate = result->is_rate;
+    self->our_logs += log(result->ours);
+    self->their_logs += log(result->theirs);
+    self->count++;
+}
+
+void print_mean(const bench *run, const mean *self)
+{
+    if (self->count == 0 || run->filter[0] != '\0')
+        return;
+    row result = self->row;
+    result.aside = true;
+    result.ours = exp(self->our_logs / self->count);
+    result.theirs = exp(self->their_logs / self->count);
+    result.driver = ABSENT;
+    add_note(&result, "of %u cases", self->count);
+    print_row(run, &result);
 }

@@ -1,5 +1,6 @@
 #include "trace.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* The copy bits are those that crossheap adds to a portable description. */
@@ -25,25 +26,33 @@ const texture_format texture_formats[VARIANTS] = {
 
 const uint32_t live_counts[3] = {1000, 10000, 100000};
 
-typedef struct author {
-    const trace_desc *desc;
-    dice random;
-    step *catalogue; /* the textures to draw from */
-    trace result;
-} author;
+char asset_names[NAME_COUNT][NAME_BYTES + 1];
 
-dice make_dice(const bench *run, uint32_t stream)
+void make_names(void)
 {
-    const uint64_t mixed = (run->seed * 1021 + stream + 1) * 0x9e3779b97f4a7c15U;
-    return (dice){{(unsigned short)(mixed >> 16), (unsigned short)(mixed >> 32), (unsigned short)(mixed >> 48)}};
+    for (unsigned i = 0; i < NAME_COUNT; i++)
+        snprintf(asset_names[i], sizeof asset_names[i], "levels/harbour/props/crate_%02u_albedo.ktx", i);
 }
 
-uint32_t roll_below(dice *random, uint32_t bound)
+typedef struct generator {
+    const trace_desc *desc;
+    rng random;
+    step *catalogue; /* the textures to draw from */
+    trace result;
+} generator;
+
+rng make_rng(const bench *run, uint32_t stream)
+{
+    const uint64_t mixed = (run->seed * 1021 + stream + 1) * 0x9e3779b97f4a7c15U;
+    return (rng){{(unsigned short)(mixed >> 16), (unsigned short)(mixed >> 32), (unsigned short)(mixed >> 48)}};
+}
+
+uint32_t random_below(rng *random, uint32_t bound)
 {
     return (uint32_t)(erand48(random->state) * bound);
 }
 
-double roll_size(dice *random, uint64_t low, uint64_t high)
+double random_size(rng *random, uint64_t low, uint64_t high)
 {
     return (double)low * pow((double)high / (double)low, erand48(random->state));
 }
@@ -81,17 +90,17 @@ uint32_t common_memory_types(const bench *run)
 }
 
 /* Outside streaming, the live textures stay under about 1 GiB, so that no side runs into a small device's budget. */
-static double roll_texture_bytes(author *writer)
+static double random_texture_bytes(generator *writer)
 {
     const recipe *wanted = &writer->desc->recipe;
     const uint32_t live = wanted->sized_for ? wanted->sized_for : writer->desc->live;
     if (wanted->mix == MIX_STREAMING)
-        return roll_size(&writer->random, 16 * KIB, 16 * MIB);
+        return random_size(&writer->random, 16 * KIB, 16 * MIB);
     if (live <= 2000)
-        return roll_size(&writer->random, 16 * KIB, 4 * MIB);
+        return random_size(&writer->random, 16 * KIB, 4 * MIB);
     if (live <= 20000)
-        return roll_size(&writer->random, 4 * KIB, 256 * KIB);
-    return roll_size(&writer->random, 1 * KIB, 16 * KIB);
+        return random_size(&writer->random, 4 * KIB, 256 * KIB);
+    return random_size(&writer->random, 1 * KIB, 16 * KIB);
 }
 
 static uint16_t round_edge(double edge, bool power_of_two)
@@ -99,48 +108,56 @@ static uint16_t round_edge(double edge, bool power_of_two)
     return (uint16_t)fmax(4, power_of_two ? exp2(round(log2(edge))) : 4 * round(edge / 4));
 }
 
-static step invent_texture(const bench *run, author *writer)
+step texture_step(const bench *run, uint8_t variant, uint16_t width, uint16_t height)
 {
-    const uint32_t formats = run->device->features & VULKAN_BC ? VARIANTS : 2;
-    step texture = {.kind = STEP_TEXTURE, .variant = (uint8_t)roll_below(&writer->random, formats)};
-    const double top_mip_texels = roll_texture_bytes(writer) * 0.75 / texture_formats[texture.variant].texel_bytes;
-    const double aspect = roll_size(&writer->random, 1, 4) / 2;
-    const bool power_of_two = roll_below(&writer->random, 4) != 0;
-    texture.width = round_edge(sqrt(top_mip_texels * aspect), power_of_two);
-    texture.height = round_edge(top_mip_texels / texture.width, power_of_two);
-    texture.mips = (uint8_t)(log2(fmax(texture.width, texture.height)) + 1);
+    step texture = {.kind = STEP_TEXTURE,
+                    .variant = variant,
+                    .width = width,
+                    .height = height,
+                    .mips = (uint8_t)(log2(fmax(width, height)) + 1)};
     const VkMemoryRequirements requirements = ask_requirements(run, &texture);
     texture.size = (uint32_t)requirements.size;
     texture.alignment_log2 = (uint8_t)log2((double)requirements.alignment);
     return texture;
 }
 
+static step random_texture(const bench *run, generator *writer)
+{
+    const uint32_t formats = run->device->features & VULKAN_BC ? VARIANTS : 2;
+    const uint8_t variant = (uint8_t)random_below(&writer->random, formats);
+    const double top_mip_texels = random_texture_bytes(writer) * 0.75 / texture_formats[variant].texel_bytes;
+    const double aspect = random_size(&writer->random, 1, 4) / 2;
+    const bool power_of_two = random_below(&writer->random, 4) != 0;
+    const uint16_t width = round_edge(sqrt(top_mip_texels * aspect), power_of_two);
+    return texture_step(run, variant, width, round_edge(top_mip_texels / width, power_of_two));
+}
+
 /* Sizes are multiples of the alignment, as drivers report them. Others leave slivers that slow VMA's search down. */
-static step invent_buffer(author *writer)
+static step random_buffer(generator *writer)
 {
     const recipe *wanted = &writer->desc->recipe;
-    const double size = roll_size(&writer->random, 256, wanted->mix == MIX_TINY ? KIB : 64 * KIB);
+    const double size = random_size(&writer->random, 256, wanted->mix == MIX_TINY ? KIB : 64 * KIB);
     const uint32_t alignment = wanted->alignment ? wanted->alignment : 256;
     return (step){.kind = STEP_BUFFER,
                   .size = (uint32_t)ceil(size / alignment) * alignment,
                   .alignment_log2 = (uint8_t)log2(alignment),
-                  .variant = (uint8_t)roll_below(&writer->random, VARIANTS)};
+                  .variant = (uint8_t)random_below(&writer->random, VARIANTS)};
 }
 
-static void write_allocation(author *writer, uint32_t slot)
+static void write_allocation(generator *writer, uint32_t slot)
 {
     const bool is_texture =
-        writer->catalogue && (writer->desc->recipe.mix != MIX_BOTH || roll_below(&writer->random, 2));
-    step next = is_texture ? writer->catalogue[roll_below(&writer->random, CATALOGUE_SIZE)] : invent_buffer(writer);
+        writer->catalogue && (writer->desc->recipe.mix != MIX_BOTH || random_below(&writer->random, 2));
+    step next = is_texture ? writer->catalogue[random_below(&writer->random, CATALOGUE_SIZE)] : random_buffer(writer);
     next.slot = slot;
     writer->result.steps[writer->result.count++] = next;
 }
 
 /* Frees `count` random slots in random order, then fills them again. `order` is any permutation of the slots. */
-static void write_period(author *writer, uint32_t *order, uint32_t count)
+static void write_period(generator *writer, uint32_t *order, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t pick = i + roll_below(&writer->random, writer->result.live - i);
+        const uint32_t pick = i + random_below(&writer->random, writer->result.live - i);
         const uint32_t slot = order[pick];
         order[pick] = order[i];
         order[i] = slot;
@@ -156,12 +173,13 @@ trace make_trace(const bench *run, const trace_desc *desc)
     const uint32_t live = desc->live / streams;
     const uint32_t period = 2 * (desc->recipe.phases ? live * 3 / 4 : 1);
     const size_t periods = (desc->steps / streams + period - 1) / period;
-    author writer = {.desc = desc, .random = make_dice(run, desc->stream), .result = {.live = live, .period = period}};
+    generator writer = {
+        .desc = desc, .random = make_rng(run, desc->stream), .result = {.live = live, .period = period}};
     writer.result.steps = allocate_array(live + periods * period + LOOK_AHEAD, sizeof(step));
     if (desc->recipe.mix != MIX_SMALL && desc->recipe.mix != MIX_TINY) {
         writer.catalogue = allocate_array(CATALOGUE_SIZE, sizeof(step));
         for (size_t i = 0; i < CATALOGUE_SIZE; i++)
-            writer.catalogue[i] = invent_texture(run, &writer);
+            writer.catalogue[i] = random_texture(run, &writer);
     }
 
     uint32_t *order = allocate_array(live, sizeof *order);

@@ -71,12 +71,29 @@ typedef struct texture_format {
 } texture_format;
 
 enum {
-    VARIANTS = 4
+    VARIANT_RGBA8 = 0,
+    VARIANT_BC7 = 3,
+    VARIANTS = 4,
 };
 
 extern const buffer_usage buffer_usages[VARIANTS];
 extern const texture_format texture_formats[VARIANTS];
 extern const uint32_t live_counts[3];
+
+enum {
+    NAME_BYTES = 40, /* without the terminator */
+    NAME_COUNT = 64,
+};
+
+extern char asset_names[NAME_COUNT][NAME_BYTES + 1];
+
+/* Fills asset_names. */
+void make_names(void);
+
+static inline const char *name_of(const step *request)
+{
+    return asset_names[request->slot % NAME_COUNT];
+}
 
 /* How many of live_counts to use. */
 static inline size_t live_count_choices(const bench *run)
@@ -90,14 +107,17 @@ static inline uint32_t churn_steps(const bench *run)
     return run->quick ? 200000 : 1000000;
 }
 
-typedef struct dice {
+typedef struct rng {
     unsigned short state[3];
-} dice;
+} rng;
 
-dice make_dice(const bench *run, uint32_t stream);
-uint32_t roll_below(dice *random, uint32_t bound);
+rng make_rng(const bench *run, uint32_t stream);
+uint32_t random_below(rng *random, uint32_t bound);
 /* Log-uniform. */
-double roll_size(dice *random, uint64_t low, uint64_t high);
+double random_size(rng *random, uint64_t low, uint64_t high);
+
+/* With all mips, and the size and alignment that the driver requires. */
+step texture_step(const bench *run, uint8_t variant, uint16_t width, uint16_t height);
 
 trace make_trace(const bench *run, const trace_desc *desc);
 void free_trace(trace *steps);

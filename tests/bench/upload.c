@@ -1,7 +1,7 @@
 /* 1 GiB of textures, from the first call until the GPU has finished. All sides fill the same textures. */
 #include "commands.h"
-#include "crew.h"
 #include "side.h"
+#include "workers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +30,7 @@ typedef struct scene {
     xh_uploader *uploader;
     side *theirs;
     recorder recorder;
-    crew *crew;
+    worker_pool *workers;
     uint32_t threads;
     xh_allocation *staging; /* for the device's copies alone */
     xh_allocation *readback;
@@ -63,16 +63,16 @@ static void upload_share(scene *on, size_t first, size_t stride)
         check_xh(xh_upload_texture(on->uploader, item->texture, &transfer, pixels_of(on, item), item->size));
 }
 
-static void upload_on_thread(void *context, uint32_t member)
+static void upload_on_thread(void *context, uint32_t thread)
 {
-    upload_share(context, member, ((scene *)context)->threads);
+    upload_share(context, thread, ((scene *)context)->threads);
 }
 
 static double upload_ours(scene *on, bool threaded)
 {
     const double start = seconds_now();
     if (threaded)
-        run_crew(on->crew, upload_on_thread, on);
+        run_workers(on->workers, upload_on_thread, on);
     else
         upload_share(on, 0, 1);
     xh_ticket ticket;
@@ -218,11 +218,11 @@ static double take_turn(scene *on, method how)
 static void create_pictures(scene *on, uint64_t smallest, uint64_t largest)
 {
     const size_t total = on->run->quick ? 64 * MIB : GIB;
-    dice random = make_dice(on->run, 0);
+    rng random = make_rng(on->run, 0);
     on->pictures = allocate_array(total / smallest, sizeof *on->pictures);
     on->barriers = allocate_array(total / smallest, sizeof *on->barriers);
     for (on->count = on->bytes = 0; on->bytes < total; on->count++) {
-        const uint32_t texels_log2 = (uint32_t)lround(log2(roll_size(&random, smallest, largest) / 4));
+        const uint32_t texels_log2 = (uint32_t)lround(log2(random_size(&random, smallest, largest) / 4));
         picture *item = &on->pictures[on->count];
         *item = (picture){.width = 1U << (texels_log2 + 1) / 2,
                           .height = 1U << texels_log2 / 2,
@@ -312,7 +312,7 @@ void bench_upload(const bench *run)
                            : run->cores >= 2 ? run->cores
                                              : 2,
                 .source = allocate_array(SOURCE_BYTES, 1)};
-    on.crew = hire_crew(on.threads);
+    on.workers = start_workers(on.threads);
     for (size_t i = 0; i < SOURCE_BYTES / sizeof(uint64_t); i++)
         ((uint64_t *)on.source)[i] = (i + run->seed) * 0x9e3779b97f4a7c15U;
     on.staging = create_host_buffer(&on, STAGING_BYTES, XH_ACCESS_WRITE);
@@ -327,7 +327,7 @@ void bench_upload(const bench *run)
     xh_destroy_uploader(on.uploader);
     xh_free(on.staging);
     xh_free(on.readback);
-    dismiss_crew(on.crew);
+    stop_workers(on.workers);
     free(on.source);
     close_recorder(&on.recorder);
     close_side(on.theirs);

@@ -1,4 +1,4 @@
-#include "duel.h"
+#include "compare.h"
 
 static double repeat(timed_call *call, void *context, size_t count)
 {
@@ -8,7 +8,7 @@ static double repeat(timed_call *call, void *context, size_t count)
     return read_stopwatch(watch);
 }
 
-void duel(const bench *run, timed_call *const calls[ROLES], void *context, row *result)
+void compare_calls(const bench *run, timed_call *const calls[ROLES], void *context, row *result)
 {
     /* Finds how many calls fill a turn. One round is not enough, as a slow first call ends it too soon. */
     size_t counts[ROLES] = {1, 1, 1};

@@ -1,6 +1,6 @@
 /* 256-byte uniforms that live for one frame, with three frames in flight. */
 #include "commands.h"
-#include "duel.h"
+#include "compare.h"
 #include "side.h"
 
 #include <stdlib.h>
@@ -131,7 +131,7 @@ static void run_case(const bench *run, uint32_t uniforms, bool writes)
     for (uint64_t used = 0; used < size; used += (uint64_t)uniforms * UNIFORM_BYTES) /* faults every page in */
         for (role who = calls[THEIRS] ? THEIRS : OURS; who <= OURS; who++)
             calls[who](&on);
-    duel(run, calls, &on, &result);
+    compare_calls(run, calls, &on, &result);
     result.ours /= uniforms;
     result.theirs /= uniforms;
     result.driver /= uniforms;
@@ -148,9 +148,8 @@ static void run_case(const bench *run, uint32_t uniforms, bool writes)
     close_our_queue(&ours);
 }
 
-void bench_frame(const bench *run)
+void bench_uniforms(const bench *run)
 {
-    for (size_t i = 0; i < live_count_choices(run); i++)
-        run_case(run, live_counts[i], false);
+    run_case(run, 10000, false);
     run_case(run, 10000, true);
 }
