@@ -51,7 +51,7 @@ XH_API bool xh_is_gpu_fence(const xh_fence *fence);
  * Any thread. */
 XH_API xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value);
 
-/* Waits on the CPU until the fence reaches `value`. A timeout of 0 only looks, and XH_WAIT_FOREVER never ends.
+/* Waits on the CPU until the fence reaches `value`. XH_NO_WAIT only looks, and XH_WAIT_FOREVER never ends.
  * XH_ERROR_TIMEOUT if the peer is late or dead; the fence stays usable. Any thread. */
 XH_API xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns);
 
@@ -73,7 +73,7 @@ typedef struct xh_handover_desc {
     uint32_t item_count; /* with none, the calls only signal and wait */
     xh_fence *fence;     /* of the queue's allocator, as the items are */
     uint64_t value;      /* each release needs a higher one than the last, whichever side made that */
-    uint64_t timeout_ns; /* of a wait on the CPU; XH_WAIT_FOREVER for none. Default: 10 seconds */
+    uint64_t timeout_ns; /* of a wait on the CPU; or XH_NO_WAIT, XH_WAIT_FOREVER. Default: 10 seconds */
 } xh_handover_desc;
 
 /* Gives resources up: after all that was submitted to the queue before, it moves them to the shared state, transfers

@@ -11,8 +11,10 @@ extern "C" {
 
 typedef struct xh_queue xh_queue;
 
-/* As a timeout. */
+/* These two mean the same in every timeout, argument or field. 0 does not: as an argument it is XH_NO_WAIT, and in a
+ * field it is that field's default. */
 #define XH_WAIT_FOREVER UINT64_MAX
+#define XH_NO_WAIT UINT64_C(1) /* only looks, and gives XH_ERROR_TIMEOUT where it would have to wait */
 
 /* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. A D3D12 queue leaves a
  * texture in COMMON if it cannot name the state asked for, which for XH_STATE_READ only a direct queue can. Between two
@@ -62,7 +64,7 @@ XH_API void xh_destroy_queue(xh_queue *queue);
 /* Gives a ticket for all that has been submitted to the native queue so far, by you or by crossheap. Any thread. */
 XH_API xh_result xh_signal_queue(xh_queue *queue, xh_ticket *ticket);
 
-/* Waits until the ticket is complete, or gives XH_ERROR_TIMEOUT, after which it can be waited for again. A timeout of 0
+/* Waits until the ticket is complete, or gives XH_ERROR_TIMEOUT, after which it can be waited for again. XH_NO_WAIT
  * only looks. On XH_OK the ticket's readbacks have arrived and its deferred frees are done. Any thread. */
 XH_API xh_result xh_wait_ticket(xh_ticket ticket, uint64_t timeout_ns);
 

@@ -145,7 +145,7 @@ typedef struct xh_channel {
     /* To send on Windows: the receiver, with PROCESS_DUP_HANDLE. Default: the process that opened the pipe's other
      * end, so give it for a receiver that inherited that end, as from CreatePipe. */
     xh_os_handle process;
-    uint64_t timeout_ns; /* for each call; UINT64_MAX for none. Default: 10 seconds */
+    uint64_t timeout_ns; /* for each call; or XH_NO_WAIT, XH_WAIT_FOREVER. Default: 10 seconds */
 } xh_channel;
 
 /* Sends a record with a duplicate of its handle; the original stays the caller's. XH_ERROR_SYSTEM if the peer is gone;

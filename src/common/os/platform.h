@@ -45,10 +45,17 @@ void xh_condition_wake_all(xh_condition *condition);
 uint64_t xh_now_ns(void);
 uint64_t xh_coarse_now_ms(void);
 
+/* How long a caller's timeout lets a wait last. XH_NO_WAIT is 1 ns, which a driver or the system would round up to a
+ * tick of its clock, so it becomes 0. */
+static inline uint64_t xh_wait_time(uint64_t timeout_ns)
+{
+    return timeout_ns > 1 ? timeout_ns : 0;
+}
+
 static inline uint64_t xh_deadline_after(uint64_t timeout_ns)
 {
     const uint64_t now = xh_now_ns();
-    return timeout_ns < UINT64_MAX - now ? now + timeout_ns : UINT64_MAX;
+    return timeout_ns < UINT64_MAX - now ? now + xh_wait_time(timeout_ns) : UINT64_MAX;
 }
 
 static inline uint64_t xh_time_until(uint64_t deadline_ns)

@@ -103,7 +103,7 @@ xh_result xh_await(xh_ticket ticket, uint64_t timeout_ns)
         xh_commands *commands = xh_submit_of_locked(ticket);
         commands->waiters++;
         xh_mutex_unlock(&queue->mutex);
-        result = queue->backend->wait(commands, timeout_ns);
+        result = queue->backend->wait(commands, xh_wait_time(timeout_ns));
         xh_mutex_lock(&queue->mutex);
         commands->waiters--;
         retire_locked(queue, result == XH_OK ? ticket.value : 0);
@@ -112,7 +112,8 @@ xh_result xh_await(xh_ticket ticket, uint64_t timeout_ns)
     if (xh_load_u32(&queue->is_lost) != 0)
         return XH_FAIL(XH_ERROR_DEVICE_LOST, "the queue's device is lost");
     if (result == XH_ERROR_TIMEOUT && timeout_ns != 0)
-        xh_set_error("ticket %" PRIu64 " was not complete after %" PRIu64 " ns", ticket.value, timeout_ns);
+        xh_set_error("ticket %" PRIu64 " was not complete after %" PRIu64 " ns", ticket.value,
+                     xh_wait_time(timeout_ns));
     return result;
 }
 

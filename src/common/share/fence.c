@@ -209,9 +209,9 @@ xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
 {
     if (fence == NULL)
         return XH_FAIL_NULL("fence");
-    const xh_result result = wait_for_value(fence, value, timeout_ns);
+    const xh_result result = wait_for_value(fence, value, xh_wait_time(timeout_ns));
     if (result == XH_ERROR_TIMEOUT)
-        xh_set_error("nobody signalled fence value %" PRIu64 " within %" PRIu64 " ns", value, timeout_ns);
+        xh_set_error("nobody signalled fence value %" PRIu64 " within %" PRIu64 " ns", value, xh_wait_time(timeout_ns));
     return result;
 }
 

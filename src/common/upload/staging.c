@@ -190,7 +190,7 @@ static bool can_wait_for_writers(const xh_uploader *uploader, uint32_t writers)
 
 static xh_result wait_for_writers(xh_uploader *uploader, search *wanted)
 {
-    const uint64_t timeout = uploader->limits.queues[XH_ROUTE_MAIN]->settings.timeout_ns;
+    const uint64_t timeout = xh_wait_time(uploader->limits.queues[XH_ROUTE_MAIN]->settings.timeout_ns);
     const uint64_t now = xh_now_ns();
     if (wanted->start_ns == 0)
         wanted->start_ns = now;
