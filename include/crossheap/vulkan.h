@@ -30,8 +30,8 @@ typedef struct xh_vk_allocator_desc {
 XH_API xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator);
 
 /* xh_create_buffer for a native create info, with its pNext chain. Defaults, ownership, errors and threading are the
- * same. Sparse buffers and XH_PLACEMENT_SLICE give XH_ERROR_CONFLICT. No usage is added: the uploader needs the
- * transfer bits. */
+ * same. Sparse buffers and XH_PLACEMENT_SLICE give XH_ERROR_CONFLICT, and a capture-replay flag
+ * XH_ERROR_UNSUPPORTED. No usage is added: the uploader needs the transfer bits. */
 XH_API xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info,
                                      const xh_allocation_desc *desc, xh_allocation **allocation);
 
@@ -50,13 +50,20 @@ XH_API xh_result xh_vk_get_image_requirements(xh_allocator *allocator, const VkI
                                               xh_requirements *requirements);
 
 /* xh_allocate for a buffer that stays the caller's and is not yet bound. If the driver wants it, the memory is
- * dedicated to that buffer. Bind it with xh_vk_bind_buffer. */
+ * dedicated to that buffer. Bind it with xh_vk_bind_buffer. Vulkan does not tell a handle's flags, so the memory
+ * cannot suit one with a capture-replay flag. */
 XH_API xh_result xh_vk_allocate_for_buffer(xh_allocator *allocator, VkBuffer buffer, const xh_allocation_desc *desc,
                                            xh_allocation **allocation);
 
-/* The same for an image of either tiling. */
+/* The same for an image of either tiling that is not disjoint. */
 XH_API xh_result xh_vk_allocate_for_image(xh_allocator *allocator, VkImage image, const xh_allocation_desc *desc,
                                           xh_allocation **allocation);
+
+/* The same for one plane of a disjoint image: `plane` is a VK_IMAGE_ASPECT_PLANE_i_BIT or
+ * VK_IMAGE_ASPECT_MEMORY_PLANE_i_BIT_EXT. Bind all planes in one vkBindImageMemory2, with xh_vk_memory and
+ * xh_allocation_info.offset. */
+XH_API xh_result xh_vk_allocate_for_plane(xh_allocator *allocator, VkImage image, VkImageAspectFlagBits plane,
+                                          const xh_allocation_desc *desc, xh_allocation **allocation);
 
 /* Binds the caller's buffer at an offset in bare memory, or in memory created with can_alias. `next` is chained to the
  * bind info, and may be null. The buffer stays the caller's. XH_ERROR_OUT_OF_RANGE if it does not fit;

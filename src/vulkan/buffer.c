@@ -7,6 +7,8 @@
 
 /* Acceleration structures and micromaps, which a plain copy of their bytes does not move. */
 #define UNCOPYABLE_USAGE (0x100000U | 0x1000000U)
+/* The second is VK_BUFFER_CREATE_DESCRIPTOR_BUFFER_CAPTURE_REPLAY_BIT_EXT, which older headers lack. */
+#define CAPTURE_REPLAY_FLAGS (VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT | 0x20U)
 #define MAX_PREDICTED_SIZE (256 * XH_KIB)
 
 /* VkBufferUsageFlags2CreateInfo, which older headers lack. Its usage replaces that of the create info. */
@@ -66,6 +68,9 @@ static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *reque
     if ((info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
         return XH_FAIL(XH_ERROR_CONFLICT,
                        "info.flags makes a sparse buffer, whose memory comes from xh_allocate_pages");
+    if ((info->flags & CAPTURE_REPLAY_FLAGS) != 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "info.flags asks for capture and replay, which needs memory allocated "
+                                             "with VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT");
     const uint64_t usage = effective_usage(info);
     if (usage == 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.usage is 0");

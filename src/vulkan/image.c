@@ -60,6 +60,9 @@ static bool is_planar(VkFormat format)
            (format >= VK_FORMAT_G8_B8R8_2PLANE_444_UNORM && format <= VK_FORMAT_G16_B16R16_2PLANE_444_UNORM);
 }
 
+/* VK_IMAGE_CREATE_DESCRIPTOR_BUFFER_CAPTURE_REPLAY_BIT_EXT, which older headers lack. */
+#define CAPTURE_REPLAY_FLAG 0x10000U
+
 static XH_ALWAYS_INLINE xh_result check_create_info(const VkImageCreateInfo *info)
 {
     if (info == NULL)
@@ -72,6 +75,9 @@ static XH_ALWAYS_INLINE xh_result check_create_info(const VkImageCreateInfo *inf
     if ((info->flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) != 0)
         return XH_FAIL(XH_ERROR_CONFLICT,
                        "info.flags makes a sparse or disjoint image, whose memory is allocated bare");
+    if ((info->flags & CAPTURE_REPLAY_FLAG) != 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "info.flags asks for capture and replay, which needs memory allocated "
+                                             "with VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT");
     if (extent->width == 0 || extent->height == 0 || extent->depth == 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.extent has a side of 0");
     if (info->arrayLayers == 0 || info->usage == 0)

@@ -24,6 +24,7 @@ static void allocate_and_bind(scene *s, VkBuffer buffer, VkImage image)
     STEP(s, xh_vk_create_image(s->allocator, &image_info, NULL, &s->held[1]));
     STEP(s, xh_vk_allocate_for_buffer(s->allocator, buffer, NULL, &s->held[2]));
     STEP(s, xh_vk_allocate_for_image(s->allocator, image, NULL, &s->held[3]));
+    STEP(s, xh_vk_allocate_for_plane(s->allocator, image, VK_IMAGE_ASPECT_PLANE_0_BIT, NULL, &s->held[4]));
     STEP(s, xh_vk_bind_buffer(s->held[2], 0, buffer, NULL));
     STEP(s, xh_vk_bind_image(s->held[3], 0, image, NULL));
     STEP(s, xh_vk_create_pool(s->allocator, &(xh_pool_desc){.min_blocks = 1}, NULL, &s->pool));
