@@ -157,8 +157,7 @@ static bool run_frame(scene *s, uint32_t frame, uniforms *seen, xh_ticket *ticke
     memcpy(data.data, &values, sizeof(values));
     /* An engine would now bind data.buffer at data.offset, and draw. Here a copy by the GPU stands in for that. */
     const xh_buffer_transfer place = {.offset = data.offset};
-    return check(xh_flush_frame(s->ring), "frame") &&
-           check(xh_read_back_buffer(s->uploader, data.buffer, &place, seen, sizeof(*seen)), "frame") &&
+    return check(xh_read_back_buffer(s->uploader, data.buffer, &place, seen, sizeof(*seen)), "frame") &&
            check(xh_submit_uploads(s->uploader, NULL), "frame") && check(xh_end_frame(s->ring, ticket), "frame");
 }
 

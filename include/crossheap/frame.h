@@ -1,5 +1,5 @@
 /* A ring of mapped memory for data that lives one frame: uniforms, dynamic vertices and the like.
- * Each frame: xh_frame_allocate and write, xh_flush_frame, submit your work to the ring's queue, xh_end_frame. */
+ * Each frame: xh_frame_allocate and write, submit your work to the ring's queue, xh_end_frame. */
 #ifndef CROSSHEAP_FRAME_H
 #define CROSSHEAP_FRAME_H
 
@@ -30,25 +30,27 @@ typedef struct xh_frame_data {
  * its queue. Fails as xh_create_buffer does. Any thread. */
 XH_API xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **ring);
 
-/* Waits for the frames that have ended, carries out the deferred frees and destroys the ring. End the current frame
- * first if you have submitted any of it. Null is ignored. Never fails. No other thread may be using the ring. */
+/* Ends the current frame, waits for all frames, carries out the deferred frees and destroys the ring. Null is ignored.
+ * Never fails. No other thread may be using the ring. */
 XH_API void xh_destroy_frame_ring(xh_frame_ring *ring);
 
 /* Gives `size` bytes for the GPU to read in the current frame, aligned for `usage` and to at least 16. A usage of 0
- * means XH_BUFFER_UNIFORM. If frames in flight fill the ring it waits for the oldest, within the queue's timeout.
- * XH_ERROR_NO_SPACE if the current frame alone fills it; XH_ERROR_TOO_LARGE if the whole ring is too small. The ring
- * owns the bytes, which are yours to write until xh_end_frame. Any number of threads at once. */
+ * means XH_BUFFER_UNIFORM. The ring owns the bytes, which are yours to write until xh_end_frame, and need no flush.
+ * If frames in flight fill the ring it waits for the oldest, within the queue's timeout.
+ *   XH_ERROR_TOO_LARGE if the whole ring is too small;
+ *   XH_ERROR_NO_SPACE if the current frame alone leaves no free range of that size. One thread can fill the ring, and
+ *   any number 90% of it. A frame that began beside others in flight may have free bytes on both sides.
+ * Any number of threads at once. */
 XH_API xh_result xh_frame_allocate(xh_frame_ring *ring, uint64_t size, xh_buffer_usage usage, xh_frame_data *data);
 
-/* Makes all that was written in the current frame visible to the GPU. Call it before each submit that reads some.
- * Coherent memory costs no driver call. Any thread. */
+/* Does nothing, since a ring's memory is always coherent. Fails only for null. Any thread. */
 XH_API xh_result xh_flush_frame(xh_frame_ring *ring);
 
 /* Ends the current frame, whose work must all be submitted, and begins the next. Gives the frame's ticket; `ticket` may
- * be null. After a failure the frame goes on. No other thread may be using the ring. */
+ * be null. After a failure the frame goes on. No other thread may be in xh_frame_allocate of this ring. */
 XH_API xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket);
 
-/* xh_free_after for the current frame, whose ticket does not exist yet. Any thread. */
+/* xh_free_after for the current frame, whose ticket does not exist yet. Any thread, also beside xh_end_frame. */
 XH_API xh_result xh_free_after_frame(xh_frame_ring *ring, xh_allocation *allocation);
 
 #ifdef __cplusplus

@@ -201,6 +201,8 @@ static void calls_that_give_no_error(void **state)
 
 static void play_frames(scene *s)
 {
+    if (s->device.lacks_coherent_buffers)
+        return;
     STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
     STEP(s, xh_create_frame_ring(&(xh_frame_ring_desc){s->queue, 256 * KIB}, &s->ring));
     for (int frame = 0; frame < 5; frame++) {

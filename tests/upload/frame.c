@@ -23,7 +23,6 @@ static void the_gpu_reads_what_each_frame_wrote(fixture *r)
         xh_frame_data data;
         assert_ok(xh_frame_allocate(ring, size, XH_BUFFER_VERTEX, &data));
         memcpy(data.data, expected, size);
-        assert_ok(xh_flush_frame(ring));
         fixture_read_buffer(r, data.buffer, data.offset, actual, size);
         assert_same_bytes(actual, expected, size);
         const bool has_addresses = xh_get_device_info(r->allocator)->has_addresses;
@@ -147,6 +146,128 @@ static void a_free_waits_for_its_frame(fixture *r)
     dock_close(&d);
 }
 
+#define RINGS 5
+#define MAX_FILLERS 80
+
+/* What one thread got from each ring, and the first request that each refused it. */
+typedef struct filler {
+    uint64_t taken[RINGS];
+    uint64_t refused[RINGS];
+    xh_result result[RINGS];
+} filler;
+
+typedef struct filling {
+    xh_frame_ring *rings[RINGS];
+    uint32_t ring_count;
+    uint64_t seed;
+    uint64_t largest;
+    uint64_t quota; /* after which every thread but the first stops, and leaves its chunk as it is */
+    filler fillers[MAX_FILLERS];
+} filling;
+
+static void fill_rings(void *context, uint32_t thread)
+{
+    filling *f = context;
+    filler *own = &f->fillers[thread];
+    rng random = {f->seed * MAX_FILLERS + thread};
+    for (uint32_t full = 0; full < f->ring_count && (thread == 0 || own->taken[0] < f->quota);) {
+        const uint64_t ring = rng_below(&random, f->ring_count);
+        if (own->refused[ring] != 0)
+            continue;
+        const uint64_t size = 16 * rng_size(&random, 1, f->largest / 16);
+        xh_frame_data data;
+        own->result[ring] = xh_frame_allocate(f->rings[ring], size, XH_BUFFER_VERTEX, &data);
+        *(own->result[ring] == XH_OK ? &own->taken[ring] : &own->refused[ring]) += size;
+        full += own->result[ring] != XH_OK;
+        if (rng_below(&random, 16) == 0)
+            thread_yield();
+    }
+}
+
+static void a_ring_is_full_before_it_says_so(fixture *r)
+{
+    static const uint32_t thread_counts[] = {1, 1, 2, 7, MAX_FILLERS};
+    dock d = dock_open(r, (dock_options){0});
+    filling *f = checked_calloc(1, sizeof(*f));
+    for (uint32_t ring = 0; ring < RINGS; ring++)
+        f->rings[ring] = ring_of(&d, MIB);
+    rng random = {3};
+    for (f->seed = 0; f->seed < 40; f->seed++) {
+        const uint32_t threads = thread_counts[f->seed % COUNT_OF(thread_counts)];
+        f->ring_count = 1 + (uint32_t)rng_below(&random, RINGS);
+        f->largest = rng_size(&random, KIB, MIB);
+        f->quota = rng_size(&random, KIB, MIB);
+        memset(f->fillers, 0, sizeof(f->fillers));
+        run_on_threads(threads, fill_rings, f);
+        for (uint32_t ring = 0; ring < f->ring_count; ring++) {
+            uint64_t taken = 0;
+            for (uint32_t i = 0; i < threads; i++)
+                taken += f->fillers[i].taken[ring];
+            assert_in_range(taken, 1, MIB);
+            for (const filler *each = f->fillers; each < f->fillers + threads; each++) {
+                if (each->refused[ring] == 0)
+                    continue;
+                assert_int_equal(each->result[ring], XH_ERROR_NO_SPACE);
+                assert_in_range(taken + each->refused[ring], threads == 1 ? MIB + 1 : MIB * 9 / 10, 2 * MIB);
+            }
+            /* A frame of any size must not push the next one into the middle. */
+            xh_frame_data data;
+            assert_ok(xh_end_frame(f->rings[ring], NULL));
+            assert_ok(xh_frame_allocate(f->rings[ring], rng_size(&random, 1, MIB), 0, &data));
+            assert_ok(xh_end_frame(f->rings[ring], NULL));
+        }
+        xh_ticket idle;
+        assert_ok(xh_signal_queue(d.queue, &idle));
+        assert_ok(xh_wait_ticket(idle, XH_WAIT_FOREVER));
+    }
+    for (uint32_t ring = 0; ring < RINGS; ring++)
+        xh_destroy_frame_ring(f->rings[ring]);
+    free(f);
+    dock_close(&d);
+}
+
+static void two_rings_in_turn_each_fill(fixture *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *rings[] = {ring_of(&d, 0), ring_of(&d, 0)};
+    xh_frame_data data;
+    for (uint64_t i = 0; i < 16 * MIB / (48 * KIB + 256); i++) {
+        assert_ok(xh_frame_allocate(rings[0], 48 * KIB, XH_BUFFER_VERTEX, &data));
+        assert_ok(xh_frame_allocate(rings[0], 256, XH_BUFFER_INDEX, &data));
+        assert_ok(xh_frame_allocate(rings[1], 256, 0, &data));
+    }
+    assert_fails(xh_frame_allocate(rings[0], 48 * KIB, XH_BUFFER_VERTEX, &data), XH_ERROR_NO_SPACE, "largest free");
+    xh_destroy_frame_ring(rings[0]);
+    xh_destroy_frame_ring(rings[1]);
+    dock_close(&d);
+}
+
+/* The uploader stands in for work of the frame that is submitted, and that nobody waits for. */
+static void destroying_a_ring_waits_for_the_frame_that_was_not_ended(fixture *r)
+{
+    const size_t size = 8 * MIB;
+    dock d = dock_open(r, (dock_options){0});
+    xh_frame_ring *ring = ring_of(&d, 0);
+    xh_allocation *target = fixture_buffer(r, size, 0, NULL);
+    uint8_t *expected = random_bytes(1, size);
+    uint8_t *actual = checked_calloc(1, size);
+    xh_frame_data data;
+    xh_ticket before;
+    assert_ok(xh_frame_allocate(ring, size, XH_BUFFER_COPY_SOURCE, &data));
+    memcpy(data.data, expected, size);
+    assert_ok(xh_read_back_buffer(d.uploader, data.buffer, &(xh_buffer_transfer){.offset = data.offset}, actual, size));
+    assert_ok(xh_submit_uploads(d.uploader, &before));
+    assert_ok(xh_free_after_frame(ring, target));
+    xh_destroy_frame_ring(ring);
+    assert_same_bytes(actual, expected, size);
+    assert_true(xh_poll_ticket(before));
+    free(actual);
+    free(expected);
+    dock_close(&d);
+}
+
 FIXTURE_MAIN(FIXTURE_TEST(the_gpu_reads_what_each_frame_wrote), FIXTURE_TEST(data_is_aligned_for_its_use),
              FIXTURE_TEST(one_frame_can_take_the_whole_ring_and_no_more),
-             FIXTURE_TEST(threads_never_get_the_same_bytes), FIXTURE_TEST(a_free_waits_for_its_frame))
+             FIXTURE_TEST(threads_never_get_the_same_bytes), FIXTURE_TEST(a_free_waits_for_its_frame),
+             FIXTURE_TEST(a_ring_is_full_before_it_says_so), FIXTURE_TEST(two_rings_in_turn_each_fill),
+             FIXTURE_TEST(destroying_a_ring_waits_for_the_frame_that_was_not_ended))

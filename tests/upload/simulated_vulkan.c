@@ -297,7 +297,7 @@ static void native_resources_that_cannot_be_copied_are_refused(void **state)
                                .samples = VK_SAMPLE_COUNT_1_BIT,
                                .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
     assert_ok(xh_vk_create_image(s->allocator, &image, NULL, &created));
-    assert_ok(xh_upload_texture(s->uploader, created, NULL, data, sizeof(data)));
+    assert_ok(xh_upload_texture(s->uploader, created, NULL, data, 16));
     assert_fails(xh_read_back_texture(s->uploader, created, NULL, data, sizeof(data)), XH_ERROR_UNSUPPORTED,
                  "VK_IMAGE_USAGE_TRANSFER_SRC_BIT");
     finish_uploads(s->uploader);
@@ -310,29 +310,89 @@ static void native_resources_that_cannot_be_copied_are_refused(void **state)
     close_scene(s);
 }
 
-static void one_call_flushes_a_frame_that_wraps(void **state)
+static void a_frame_needs_no_flush_where_the_best_memory_would(void **state)
 {
     (void)state;
-    const sim_vk_config config = never_coherent();
+    sim_vk_config config = discrete(SIM_VK_WHEN_AWAITED);
+    for (uint32_t i = 0; i < config.memory.memoryTypeCount; i++) {
+        if ((config.memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0)
+            config.memory.memoryTypes[i].propertyFlags &= ~(VkFlags)VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    }
     scene *s = open_scene(&config, false);
     xh_frame_ring *ring = NULL;
-    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = s->queue, .size = 64 * KIB}, &ring));
-    for (uint64_t frame = 1; frame <= 30; frame++) {
-        xh_frame_data data[10];
-        uint8_t *bytes = random_bytes(frame, 1000 + COUNT_OF(data));
-        for (size_t i = 0; i < COUNT_OF(data); i++) {
-            assert_ok(xh_frame_allocate(ring, 1000, 0, &data[i]));
-            memcpy(data[i].data, bytes + i, 1000);
+    xh_frame_data data;
+    uint8_t *bytes = random_bytes(1, 1000);
+    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = s->queue}, &ring));
+    assert_ok(xh_frame_allocate(ring, 1000, 0, &data));
+    memcpy(data.data, bytes, 1000);
+    assert_same_bytes(sim_vk_buffer_bytes(s->gpu, xh_vk_buffer(data.buffer)) + data.offset, bytes, 1000);
+    free(bytes);
+    xh_destroy_frame_ring(ring);
+    close_scene(s);
+}
+
+/* Each byte remembers the frame that had it last, which must be complete before another gets it. */
+static void late_frames_keep_their_bytes_and_small_requests_fill_the_ring(void **state)
+{
+    (void)state;
+    const uint64_t size = 64 * KIB;
+    const sim_vk_config config = discrete(SIM_VK_HELD);
+    scene *s = open_scene(&config, false);
+    xh_frame_ring *ring = NULL;
+    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = s->queue, .size = size}, &ring));
+    uint16_t *owners = checked_calloc(size, sizeof(*owners));
+    uint16_t finished = 0;
+    rng random = {7};
+    for (uint16_t frame = 1; frame <= 900; frame++) {
+        /* In the middle, the GPU falls hundreds of small frames behind. */
+        const bool stalls = frame > 300 && frame <= 600;
+        const uint64_t goal = stalls ? 16 : frame % 20 == 0 ? size + 1 : rng_size(&random, 16, size / 4);
+        for (uint64_t used = 0; used < goal;) {
+            const uint64_t asked = 16 * rng_size(&random, 1, stalls ? 4 : 64);
+            xh_frame_data data;
+            const xh_result result = xh_frame_allocate(ring, asked, XH_BUFFER_VERTEX, &data);
+            if (result == XH_ERROR_TIMEOUT) {
+                assert_int_equal(sim_vk_run(s->gpu, 1), 1);
+                finished++;
+                continue;
+            }
+            if (result == XH_ERROR_NO_SPACE) {
+                assert_in_range(used, size * 9 / 10, size);
+                break;
+            }
+            assert_ok(result);
+            for (uint64_t i = data.offset; i < data.offset + asked; i++) {
+                assert_true(owners[i] <= finished);
+                owners[i] = frame;
+            }
+            used += asked;
         }
-        const uint8_t *seen = sim_vk_buffer_bytes(s->gpu, xh_vk_buffer(data[0].buffer));
-        assert_memory_not_equal(seen + data[0].offset, bytes, 1000);
-        assert_ok(xh_flush_frame(ring));
-        assert_int_equal(sim_calls(&s->gpu->driver, "vkFlushMappedMemoryRanges"), frame);
-        for (size_t i = 0; i < COUNT_OF(data); i++)
-            assert_same_bytes(seen + data[i].offset, bytes + i, 1000);
         assert_ok(xh_end_frame(ring, NULL));
-        free(bytes);
+        if (!stalls)
+            finished += (uint16_t)sim_vk_run(s->gpu, (uint32_t)rng_below(&random, 3));
     }
+    free(owners);
+    sim_vk_set_pace(s->gpu, SIM_VK_WHEN_AWAITED);
+    xh_destroy_frame_ring(ring);
+    close_scene(s);
+}
+
+static void small_frames_in_flight_leave_room_for_a_large_request(void **state)
+{
+    (void)state;
+    const sim_vk_config config = discrete(SIM_VK_HELD);
+    scene *s = open_scene(&config, false);
+    xh_frame_ring *ring = NULL;
+    xh_frame_data data;
+    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = s->queue}, &ring));
+    for (uint32_t frame = 0; frame < 200; frame++) {
+        assert_ok(xh_frame_allocate(ring, 256, 0, &data));
+        assert_ok(xh_frame_allocate(ring, frame % 10 == 9 ? 9 * MIB : 700 * KIB, XH_BUFFER_VERTEX, &data));
+        assert_ok(xh_end_frame(ring, NULL));
+        if (frame >= 2)
+            assert_int_equal(sim_vk_run(s->gpu, 1), 1);
+    }
+    sim_vk_set_pace(s->gpu, SIM_VK_WHEN_AWAITED);
     xh_destroy_frame_ring(ring);
     close_scene(s);
 }
@@ -383,7 +443,9 @@ int main(void)
         cmocka_unit_test(a_queue_that_waits_for_a_ticket_does_not_pass_it),
         cmocka_unit_test(a_failed_submit_is_made_good_by_the_next),
         cmocka_unit_test(native_resources_that_cannot_be_copied_are_refused),
-        cmocka_unit_test(one_call_flushes_a_frame_that_wraps),
+        cmocka_unit_test(a_frame_needs_no_flush_where_the_best_memory_would),
+        cmocka_unit_test(late_frames_keep_their_bytes_and_small_requests_fill_the_ring),
+        cmocka_unit_test(small_frames_in_flight_leave_room_for_a_large_request),
         cmocka_unit_test(a_frame_in_flight_keeps_its_memory_and_its_frees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

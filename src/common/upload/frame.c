@@ -1,30 +1,49 @@
-/* The frame ring. Positions rise for ever, and a position modulo the size is an offset. Each thread takes a stretch of
- * the ring under the mutex and cuts its allocations from that, with no atomic operation. */
+/* The frame ring. Each thread takes a chunk of the buffer under the mutex and cuts its allocations from that, with no
+ * atomic operation.
+ *
+ * Frames do not go round the buffer, but take the lowest free range that should hold them. Allocations cannot move, so
+ * a frame that began in the middle would split the free space and have to refuse a large request. */
 #include "crossheap/frame.h"
+
+#include <string.h>
 
 #include "common/queue/queue.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
-#include "crossheap/mapping.h"
 
 #define DEFAULT_SIZE (16 * XH_MIB)
 #define SIZE_GRANULE (64 * XH_KIB) /* a multiple of every alignment */
 #define COPY_ALIGNMENT 512         /* D3D12's, for the source of a texture */
 #define USAGE_COUNT (XH_ALL_BUFFER_USAGE + 1)
-/* What a thread can leave unused in a frame. */
-#define STRETCHES_IN_RING 256
-#define MAX_STRETCH (256 * XH_KIB)
-#define MAX_FRAMES 32 /* more in flight are merged with the newest */
+#define MAX_THREADS 64 /* further ones take the mutex for each allocation */
+#define CHUNKS_IN_RING 256
+#define MAX_CHUNK (256 * XH_KIB)
+#define SLACK_SHARE 16          /* all chunks of a frame together leave at most this part of the ring unused */
+#define MAX_RANGES_IN_FLIGHT 64 /* more are merged */
+#define CURRENT_FRAME UINT64_MAX
+#define SIGNAL_ATTEMPTS 16
 
-typedef struct frame {
+/* Bytes that one frame has taken. */
+typedef struct frame_range {
     uint64_t start;
-    xh_ticket ticket;
-} frame;
+    uint64_t end;
+    uint64_t ticket; /* its value, or CURRENT_FRAME */
+} frame_range;
+
+/* One thread's place in the current frame. It is in the ring, so a thread can use any number of rings in turn. */
+typedef union chunk {
+    struct {
+        xh_atomic_pointer owner;
+        uint64_t next;
+        uint64_t end;
+        uint64_t slack; /* its part of the ring's */
+        uint64_t taken; /* in this frame. The next chunk is as long, so a thread that needs little wastes little */
+    };
+    uint8_t padding[2 * XH_CACHE_LINE];
+} chunk;
 
 struct xh_frame_ring {
-    /* Tells this frame from all others, also from those of an earlier ring at this address: it starts at the time. */
-    uint64_t epoch;
     uint8_t *data;
     xh_allocation *buffer;
     uint64_t address;
@@ -32,28 +51,24 @@ struct xh_frame_ring {
     uint16_t alignment_masks[USAGE_COUNT];
     xh_queue *queue;
     uint64_t size;
-    uint64_t max_stretch;
+    uint64_t max_chunk;
+    chunk chunks[MAX_THREADS];
 
     xh_mutex mutex;
-    uint64_t frame_start;
-    uint64_t head;
-    frame frames[MAX_FRAMES]; /* in flight */
-    uint32_t oldest;
-    uint32_t frame_count;
+    uint64_t owned_chunks; /* a bit for each */
+    uint64_t head;         /* where the current frame's newest range ends; 0 if it has none */
+    uint64_t taken;        /* by the current frame */
+    uint64_t last_taken;   /* by the frame before */
+    uint64_t slack;        /* the most that the current frame's chunks can leave unused */
+    /* By address. The current frame starts a range only at 0 or behind one in flight, which bounds their number. */
+    frame_range ranges[2 * MAX_RANGES_IN_FLIGHT + 1];
+    uint32_t range_count;
     xh_ticket last_ticket;
     xh_callback_list deferred;
 };
 
-typedef struct stretch {
-    const xh_frame_ring *ring;
-    uint64_t epoch;
-    uint64_t next; /* offsets */
-    uint64_t end;
-    uint64_t end_position;
-    uint64_t taken; /* in this frame. The next stretch is as long, so a thread that needs little wastes little */
-} stretch;
-
-static XH_THREAD_LOCAL stretch own;
+/* The chunk that this thread had last, in whichever ring. The variable's address identifies the thread. */
+static XH_THREAD_LOCAL uint32_t chunk_index;
 
 static void set_alignments(xh_frame_ring *ring, const xh_allocator *allocator)
 {
@@ -74,9 +89,11 @@ static xh_result create_buffer(xh_frame_ring *ring, const xh_frame_ring_desc *de
                                   XH_BUFFER_TEXEL | XH_BUFFER_COPY_SOURCE |
                                   (device->separates_storage ? 0 : XH_BUFFER_STORAGE) |
                                   (device->info.has_addresses ? XH_BUFFER_ADDRESS : 0);
+    /* Every device has coherent memory, and with that a forgotten flush can lose nothing. */
     const xh_allocation_desc memory = {.access = XH_ACCESS_WRITE,
                                        .location = desc->location,
                                        .placement = XH_PLACEMENT_DEDICATED,
+                                       .required = XH_MEMORY_HOST_COHERENT,
                                        .mapped = true,
                                        .pinned = true,
                                        .name = desc->name != NULL ? desc->name : "frame ring"};
@@ -102,22 +119,36 @@ xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **r
         xh_host_free(&allocator->settings.host, created);
         return result;
     }
-    created->epoch = xh_now_ns();
     created->data = xh_get_info(created->buffer).mapped;
     created->address = allocator->device.info.has_addresses ? xh_gpu_address(created->buffer) : 0;
     created->address_mask = created->address != 0 ? UINT64_MAX : 0;
     created->queue = desc->queue;
-    created->max_stretch = xh_min(created->size / STRETCHES_IN_RING, MAX_STRETCH);
+    created->max_chunk = xh_min(created->size / CHUNKS_IN_RING, MAX_CHUNK);
     set_alignments(created, allocator);
     xh_mutex_init(&created->mutex);
     *ring = created;
     return XH_OK;
 }
 
+/* Some of the current frame may have been submitted. A destructor cannot fail, so it repeats a signal that does. */
+static void end_last_frame(xh_frame_ring *ring)
+{
+    xh_result result = xh_end_frame(ring, NULL);
+    for (uint32_t round = 1; result != XH_OK && result != XH_ERROR_DEVICE_LOST && round < SIGNAL_ATTEMPTS; round++) {
+        xh_back_off(round);
+        result = xh_end_frame(ring, NULL);
+    }
+    if (result != XH_OK && result != XH_ERROR_DEVICE_LOST)
+        xh_log(ring->queue->allocator, XH_LOG_ERROR, "cannot wait for the last frame of \"%s\": %s",
+               xh_name_of(ring->buffer), xh_last_error());
+}
+
 void xh_destroy_frame_ring(xh_frame_ring *ring)
 {
     if (ring == NULL)
         return;
+    if (ring->taken != 0 || ring->deferred.first != NULL)
+        end_last_frame(ring);
     const xh_ticket last = {ring->queue, ring->last_ticket.value};
     xh_add_callbacks(last, &ring->deferred);
     xh_drain(last);
@@ -126,59 +157,188 @@ void xh_destroy_frame_ring(xh_frame_ring *ring)
     xh_host_free(&ring->queue->allocator->settings.host, ring);
 }
 
-static void forget_oldest(xh_frame_ring *ring)
+/* Ranges. All of this needs the mutex. */
+
+/* Free bytes, which lie before the range of this index. */
+typedef struct free_range {
+    uint32_t index;
+    uint64_t start;
+    uint64_t end;
+} free_range;
+
+static free_range free_range_at(const xh_frame_ring *ring, uint32_t index)
 {
-    ring->oldest = (ring->oldest + 1) % MAX_FRAMES;
-    ring->frame_count--;
+    return (free_range){index, index != 0 ? ring->ranges[index - 1].end : 0,
+                        index != ring->range_count ? ring->ranges[index].start : ring->size};
 }
 
-/* The position up to which the ring is free. */
-static uint64_t limit_of(const xh_frame_ring *ring)
+static uint64_t room_in(free_range range, uint64_t alignment)
 {
-    return (ring->frame_count != 0 ? ring->frames[ring->oldest].start : ring->frame_start) + ring->size;
+    return range.end - xh_min(xh_align_up(range.start, alignment), range.end);
 }
 
-/* Gives back the unused end of this thread's stretch, if nobody has taken anything after it. */
-static void return_stretch(xh_frame_ring *ring)
+/* The free bytes behind the current frame's range that ends at `end`; none if it has no such range. */
+static free_range free_range_behind(const xh_frame_ring *ring, uint64_t end)
 {
-    if (own.ring != ring || own.epoch != ring->epoch)
-        own = (stretch){.ring = ring, .epoch = ring->epoch};
-    else if (own.end_position == ring->head)
-        ring->head -= own.end - own.next;
-    own.next = own.end;
+    for (uint32_t i = 0; i < ring->range_count; i++) {
+        if (ring->ranges[i].end == end && ring->ranges[i].ticket == CURRENT_FRAME)
+            return free_range_at(ring, i + 1);
+    }
+    return (free_range){0};
 }
 
-static xh_result take_stretch(xh_frame_ring *ring, uint64_t size, uint64_t alignment)
+/* The lowest with room for `wanted` bytes, or else the largest. */
+static free_range choose_free_range(const xh_frame_ring *ring, uint64_t wanted, uint64_t alignment)
 {
-    return_stretch(ring);
-    uint64_t start = xh_align_up(ring->head, alignment);
-    if (start % ring->size + size > ring->size)
-        start += ring->size - start % ring->size;
-    const uint64_t frame_start = ring->head == ring->frame_start ? start : ring->frame_start;
-    if (start + size - frame_start > ring->size)
-        return XH_FAIL(XH_ERROR_NO_SPACE,
-                       "this frame has taken %" PRIu64 " of the ring's %" PRIu64 " bytes, and size is %" PRIu64,
-                       ring->head - ring->frame_start, ring->size, size);
-    while (ring->frame_count != 0 && start + size > limit_of(ring)) {
-        const xh_result result = xh_await(ring->frames[ring->oldest].ticket, ring->queue->settings.timeout_ns);
+    free_range best = free_range_at(ring, 0);
+    for (uint32_t i = 1; i <= ring->range_count && room_in(best, alignment) < wanted; i++) {
+        if (room_in(free_range_at(ring, i), alignment) > room_in(best, alignment))
+            best = free_range_at(ring, i);
+    }
+    return best;
+}
+
+/* Gives the ticket of the oldest frame that is still in flight, or CURRENT_FRAME. */
+static uint64_t forget_finished_frames(xh_frame_ring *ring)
+{
+    const uint64_t completed = xh_load_u64(&ring->queue->completed);
+    uint64_t oldest = CURRENT_FRAME;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < ring->range_count; i++) {
+        if (ring->ranges[i].ticket > completed) {
+            oldest = xh_min(oldest, ring->ranges[i].ticket);
+            ring->ranges[kept++] = ring->ranges[i];
+        }
+    }
+    ring->range_count = kept;
+    return oldest;
+}
+
+static xh_result find_room(xh_frame_ring *ring, uint64_t size, uint64_t alignment, free_range *found)
+{
+    *found = free_range_behind(ring, ring->head);
+    if (room_in(*found, alignment) >= size)
+        return XH_OK;
+    /* The caller may have waited on a fence of their own, which the queue has not heard of. */
+    xh_poll_queue(ring->queue);
+    for (;;) {
+        const uint64_t oldest = forget_finished_frames(ring);
+        *found = free_range_behind(ring, ring->head);
+        /* A range that should hold the rest of the frame keeps it in few pieces. */
+        if (room_in(*found, alignment) < size)
+            *found = choose_free_range(ring, xh_max(size, xh_max(ring->taken, ring->last_taken)), alignment);
+        if (room_in(*found, alignment) >= size)
+            return XH_OK;
+        if (oldest == CURRENT_FRAME)
+            return XH_FAIL(XH_ERROR_NO_SPACE,
+                           "size is %" PRIu64 ", but this frame has taken %" PRIu64 " of the ring's %" PRIu64
+                           " bytes, and the largest free range has %" PRIu64,
+                           size, ring->taken, ring->size, room_in(*found, alignment));
+        const xh_result result = xh_await((xh_ticket){ring->queue, oldest}, ring->queue->settings.timeout_ns);
         if (result != XH_OK)
             return XH_FAIL(result, "frames in flight fill the ring: %s", xh_last_error());
-        forget_oldest(ring);
     }
-    ring->frame_start = frame_start;
-    const uint64_t offset = start % ring->size;
-    const uint64_t room = xh_min(ring->size - offset, limit_of(ring) - start);
-    const uint64_t length = xh_max(size, xh_min(xh_min(own.taken, ring->max_stretch), room));
-    ring->head = start + length;
-    own = (stretch){ring, ring->epoch, offset, offset + length, ring->head, own.taken + length};
+}
+
+/* Adds a free range, up to `end`, to the current frame. */
+static void take_range(xh_frame_ring *ring, free_range from, uint64_t end)
+{
+    frame_range *next = &ring->ranges[from.index];
+    if (from.index != 0 && next[-1].ticket == CURRENT_FRAME) {
+        next[-1].end = end;
+    } else {
+        memmove(next + 1, next, (ring->range_count++ - from.index) * sizeof(*next));
+        *next = (frame_range){from.start, end, CURRENT_FRAME};
+    }
+    ring->head = end;
+    ring->taken += end - from.start;
+}
+
+/* Merges the two neighbours that span the fewest bytes. They then last until the later one's ticket. */
+static void merge_two_ranges(xh_frame_ring *ring)
+{
+    frame_range *const last = &ring->ranges[ring->range_count - 1];
+    frame_range *best = ring->ranges;
+    for (frame_range *each = best + 1; each < last; each++) {
+        if (each[1].end - each->start < best[1].end - best->start)
+            best = each;
+    }
+    *best = (frame_range){best->start, best[1].end, xh_max(best->ticket, best[1].ticket)};
+    memmove(best + 1, best + 2, (size_t)(last - (best + 1)) * sizeof(*best));
+    ring->range_count--;
+}
+
+/* Chunks. These need the mutex too. */
+
+/* Null if other threads have them all. The search starts at the same index in every ring, so it seldom changes. */
+static chunk *claim_chunk(xh_frame_ring *ring)
+{
+    uint32_t chosen = MAX_THREADS;
+    for (uint32_t i = 0; i < MAX_THREADS; i++) {
+        const uint32_t index = (chunk_index + i) % MAX_THREADS;
+        if (xh_load_pointer(&ring->chunks[index].owner) == &chunk_index) {
+            chunk_index = index;
+            return &ring->chunks[index];
+        }
+        if (chosen == MAX_THREADS && (ring->owned_chunks >> index & 1) == 0)
+            chosen = index;
+        if (ring->owned_chunks == 0)
+            break;
+    }
+    if (chosen == MAX_THREADS)
+        return NULL;
+    chunk_index = chosen;
+    ring->owned_chunks |= UINT64_C(1) << chosen;
+    xh_store_pointer(&ring->chunks[chosen].owner, &chunk_index);
+    return &ring->chunks[chosen];
+}
+
+/* Gives back a chunk's unused end. If something was taken behind it, that end stays slack. */
+static void close_chunk(xh_frame_ring *ring, chunk *own)
+{
+    uint64_t unused = own->end - own->next;
+    const uint32_t behind = unused != 0 ? free_range_behind(ring, own->end).index : 0;
+    if (behind != 0) {
+        ring->ranges[behind - 1].end = own->next;
+        ring->head = ring->head == own->end ? own->next : ring->head;
+        ring->taken -= unused;
+        unused = 0;
+    }
+    ring->slack -= own->slack - unused;
+    own->next = own->end = own->slack = 0;
+}
+
+static xh_result allocate_locked(xh_frame_ring *ring, uint64_t size, uint64_t alignment, uint64_t *offset)
+{
+    chunk spare = {0};
+    chunk *own = claim_chunk(ring);
+    if (own == NULL)
+        own = &spare;
+    *offset = xh_align_up(own->next, alignment);
+    if (*offset + size <= own->end) {
+        own->next = *offset + size;
+        return XH_OK;
+    }
+    close_chunk(ring, own);
+    free_range found;
+    const xh_result result = find_room(ring, size, alignment, &found);
+    if (result != XH_OK)
+        return result;
+    *offset = xh_align_up(found.start, alignment);
+    own->next = *offset + size;
+    /* A quarter of what is allowed leaves some for the other threads. */
+    const uint64_t allowed = (ring->size / SLACK_SHARE - ring->slack) / 4;
+    own->slack = xh_min(xh_min(own->taken, ring->max_chunk), xh_min(allowed, found.end - own->next));
+    own->end = own->next + own->slack;
+    own->taken += size + own->slack;
+    ring->slack += own->slack;
+    take_range(ring, found, own->end);
     return XH_OK;
 }
 
-static XH_ALWAYS_INLINE xh_result cut(const xh_frame_ring *ring, uint64_t offset, uint64_t size, xh_frame_data *data)
+static XH_ALWAYS_INLINE xh_frame_data data_at(const xh_frame_ring *ring, uint64_t offset)
 {
-    own.next = offset + size;
-    *data = (xh_frame_data){ring->data + offset, ring->buffer, offset, ring->address + (offset & ring->address_mask)};
-    return XH_OK;
+    return (xh_frame_data){ring->data + offset, ring->buffer, offset, ring->address + (offset & ring->address_mask)};
 }
 
 static XH_NEVER_INLINE xh_result allocate_slowly(xh_frame_ring *ring, uint64_t size, xh_buffer_usage usage,
@@ -195,35 +355,53 @@ static XH_NEVER_INLINE xh_result allocate_slowly(xh_frame_ring *ring, uint64_t s
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "size is 0");
     if (size > ring->size)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "size is %" PRIu64 ", but the whole ring has %" PRIu64, size, ring->size);
+    uint64_t offset = 0;
     xh_mutex_lock(&ring->mutex);
-    const xh_result result = take_stretch(ring, size, ring->alignment_masks[usage] + UINT64_C(1));
+    const xh_result result = allocate_locked(ring, size, ring->alignment_masks[usage] + UINT64_C(1), &offset);
     xh_mutex_unlock(&ring->mutex);
-    return result == XH_OK ? cut(ring, own.next, size, data) : result;
+    if (result == XH_OK)
+        *data = data_at(ring, offset);
+    return result;
 }
 
 xh_result xh_frame_allocate(xh_frame_ring *ring, uint64_t size, xh_buffer_usage usage, xh_frame_data *data)
 {
-    if (XH_LIKELY(ring != NULL && data != NULL && usage < USAGE_COUNT && size - 1 < MAX_STRETCH && own.ring == ring &&
-                  own.epoch == ring->epoch)) {
-        const uint64_t mask = ring->alignment_masks[usage];
-        const uint64_t offset = (own.next + mask) & ~mask;
-        if (XH_LIKELY(offset + size <= own.end))
-            return cut(ring, offset, size, data);
+    if (XH_LIKELY(ring != NULL && data != NULL && usage < USAGE_COUNT && size - 1 < MAX_CHUNK)) {
+        chunk *own = &ring->chunks[chunk_index];
+        if (XH_LIKELY(xh_load_pointer(&own->owner) == &chunk_index)) {
+            const uint64_t mask = ring->alignment_masks[usage];
+            const uint64_t offset = (own->next + mask) & ~mask;
+            if (XH_LIKELY(offset + size <= own->end)) {
+                own->next = offset + size;
+                *data = data_at(ring, offset);
+                return XH_OK;
+            }
+        }
     }
     return allocate_slowly(ring, size, usage, data);
 }
 
 xh_result xh_flush_frame(xh_frame_ring *ring)
 {
-    if (ring == NULL)
-        return XH_FAIL_NULL("ring");
-    xh_mutex_lock(&ring->mutex);
-    const uint64_t offset = ring->frame_start % ring->size;
-    const uint64_t size = ring->head - ring->frame_start;
-    xh_mutex_unlock(&ring->mutex);
-    const uint64_t before_wrap = xh_min(size, ring->size - offset);
-    const xh_mapped_range ranges[] = {{ring->buffer, offset, before_wrap}, {ring->buffer, 0, size - before_wrap}};
-    return size != 0 ? xh_flush_ranges(ranges, size > before_wrap ? 2 : 1) : XH_OK;
+    return ring != NULL ? XH_OK : XH_FAIL_NULL("ring");
+}
+
+static void retire_frame(xh_frame_ring *ring, xh_ticket ended)
+{
+    for (; ring->owned_chunks != 0; ring->owned_chunks &= ring->owned_chunks - 1) {
+        chunk *each = &ring->chunks[xh_lowest_bit(ring->owned_chunks)];
+        close_chunk(ring, each);
+        each->taken = 0;
+        xh_store_pointer(&each->owner, NULL);
+    }
+    for (uint32_t i = 0; i < ring->range_count; i++)
+        ring->ranges[i].ticket = xh_min(ring->ranges[i].ticket, ended.value);
+    (void)forget_finished_frames(ring);
+    while (ring->range_count > MAX_RANGES_IN_FLIGHT)
+        merge_two_ranges(ring);
+    ring->last_ticket = ended;
+    ring->last_taken = ring->taken;
+    ring->head = ring->taken = ring->slack = 0;
 }
 
 xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
@@ -232,23 +410,18 @@ xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
         *ticket = (xh_ticket){0};
     if (ring == NULL)
         return XH_FAIL_NULL("ring");
+    /* Held across the signal, so that a free that another thread defers after it waits for the next frame. */
+    xh_mutex_lock(&ring->mutex);
     xh_ticket ended;
     const xh_result result = xh_signal_queue(ring->queue, &ended);
-    if (result != XH_OK)
-        return result;
-    xh_add_callbacks(ended, &ring->deferred);
-    return_stretch(ring);
-    while (ring->frame_count != 0 && ring->frames[ring->oldest].ticket.value <= xh_load_u64(&ring->queue->completed))
-        forget_oldest(ring);
-    if (ring->frame_count < MAX_FRAMES)
-        ring->frames[(ring->oldest + ring->frame_count++) % MAX_FRAMES].start = ring->frame_start;
-    ring->frames[(ring->oldest + ring->frame_count - 1) % MAX_FRAMES].ticket = ended;
-    ring->last_ticket = ended;
-    ring->frame_start = ring->head;
-    ring->epoch++;
-    if (ticket != NULL)
+    if (result == XH_OK) {
+        xh_add_callbacks(ended, &ring->deferred);
+        retire_frame(ring, ended);
+    }
+    xh_mutex_unlock(&ring->mutex);
+    if (result == XH_OK && ticket != NULL)
         *ticket = ended;
-    return XH_OK;
+    return result;
 }
 
 xh_result xh_free_after_frame(xh_frame_ring *ring, xh_allocation *allocation)

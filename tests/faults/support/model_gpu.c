@@ -71,7 +71,8 @@ void model_transfer(model *m, uint32_t slot)
 void model_run_frames(model *m, uint32_t slot)
 {
     xh_frame_ring *ring = NULL;
-    if (!SUCCEEDS(m, xh_create_frame_ring(&(xh_frame_ring_desc){m->world->queue, 64 * KIB}, &ring)))
+    if (m->world->device.lacks_coherent_buffers ||
+        !SUCCEEDS(m, xh_create_frame_ring(&(xh_frame_ring_desc){m->world->queue, 64 * KIB}, &ring)))
         return;
     for (uint32_t frame = 0; frame < 6; frame++, slot = (slot + 1) % MODEL_SLOTS) {
         const uint64_t size = rng_size(&m->random, 1, 24 * KIB);

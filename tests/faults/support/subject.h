@@ -28,8 +28,9 @@ struct subject {
     const char *name;
     uint64_t granularity, atom;
     bool can_share, shares_buffers, shares_fences;
-    subject *other; /* the device of the other API on the same GPU, or null */
-    subject *peer;  /* what it shares with, if not with itself */
+    subject *other;              /* the device of the other API on the same GPU, or null */
+    subject *peer;               /* what it shares with, if not with itself */
+    bool lacks_coherent_buffers; /* which Vulkan forbids, so it can have no frame ring */
 };
 
 extern const subject_api vulkan_subjects, d3d12_subjects;

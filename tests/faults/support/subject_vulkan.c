@@ -41,6 +41,7 @@ static void open_device(subject *device, uint32_t index)
     /* Only then is Mali's incoherent memory used for writing too. */
     config.buffer_types = index == SIM_MALI ? 1 << 1 : config.buffer_types;
     *device = vulkan_subject(sim_vk_create(&config));
+    device->lacks_coherent_buffers = index == SIM_MALI;
 }
 
 static void close_device(subject *device)
