@@ -43,11 +43,13 @@ typedef struct xh_buffer_transfer {
     xh_state after;  /* likewise */
 } xh_buffer_transfer;
 
-/* A null pointer means all defaults: the whole first mip of every layer. The data holds layer after layer; within each,
- * mip after mip; within each, the slices of a 3D texture; within each, rows of texels or of 4 by 4 blocks. */
+/* A null pointer means all defaults. The data holds layer after layer; within each, mip after mip; within each, the
+ * slices of a 3D texture; within each, rows of texels or of 4 by 4 blocks.
+ * With no mip, box or pitch set, its size decides: it is exactly the first mip of each layer, or exactly the whole
+ * chain of each, or the call is refused. */
 typedef struct xh_texture_transfer {
     uint32_t mip;
-    uint32_t mips;   /* or XH_ALL_MIPS. More than one must be whole and tightly packed. Default: 1 */
+    uint32_t mips;   /* or XH_ALL_MIPS. More than one must be whole and tightly packed. Default: 1, or as above */
     uint32_t layer;  /* a cube's faces are layers */
     uint32_t layers; /* Default: to the last */
     uint32_t x, y, z;

@@ -112,7 +112,7 @@ static void textures_that_cannot_be_copied_so_are_refused(fixture *r)
     xh_staging staging;
     assert_fails(xh_upload_texture(d.uploader, multisampled, NULL, junk, sizeof(junk)), XH_ERROR_UNSUPPORTED,
                  "samples");
-    assert_fails(xh_read_back_texture(d.uploader, array, NULL, junk, sizeof(junk)), INVALID, "before");
+    assert_fails(xh_read_back_texture(d.uploader, array, NULL, junk, 512), INVALID, "before");
     assert_fails(xh_stage_texture(d.uploader, array, NULL, &staging), INVALID, "layers");
     assert_fails(xh_stage_texture(d.uploader, array, &(xh_texture_transfer){.layers = 1, .row_pitch = 64}, &staging),
                  INVALID, "row_pitch");

@@ -204,6 +204,35 @@ static xh_result check_data(const xh_transfer *transfer, uint64_t size)
     return XH_OK;
 }
 
+/* Whether a transfer leaves open how many mips the data has. A readback into too much memory loses nothing, so that
+ * needs no check if there is only one. */
+static bool leaves_mips_open(const xh_transfer *transfer, const xh_texture_transfer *given)
+{
+    if (given == NULL)
+        return true;
+    if (transfer->whole.is_readback && transfer->whole.allocation->shape.texture.mips == 1)
+        return false;
+    return (given->mip | given->mips | given->x | given->y | given->z | given->width | given->height | given->depth |
+            given->row_pitch | given->slice_pitch) == 0;
+}
+
+/* Any size but these two means that the data has another layout, and reading on would scramble it. */
+static xh_result count_mips(xh_transfer *transfer, uint64_t size)
+{
+    const xh_allocation *texture = transfer->whole.allocation;
+    const uint64_t first = transfer->whole.data.slice * transfer->whole.volume.slices * transfer->desc.layers;
+    if (size == first)
+        return XH_OK;
+    transfer->desc.mips = texture->shape.texture.mips;
+    const uint64_t chain = bytes_of_mips(transfer);
+    if (size == chain)
+        return XH_OK;
+    return XH_FAIL(size < first ? XH_ERROR_OUT_OF_RANGE : XH_ERROR_INVALID_ARGUMENT,
+                   "size is %" PRIu64 ", but \"%s\" needs %" PRIu64 " bytes for its first mip, or %" PRIu64
+                   " for its whole chain; for any other data set mips or the pitches",
+                   size, xh_name_of(texture), first, chain);
+}
+
 /* Why the queue cannot copy the region, or null. If it can, this widens the units to what that queue needs. */
 static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
 {
@@ -299,6 +328,7 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
                                     xh_transfer *transfer)
 {
     static const xh_texture_transfer defaults = {0};
+    const xh_texture_transfer *given = desc;
     if (desc == NULL)
         desc = &defaults;
     const xh_queue *queue = limits->queues[XH_ROUTE_MAIN];
@@ -314,7 +344,8 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
     if (result != XH_OK)
         return result;
     aim(transfer, desc->mip, desc->layer);
-    result = check_data(transfer, data_size);
+    const bool counts_mips = data_size != XH_WHOLE_SIZE && leaves_mips_open(transfer, given);
+    result = counts_mips ? count_mips(transfer, data_size) : check_data(transfer, data_size);
     if (result == XH_OK)
         result = fit_queues(transfer, limits);
     return result == XH_OK ? check_before(transfer, queue) : result;
