@@ -46,6 +46,7 @@ typedef struct bench {
     uint32_t turns;      /* timed turns of each side, up to MAX_TURNS */
     double turn_seconds; /* how long a turn of the peer should take */
     uint32_t cores;
+    char processor[64];
     const char *workload; /* the one that is running */
     vulkan_device *device;
     run_totals *totals;

@@ -116,6 +116,18 @@ static uint32_t count_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
+/* Leaves it empty where the kernel gives no name. */
+static void read_processor_name(bench *run)
+{
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    if (!file)
+        return;
+    char line[256];
+    while (fgets(line, sizeof line, file) && sscanf(line, "model name : %63[^\n]", run->processor) != 1) {
+    }
+    fclose(file);
+}
+
 static void warn_if_busy(const bench *run)
 {
     double load = 0;
@@ -160,6 +172,7 @@ int main(int argc, char **argv)
     if (run.totals == MAP_FAILED)
         fail("out of host memory");
 
+    read_processor_name(&run);
     warn_if_busy(&run);
 
     const double start = seconds_now();

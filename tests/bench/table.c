@@ -116,6 +116,17 @@ static void print_json_number(const char *key, double value)
         printf("\"%s\": null, ", key);
 }
 
+static void print_json_machine(const bench *run)
+{
+    VkPhysicalDeviceDriverProperties driver = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    VkPhysicalDeviceProperties2 properties = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &driver};
+    if (run->device->api_version >= VK_API_VERSION_1_2)
+        vkGetPhysicalDeviceProperties2(run->device->physical_device, &properties);
+    print_json_text("device", run->device->properties.deviceName);
+    print_json_text("driver_version", driver.driverInfo);
+    print_json_text("processor", run->processor);
+}
+
 static void print_json(const bench *run, const row *result, verdict outcome)
 {
     static const char *const verdicts[] = {"null", "true", "false"};
@@ -132,7 +143,7 @@ static void print_json(const bench *run, const row *result, verdict outcome)
     print_json_text("target", describe_target(result).text);
     printf("\"met\": %s, \"aside\": %s, ", verdicts[outcome], result->aside ? "true" : "false");
     print_json_text("note", result->note);
-    print_json_text("device", run->device->properties.deviceName);
+    print_json_machine(run);
     print_json_text("peer_version", PEER_VERSION);
     printf("\"cores\": %u, \"seed\": %" PRIu64 ", \"quick\": %s}\n", run->cores, run->seed,
            run->quick ? "true" : "false");
