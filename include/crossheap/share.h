@@ -26,7 +26,7 @@ typedef enum xh_handle_type {
     XH_HANDLE_TIMELINE_FD,    /* from here on, fences: a timeline semaphore on Linux */
     XH_HANDLE_TIMELINE_WIN32, /* a timeline semaphore on Windows */
     XH_HANDLE_D3D12_FENCE,
-    XH_HANDLE_CPU_FENCE, /* a counter in shared host memory */
+    XH_HANDLE_CPU_FENCE, /* a value in shared host memory */
 } xh_handle_type;
 
 /* What tells devices apart, as in VkPhysicalDeviceIDProperties. A part that is not known is all zero. */

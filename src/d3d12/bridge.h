@@ -4,6 +4,7 @@
 
 #include "d3d12/share.h"
 #include "vulkan/share.h"
+#include "vulkan/share_device.h"
 
 #include <vkd3d.h>
 

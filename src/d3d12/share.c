@@ -156,8 +156,8 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
         return result;
     }
     if (!job->is_import) {
-        shared->facts = *job->record;
-        shared->facts.memory_size = order->size;
+        shared->record = *job->record;
+        shared->record.memory_size = order->size;
     }
     memory->sharing = shared;
     memory->destroy = destroy_memory;

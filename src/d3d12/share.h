@@ -2,7 +2,7 @@
 #ifndef XH_D3D12_SHARE_H
 #define XH_D3D12_SHARE_H
 
-#include "common/share/fence.h"
+#include "common/share/handover.h"
 #include "d3d12/describe.h"
 
 extern const xh_share_backend xh_d3d12_sharing;

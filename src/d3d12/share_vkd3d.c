@@ -4,6 +4,8 @@
 #include "common/util/error.h"
 #include "common/util/host.h"
 #include "d3d12/queue.h"
+#include "vulkan/handover.h"
+#include "vulkan/share_create_info.h"
 
 /* Owns the image. The memory holds one reference, and the resource another as its private data, since vkd3d does not
  * own what it wraps and the caller may hold the resource past xh_free. */

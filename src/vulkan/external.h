@@ -2,7 +2,7 @@
 #ifndef XH_VULKAN_EXTERNAL_H
 #define XH_VULKAN_EXTERNAL_H
 
-#include "vulkan/share.h"
+#include "vulkan/share_device.h"
 
 #ifdef _WIN32
 #include <windows.h>

@@ -1,7 +1,9 @@
 /* Shared timeline semaphores. */
-#include "vulkan/external.h"
+#include "vulkan/fence.h"
 
 #include "common/util/error.h"
+#include "vulkan/external.h"
+#include "vulkan/handover.h"
 
 bool xh_vk_shares_timeline(const xh_vk_external *external, xh_handle_type type,
                            VkExternalSemaphoreFeatureFlagBits feature)

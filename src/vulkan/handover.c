@@ -1,7 +1,8 @@
 /* The barriers that move a resource to and from another side. */
-#include "vulkan/external.h"
+#include "vulkan/handover.h"
 
 #include "common/util/error.h"
+#include "vulkan/external.h"
 #include "vulkan/queue.h"
 
 static bool is_outside(uint32_t family)
@@ -50,7 +51,7 @@ static void record_step(VkCommandBuffer commands, const xh_allocation *allocatio
 
 /* With synchronization2 the validation layer skips a barrier that keeps the layout, and would go on taking the image
  * for undefined. So its first acquire goes by way of another layout. */
-static bool needs_detour(const xh_allocation *image)
+static bool needs_extra_transition(const xh_allocation *image)
 {
     xh_shared_memory *shared = xh_shared_memory_of(image);
     return xh_vk(xh_allocator_of(image))->features.synchronization2 &&
@@ -63,7 +64,7 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
 {
     const VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
     const uint32_t none = VK_QUEUE_FAMILY_IGNORED;
-    const uint32_t own = xh_shared_memory_of(allocation)->facts.vulkan.queue_families != 0 ? none : family;
+    const uint32_t own = xh_shared_memory_of(allocation)->record.vulkan.queue_families != 0 ? none : family;
     const bool is_image = allocation->kind == XH_KIND_TEXTURE;
     if (direction == XH_HANDOVER_RELEASE) {
         /* A transition within a release may be left to the acquire, and the other side does not know of it. */
@@ -72,10 +73,10 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
         record_step(commands, allocation, own, other_sides_family(allocation), general, general);
         return;
     }
-    const bool has_detour = is_image && layout == general && needs_detour(allocation);
-    const VkImageLayout first = has_detour ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : layout;
+    const bool has_extra_transition = is_image && layout == general && needs_extra_transition(allocation);
+    const VkImageLayout first = has_extra_transition ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : layout;
     record_step(commands, allocation, other_sides_family(allocation), own, general, first);
-    if (has_detour)
+    if (has_extra_transition)
         record_step(commands, allocation, none, none, first, general);
 }
 

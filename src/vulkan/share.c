@@ -1,8 +1,12 @@
 /* The portable sharing calls on Vulkan. */
-#include "vulkan/external.h"
+#include "vulkan/share.h"
 
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "vulkan/external.h"
+#include "vulkan/fence.h"
+#include "vulkan/share_memory.h"
+#include "vulkan/share_query.h"
 
 static xh_result identify(xh_allocator *allocator, xh_device_id *id)
 {
@@ -61,7 +65,7 @@ static xh_result plan(xh_allocator *allocator, const xh_request *request, xh_sha
     xh_result result = accepts(allocator, record->handle_type);
     if (result != XH_OK || request->kind == XH_KIND_MEMORY)
         return result;
-    result = xh_vk_take_facts(request, record);
+    result = xh_vk_store_create_info(request, record);
     /* A descriptor may end up in vkd3d, which cannot add these itself. */
     if (request->kind == XH_KIND_TEXTURE && request->native == NULL && record->handle_type == XH_HANDLE_OPAQUE_FD)
         record->vulkan.flags |= xh_vk_flags_for_d3d12(record->texture.dimension, record->vulkan.usage);
@@ -84,13 +88,13 @@ static xh_result create(xh_allocator *allocator, xh_request *request, const xh_s
         if (result == XH_OK)
             result = xh_prepare(allocator, request);
     }
-    xh_vk_transfer transfer = {.export_types = xh_vk_memory_handle_type(record->handle_type), .facts = record};
+    xh_vk_transfer transfer = {.export_types = xh_vk_memory_handle_type(record->handle_type), .record = record};
     return result == XH_OK ? xh_vk_place_external(allocator, &transfer, request, desc, allocation) : result;
 }
 
 static xh_result export_handle(xh_allocation *allocation, xh_os_handle *handle)
 {
-    const xh_handle_type type = xh_shared_memory_of(allocation)->facts.handle_type;
+    const xh_handle_type type = xh_shared_memory_of(allocation)->record.handle_type;
     return xh_vk_new_handle(allocation, xh_vk_memory_handle_type(type), handle);
 }
 
@@ -140,7 +144,7 @@ static xh_result import(xh_allocator *allocator, xh_share_record *record, const 
         .import_type = xh_vk_memory_handle_type(record->handle_type),
         .handle = record->handle,
         .owns_handle = true,
-        .facts = record,
+        .record = record,
         .exporter_types = is_opaque ? UINT32_C(1) << record->memory_type : 0,
     };
     xh_vk_recipe recipe;

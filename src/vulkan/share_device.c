@@ -1,11 +1,12 @@
 /* What a Vulkan device brings to sharing: extensions, entry points and its identity. */
-#include "vulkan/external.h"
+#include "vulkan/share_device.h"
 
 #include <string.h>
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "vulkan/external.h"
 
 /* More than any loader lists. */
 #define MAX_PHYSICAL_DEVICES 64
@@ -27,7 +28,7 @@ xh_extension_list xh_vk_sharing_extensions(void)
 
 VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type)
 {
-    static const VkExternalMemoryHandleTypeFlagBits twins[] = {
+    static const VkExternalMemoryHandleTypeFlagBits native_types[] = {
         [XH_HANDLE_OPAQUE_FD] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
         [XH_HANDLE_DMA_BUF] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT,
         [XH_HANDLE_OPAQUE_WIN32] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT,
@@ -35,7 +36,7 @@ VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type)
         [XH_HANDLE_D3D12_HEAP] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP_BIT,
         [XH_HANDLE_D3D11_TEXTURE] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT,
     };
-    return twins[(uint32_t)type < XH_COUNT_OF(twins) ? type : XH_HANDLE_NONE];
+    return native_types[(uint32_t)type < XH_COUNT_OF(native_types) ? type : XH_HANDLE_NONE];
 }
 
 xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalMemoryHandleTypeFlags types)

@@ -1,9 +1,10 @@
 /* Memory objects that are exported or imported, and who owns their handles. */
-#include "vulkan/external.h"
+#include "vulkan/share_memory.h"
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "vulkan/external.h"
 
 /* By the position of a handle type's bit, up to the last of those for Windows. */
 #define KEPT_HANDLE_COUNT 7
@@ -69,7 +70,7 @@ static xh_result allocate(xh_allocator *allocator, const xh_memory_order *order,
                           xh_memory *memory)
 {
     xh_memory_order exact = *order;
-    if (!transfer->facts->dedicated)
+    if (!transfer->record->dedicated)
         exact.owner = NULL;
     allocate_chain chain;
     build_chain(transfer, &chain);
@@ -90,13 +91,13 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
         xh_host_free(&allocator->settings.host, shared);
         return result;
     }
-    xh_share_record *facts = &shared->common.facts;
-    *facts = *transfer->facts;
-    facts->handle = 0;
-    facts->memory_size = order->size;
-    facts->memory_type = order->memory_type;
+    xh_share_record *record = &shared->common.record;
+    *record = *transfer->record;
+    record->handle = 0;
+    record->memory_size = order->size;
+    record->memory_type = order->memory_type;
     if (transfer->import_type != 0)
-        facts->handle_type = XH_HANDLE_NONE;
+        record->handle_type = XH_HANDLE_NONE;
     shared->common.is_foreign = transfer->import_type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT;
     shared->export_types = transfer->export_types;
     xh_mutex_init(&shared->mutex);
@@ -162,9 +163,9 @@ static xh_result fit_size(const xh_vk_transfer *transfer, xh_request *request)
         request->needs.size = xh_max(request->needs.size, 1);
         return XH_OK;
     }
-    const uint64_t offset = transfer->facts->offset;
+    const uint64_t offset = transfer->record->offset;
     const uint64_t needed = request->needs.size;
-    uint64_t size = transfer->facts->memory_size != 0 ? transfer->facts->memory_size : offset + needed;
+    uint64_t size = transfer->record->memory_size != 0 ? transfer->record->memory_size : offset + needed;
     if (!xh_range_fits(offset, needed, size))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "%" PRIu64 " bytes at offset %" PRIu64 " reach past the exporter's memory of %" PRIu64 " bytes",

@@ -4,6 +4,7 @@
 #include "common/allocation/create.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/share_memory.h"
 
 static bool is_dedicated(const xh_vk_external_desc *external)
 {
@@ -104,16 +105,16 @@ xh_result xh_vk_allocate_external(xh_allocator *allocator, const xh_vk_external_
     if (external == NULL)
         return XH_FAIL_NULL("external");
     const bool has_fd = (external->import_type & XH_VK_FD_TYPES) != 0;
-    xh_share_record facts = {.handle_type = portable_type(external->export_types),
-                             .memory_size = external->exporter_size,
-                             .dedicated = is_dedicated(external)};
+    xh_share_record record = {.handle_type = portable_type(external->export_types),
+                              .memory_size = external->exporter_size,
+                              .dedicated = is_dedicated(external)};
     xh_vk_transfer transfer = {
         .export_types = external->export_types,
         .import_type = external->import_type,
         .handle = has_fd ? external->fd : (xh_os_handle)external->win32_handle,
         .host_pointer = external->host_pointer,
         .owns_handle = has_fd,
-        .facts = &facts,
+        .record = &record,
         .exporter_types = external->exporter_memory_type_bit,
     };
     xh_handle_identity identity = {0};
@@ -130,7 +131,7 @@ xh_result xh_vk_allocate_external(xh_allocator *allocator, const xh_vk_external_
     if (result == XH_OK)
         result = describe(allocator, external, &request);
     if (result == XH_OK) {
-        facts.device = xh_vk_device_id(&xh_vk(allocator)->identity);
+        record.device = xh_vk_device_id(&xh_vk(allocator)->identity);
         result = xh_vk_place_external(allocator, &transfer, &request, &shared, allocation);
     }
     if (transfer.owns_handle)

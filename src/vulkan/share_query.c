@@ -1,10 +1,11 @@
 /* Whether the driver can export or import one very resource. */
-#include "vulkan/external.h"
+#include "vulkan/share_query.h"
 
 #include <string.h>
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/external.h"
 
 static VkExternalMemoryFeatureFlags query_buffer(xh_allocator *allocator, const xh_vk_recipe *recipe)
 {

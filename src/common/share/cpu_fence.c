@@ -1,74 +1,74 @@
-/* The fence of drivers that cannot share one: a counter in a page that every side has mapped. */
-#include "common/share/fence.h"
+#include "common/share/cpu_fence.h"
+
 #include "common/util/error.h"
 
 /* Other processes read it, so a change of layout needs a new mark. */
-struct xh_counter {
+struct xh_cpu_fence {
     xh_atomic_u64 value;
     xh_atomic_u32 raises; /* what waiters sleep on, since that can be only 32 bits */
     xh_atomic_u32 sleepers;
     uint32_t mark;
 };
 
-#define COUNTER_MARK UINT32_C(0x31434858) /* "XHC1" */
+#define PAGE_MARK UINT32_C(0x31434858) /* "XHC1" */
 
-static xh_result map_counter(xh_fence *fence, xh_os_handle handle)
+static xh_result map_page(xh_fence *fence, xh_os_handle handle)
 {
     void *page = NULL;
     const xh_result result = xh_map_shared_page(handle, &page);
-    fence->counter = page;
+    fence->cpu = page;
     return result;
 }
 
-xh_result xh_create_counter(xh_fence *fence, uint64_t initial_value)
+xh_result xh_create_cpu_fence(xh_fence *fence, uint64_t initial_value)
 {
     xh_result result = xh_create_shared_page(&fence->handle);
     if (result != XH_OK)
         return result;
     fence->has_handle = true;
-    result = map_counter(fence, fence->handle);
+    result = map_page(fence, fence->handle);
     if (result != XH_OK)
         return result;
-    fence->counter->mark = COUNTER_MARK;
-    xh_store_u64(&fence->counter->value, initial_value);
+    fence->cpu->mark = PAGE_MARK;
+    xh_store_u64(&fence->cpu->value, initial_value);
     return XH_OK;
 }
 
-xh_result xh_open_counter(xh_fence *fence, xh_os_handle borrowed)
+xh_result xh_open_cpu_fence(xh_fence *fence, xh_os_handle borrowed)
 {
-    const xh_result result = map_counter(fence, borrowed);
-    if (result == XH_OK && fence->counter->mark != COUNTER_MARK)
+    const xh_result result = map_page(fence, borrowed);
+    if (result == XH_OK && fence->cpu->mark != PAGE_MARK)
         return XH_FAIL(XH_ERROR_INVALID_HANDLE, "record.handle is shared memory, but holds no fence");
     return result;
 }
 
-uint64_t xh_counter_value(const xh_counter *counter)
+uint64_t xh_cpu_fence_value(const xh_cpu_fence *cpu)
 {
-    return xh_load_u64(&counter->value);
+    return xh_load_u64(&cpu->value);
 }
 
-void xh_raise_counter(xh_counter *counter, uint64_t value)
+void xh_raise_cpu_fence(xh_cpu_fence *cpu, uint64_t value)
 {
-    xh_raise_u64(&counter->value, value);
-    xh_add_u32(&counter->raises, 1);
+    xh_raise_u64(&cpu->value, value);
+    xh_add_u32(&cpu->raises, 1);
     /* Adding 0, unlike a load, is ordered with the sleepers' additions: they see the value, or are seen. */
-    if (xh_add_u32(&counter->sleepers, 0) != 0)
-        xh_wake_word(&counter->raises);
+    if (xh_add_u32(&cpu->sleepers, 0) != 0)
+        xh_wake_word(&cpu->raises);
 }
 
-bool xh_await_counter(xh_counter *counter, uint64_t value, uint64_t timeout_ns)
+bool xh_await_cpu_fence(xh_cpu_fence *cpu, uint64_t value, uint64_t timeout_ns)
 {
-    if (xh_counter_value(counter) >= value)
+    if (xh_cpu_fence_value(cpu) >= value)
         return true;
     const uint64_t deadline_ns = xh_deadline_after(timeout_ns);
-    xh_add_u32(&counter->sleepers, 1);
+    xh_add_u32(&cpu->sleepers, 1);
     for (uint32_t round = 0;; round++) {
-        const uint32_t raises = xh_load_u32(&counter->raises);
+        const uint32_t raises = xh_load_u32(&cpu->raises);
         const uint64_t left_ns = xh_time_until(deadline_ns);
-        if (xh_counter_value(counter) >= value || left_ns == 0)
+        if (xh_cpu_fence_value(cpu) >= value || left_ns == 0)
             break;
-        xh_wait_for_word(&counter->raises, raises, left_ns, round);
+        xh_wait_for_word(&cpu->raises, raises, left_ns, round);
     }
-    xh_add_u32(&counter->sleepers, UINT32_MAX);
-    return xh_counter_value(counter) >= value;
+    xh_add_u32(&cpu->sleepers, UINT32_MAX);
+    return xh_cpu_fence_value(cpu) >= value;
 }

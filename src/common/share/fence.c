@@ -1,6 +1,7 @@
 /* The shared fence: on the GPU where the driver shares one, else on the CPU. */
 #include "common/share/fence.h"
 
+#include "common/share/cpu_fence.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 
@@ -84,7 +85,7 @@ xh_result xh_create_fence(xh_allocator *allocator, const xh_fence_desc *desc, xh
     xh_fence *made = new_fence(allocator, provider, on_cpu ? XH_HANDLE_CPU_FENCE : type);
     if (made == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    result = (on_cpu ? xh_create_counter : backend_of(provider)->create)(made, given.initial_value);
+    result = (on_cpu ? xh_create_cpu_fence : backend_of(provider)->create)(made, given.initial_value);
     return finish_fence(made, result, fence);
 }
 
@@ -131,7 +132,7 @@ xh_result xh_import_fence(xh_allocator *allocator, const xh_share_record *record
     if (made == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     made->is_imported = true;
-    result = (on_cpu ? xh_open_counter : backend_of(provider)->import)(made, record->handle);
+    result = (on_cpu ? xh_open_cpu_fence : backend_of(provider)->import)(made, record->handle);
     return finish_fence(made, result, fence);
 }
 
@@ -175,8 +176,8 @@ void xh_destroy_fence(xh_fence *fence)
         return;
     if (fence->native != 0)
         backend_of(fence->provider)->destroy(fence);
-    if (fence->counter != NULL)
-        xh_unmap_shared_page(fence->counter);
+    if (fence->cpu != NULL)
+        xh_unmap_shared_page(fence->cpu);
     if (fence->has_handle)
         xh_close_handle(fence->handle);
     xh_host_free(&fence->allocator->settings.host, fence);
@@ -193,7 +194,7 @@ xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value)
         return XH_FAIL_NULL(fence == NULL ? "fence" : "value");
     if (xh_is_gpu_fence(fence))
         return backend_of(fence->provider)->get_value(fence, value);
-    *value = xh_counter_value(fence->counter);
+    *value = xh_cpu_fence_value(fence->cpu);
     return XH_OK;
 }
 
@@ -202,7 +203,7 @@ static xh_result wait_for_value(xh_fence *fence, uint64_t value, uint64_t timeou
 {
     if (xh_is_gpu_fence(fence))
         return backend_of(fence->provider)->wait(fence, value, timeout_ns);
-    return xh_await_counter(fence->counter, value, timeout_ns) ? XH_OK : XH_ERROR_TIMEOUT;
+    return xh_await_cpu_fence(fence->cpu, value, timeout_ns) ? XH_OK : XH_ERROR_TIMEOUT;
 }
 
 xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
@@ -215,7 +216,7 @@ xh_result xh_wait_fence(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
     return result;
 }
 
-/* XH_OK if the fence has not yet reached the value. It looks without reading the counter, since the validation layer
+/* XH_OK if the fence has not yet reached the value. It looks without reading the value, since the validation layer
  * takes a reading for a pending signal, and would then object to the real one. */
 static xh_result check_unreached(xh_fence *fence, uint64_t value)
 {
@@ -236,7 +237,7 @@ xh_result xh_signal_fence(xh_fence *fence, uint64_t value)
     if (result != XH_OK)
         return result;
     if (!xh_is_gpu_fence(fence)) {
-        xh_raise_counter(fence->counter, value);
+        xh_raise_cpu_fence(fence->cpu, value);
         return XH_OK;
     }
     const uint64_t released = xh_load_u64(&fence->last_released);

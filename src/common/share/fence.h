@@ -6,7 +6,7 @@
 #include "common/share/share.h"
 #include "crossheap/fence.h"
 
-typedef struct xh_counter xh_counter;
+typedef struct xh_cpu_fence xh_cpu_fence;
 
 struct xh_fence {
     xh_allocator *allocator;
@@ -15,7 +15,7 @@ struct xh_fence {
     bool has_handle;
     xh_os_handle handle;         /* fetched once, and duplicated for each export */
     xh_atomic_u64 last_released; /* the highest value that this side has put on a queue */
-    xh_counter *counter;         /* on the CPU */
+    xh_cpu_fence *cpu;           /* on the CPU */
     xh_allocator *provider;      /* on the GPU: the allocator whose device has it */
     uint64_t native;             /* on the GPU: VkSemaphore or ID3D12Fence */
     void *event;                 /* what the CPU sleeps on, for an ID3D12Fence */
@@ -38,36 +38,13 @@ struct xh_fence_backend {
     xh_result (*hand_over)(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket);
 };
 
-/* fence.c */
-
 /* The fence of the GPU that `creator` would make, if `importer` could open it; else none. */
 xh_result xh_find_gpu_fence_type(xh_allocator *creator, xh_allocator *importer, xh_handle_type *type);
-
-/* counter.c: the fence on the CPU. These two set `counter`, and the first `handle` too. */
-
-xh_result xh_create_counter(xh_fence *fence, uint64_t initial_value);
-xh_result xh_open_counter(xh_fence *fence, xh_os_handle borrowed);
-uint64_t xh_counter_value(const xh_counter *counter);
-/* Never lowers it. */
-void xh_raise_counter(xh_counter *counter, uint64_t value);
-bool xh_await_counter(xh_counter *counter, uint64_t value, uint64_t timeout_ns);
 
 static inline void xh_raise_u64(xh_atomic_u64 *atomic, uint64_t value)
 {
     for (uint64_t seen = xh_load_u64(atomic); seen < value; seen = xh_load_u64(atomic))
         xh_compare_exchange_u64(atomic, seen, value);
 }
-
-/* handover.c */
-
-/* An item's state with its default filled in; XH_STATE_AUTO if it has none. */
-xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction);
-
-typedef void xh_record_item(xh_commands *commands, const xh_handover_item *item, xh_handover direction);
-
-/* One submit, with what `record` makes of each item; a null `record` records nothing. If `uses_fence` and the fence is
- * on the GPU, it waits or signals too. A hand-over makes at most one such submit with `uses_fence`, and one without. */
-xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
-                             xh_record_item *record, bool uses_fence, xh_ticket *ticket);
 
 #endif

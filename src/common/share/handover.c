@@ -1,5 +1,7 @@
 /* Releasing shared resources to another side, and acquiring them from it. */
-#include "common/share/fence.h"
+#include "common/share/handover.h"
+
+#include "common/share/cpu_fence.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -152,7 +154,7 @@ xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
     if (xh_is_gpu_fence(fence))
         xh_raise_u64(&fence->last_released, handover->value);
     else
-        xh_raise_counter(fence->counter, handover->value);
+        xh_raise_cpu_fence(fence->cpu, handover->value);
     return XH_OK;
 }
 

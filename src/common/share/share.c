@@ -5,8 +5,6 @@
 #include "common/share/fence.h"
 #include "common/util/error.h"
 
-const xh_share_record xh_empty_record = {0};
-
 void *xh_publish_sharing(xh_allocator *allocator, void *sharing)
 {
     void *earlier = xh_compare_exchange_pointer(&allocator->sharing, NULL, sharing);
@@ -81,7 +79,7 @@ static xh_result export_record(xh_allocation *allocation, xh_share_record *recor
     const xh_result result = xh_check_shared(allocation, "export");
     if (result != XH_OK)
         return result;
-    *record = xh_shared_memory_of(allocation)->facts;
+    *record = xh_shared_memory_of(allocation)->record;
     if (record->handle_type == XH_HANDLE_NONE)
         return XH_FAIL(XH_ERROR_NOT_SHARED,
                        "cannot export \"%s\": it was imported, or allocated for other handle types",

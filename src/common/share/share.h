@@ -3,7 +3,8 @@
 #define XH_COMMON_SHARE_H
 
 #include "common/device/state.h"
-#include "common/os/handles.h"
+#include "common/share/handles.h"
+#include "common/share/share_record.h"
 
 /* What a timeout of 0 stands for in a description. */
 static inline uint64_t xh_timeout_or_default(uint64_t timeout_ns)
@@ -13,7 +14,7 @@ static inline uint64_t xh_timeout_or_default(uint64_t timeout_ns)
 
 /* The start of what xh_memory.sharing points to. */
 typedef struct xh_shared_memory {
-    xh_share_record facts; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
+    xh_share_record record; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
     xh_atomic_u32 was_acquired;
     bool is_foreign; /* the other side may be another device or driver */
     /* A hand-over that has not succeeded, and those of its submits that went through: repeating it leaves them out. */
@@ -36,7 +37,7 @@ struct xh_share_backend {
     /* Whether it can import handles of this type at all, a GPU fence's too. */
     xh_result (*accepts)(xh_allocator *allocator, xh_handle_type type);
     /* Whether a started request could be exported. `record` has its portable description, and gets the handle type and
-     * the native facts. Creates nothing. */
+     * the native create info. Creates nothing. */
     xh_result (*plan)(xh_allocator *allocator, const xh_request *request, xh_share_record *record);
     /* Goes on from `plan`. */
     xh_result (*create)(xh_allocator *allocator, xh_request *request, const xh_share_record *record,
@@ -58,49 +59,6 @@ static inline const xh_share_backend *xh_sharing_of(xh_allocator *allocator)
     const xh_share_backend *sharing = allocator->backend->sharing;
     return sharing->choose != NULL ? sharing->choose(allocator) : sharing;
 }
-
-/* share_record.c */
-
-static inline bool xh_is_fence_type(xh_handle_type type)
-{
-    return type >= XH_HANDLE_TIMELINE_FD;
-}
-
-/* Whether the importer must repeat the exporter's size, memory type and dedication. */
-static inline bool xh_is_opaque_type(xh_handle_type type)
-{
-    return type == XH_HANDLE_OPAQUE_FD || type == XH_HANDLE_OPAQUE_WIN32;
-}
-
-const char *xh_handle_type_name(xh_handle_type type);
-
-/* Whether a record agrees with itself, whatever the device. */
-xh_result xh_check_record(const xh_share_record *record);
-
-/* Whether a record's handle can be used on this device. */
-xh_result xh_check_device(const xh_share_record *record, const xh_device_id *own);
-
-/* Whether two identities name one device and driver: by their UUIDs where both have them, else by their LUIDs. */
-bool xh_is_same_device(const xh_device_id *first, const xh_device_id *second);
-
-/* Starts a request from the portable description of a record's buffer or texture. */
-xh_result xh_describe_record(const xh_share_record *record, xh_request *request);
-
-/* Starts a request from the size, layers, mips, samples and dimension of a texture, with a format that fits any. */
-xh_result xh_describe_extent(const xh_texture_desc *texture, xh_request *request);
-
-/* Gives a shape that came from native facts the record's own dimension and usage, unless that is more than `facts`
- * allow. */
-xh_result xh_narrow_to_record(xh_texture_shape *shape, uint8_t dimension, const xh_share_record *record,
-                              const char *facts);
-
-/* Turns the result of checking a record's description into that of an import. */
-xh_result xh_blame_record(xh_result result);
-
-/* share.c */
-
-/* To copy from, for the reason given at xh_clear_request. */
-extern const xh_share_record xh_empty_record;
 
 /* Checks a description for memory that is shared or imported, and gives it with `shared` set. `desc` may be null. */
 xh_result xh_describe_shared(const xh_allocator *allocator, const xh_allocation_desc *desc, xh_allocation_desc *shared);

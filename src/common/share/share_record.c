@@ -1,12 +1,15 @@
 /* What makes a share record consistent, and which devices may use it. */
-#include "common/share/share.h"
+#include "common/share/share_record.h"
 
 #include <string.h>
 
+#include "common/share/handles.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
 #define BAD_RECORD(...) XH_FAIL(XH_ERROR_INVALID_RECORD, __VA_ARGS__)
+
+const xh_share_record xh_empty_record = {0};
 
 static const char *const handle_type_names[] = {
     [XH_HANDLE_NONE] = "XH_HANDLE_NONE",
@@ -39,7 +42,7 @@ xh_result xh_describe_record(const xh_share_record *record, xh_request *request)
     if (record->kind == XH_KIND_BUFFER)
         return xh_blame_record(xh_describe_buffer(&record->buffer, request));
     if (record->texture.format == XH_FORMAT_UNKNOWN)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "record.texture.format has no twin in the importer's API");
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "record.texture.format has no equivalent in the importer's API");
     return xh_blame_record(xh_describe_texture(&record->texture, request));
 }
 
@@ -52,10 +55,10 @@ xh_result xh_describe_extent(const xh_texture_desc *texture, xh_request *request
 }
 
 xh_result xh_narrow_to_record(xh_texture_shape *shape, uint8_t dimension, const xh_share_record *record,
-                              const char *facts)
+                              const char *native_field)
 {
     if ((record->texture.usage & ~(uint32_t)shape->usage) != 0)
-        return BAD_RECORD("record.texture.usage has more than %s", facts);
+        return BAD_RECORD("record.texture.usage has more than %s", native_field);
     shape->dimension = dimension;
     if (record->texture.usage != 0)
         shape->usage = (uint16_t)record->texture.usage;
@@ -74,7 +77,7 @@ static xh_result check_texture(const xh_share_record *record)
     if (record->vulkan.usage == 0 && record->d3d12.format == 0 && record->texture.format == XH_FORMAT_UNKNOWN)
         return BAD_RECORD("record.texture.format is missing");
 
-    /* Which format takes which usage is for the native facts to say, where there are any. */
+    /* Which format takes which usage is for the native create info to say, where there is one. */
     xh_request request;
     const bool is_native = record->vulkan.usage != 0 || record->d3d12.format != 0;
     const xh_result result = (is_native ? xh_describe_extent : xh_describe_texture)(&record->texture, &request);

@@ -48,4 +48,4 @@ static void *count_mapping(void *address)
 #define munmap(...) (the_system.mappings -= munmap(__VA_ARGS__) == 0)
 #define close(fd) (close(fd) != 0 ? the_system.bad_closes++ : 0)
 
-#include "common/os/handles_posix.c" /* NOLINT(bugprone-suspicious-include) */
+#include "common/share/handles_posix.c" /* NOLINT(bugprone-suspicious-include) */

@@ -67,7 +67,7 @@ static BOOL duplicate(HANDLE from, HANDLE handle, HANDLE to, HANDLE *copy, DWORD
 #define UnmapViewOfFile(address) (the_system.mappings -= UnmapViewOfFile(address) != 0)
 #define CloseHandle(handle) (!CloseHandle(handle) ? the_system.bad_closes++ : 0)
 
-#include "common/os/handles_windows.c" /* NOLINT(bugprone-suspicious-include) */
+#include "common/share/handles_windows.c" /* NOLINT(bugprone-suspicious-include) */
 #if XH_D3D12
 #include "d3d12/queue_event_windows.c" /* NOLINT(bugprone-suspicious-include) */
 #endif

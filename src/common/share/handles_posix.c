@@ -3,7 +3,7 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C library's switch */
 #endif
 
-#include "common/os/handles.h"
+#include "common/share/handles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -163,7 +163,7 @@ xh_result xh_send_message(const xh_channel *channel, const uint8_t *bytes, xh_os
 }
 
 /* Keeps the first descriptor of a message in *kept, closes any others, and gives how many there were. */
-static uint32_t take_descriptors(struct msghdr *message, int *kept)
+static uint32_t keep_first_descriptor(struct msghdr *message, int *kept)
 {
     uint32_t count = 0;
     for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part != NULL; part = CMSG_NXTHDR(message, part)) {
@@ -209,7 +209,7 @@ xh_result xh_receive_message(const xh_channel *channel, uint8_t *bytes, xh_os_ha
             result = wait_for_socket(socket, POLLIN, deadline_ns, "recvmsg");
             continue;
         }
-        fd_count += take_descriptors(&message, &fd);
+        fd_count += keep_first_descriptor(&message, &fd);
         was_dropped |= (message.msg_flags & MSG_CTRUNC) != 0;
         size += (size_t)received;
         if (received == 0)

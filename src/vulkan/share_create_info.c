@@ -1,8 +1,9 @@
 /* Create infos to records and back. Both sides create their resource from the record, so they cannot differ. */
-#include "vulkan/external.h"
+#include "vulkan/share_create_info.h"
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/external.h"
 
 /* What every Vulkan 1.1 device understands. The rest would need a feature or a structure that does not travel. */
 static const VkImageCreateFlags image_flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
@@ -22,26 +23,26 @@ static bool is_known_format(uint32_t format)
            (format >= VK_FORMAT_G8B8G8R8_422_UNORM && format <= VK_FORMAT_G16_B16_R16_3PLANE_444_UNORM);
 }
 
-/* The name of the first fact that cannot travel, or null. */
-static const char *find_stray_fact(xh_kind kind, const xh_vulkan_facts *facts)
+/* The name of the first field that cannot travel, or null. */
+static const char *find_stray_field(xh_kind kind, const xh_vulkan_facts *native)
 {
     const bool is_buffer = kind == XH_KIND_BUFFER;
-    if ((facts->flags & ~(is_buffer ? 0 : image_flags)) != 0)
+    if ((native->flags & ~(is_buffer ? 0 : image_flags)) != 0)
         return "flags";
-    if ((facts->usage & ~(is_buffer ? buffer_usage : image_usage)) != 0)
+    if ((native->usage & ~(is_buffer ? buffer_usage : image_usage)) != 0)
         return "usage";
     if (is_buffer)
         return NULL;
-    if (!is_known_format(facts->format))
+    if (!is_known_format(native->format))
         return "format";
-    if (facts->tiling != VK_IMAGE_TILING_OPTIMAL && facts->tiling != VK_IMAGE_TILING_LINEAR)
+    if (native->tiling != VK_IMAGE_TILING_OPTIMAL && native->tiling != VK_IMAGE_TILING_LINEAR)
         return "tiling";
-    if ((facts->stencil_usage & ~image_usage) != 0)
+    if ((native->stencil_usage & ~image_usage) != 0)
         return "stencil_usage";
-    if (facts->view_format_count > 1 && (facts->flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT) == 0)
+    if (native->view_format_count > 1 && (native->flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT) == 0)
         return "view_format_count";
-    for (uint32_t i = 0; i < facts->view_format_count; i++) {
-        if (!is_known_format(facts->view_formats[i]))
+    for (uint32_t i = 0; i < native->view_format_count; i++) {
+        if (!is_known_format(native->view_formats[i]))
             return "view_formats";
     }
     return NULL;
@@ -60,23 +61,23 @@ VkImageCreateFlags xh_vk_flags_for_d3d12(xh_dimension dimension, VkImageUsageFla
 #define CANNOT_TRAVEL(text, ...)                                                                                       \
     XH_FAIL(XH_ERROR_UNSUPPORTED, text " cannot travel in a share record: use xh_vk_allocate_external", __VA_ARGS__)
 
-static xh_result take_link(const VkBaseInStructure *link, xh_share_record *record)
+static xh_result store_structure(const VkBaseInStructure *link, xh_share_record *record)
 {
-    xh_vulkan_facts *facts = &record->vulkan;
+    xh_vulkan_facts *native = &record->vulkan;
     VkExternalMemoryHandleTypeFlags types = 0;
     if (link->sType == VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO) {
         types = ((const VkExternalMemoryImageCreateInfo *)link)->handleTypes;
     } else if (link->sType == VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO) {
         types = ((const VkExternalMemoryBufferCreateInfo *)link)->handleTypes;
     } else if (link->sType == VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO) {
-        facts->stencil_usage = ((const VkImageStencilUsageCreateInfo *)link)->stencilUsage;
+        native->stencil_usage = ((const VkImageStencilUsageCreateInfo *)link)->stencilUsage;
     } else if (link->sType == VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO) {
         const VkImageFormatListCreateInfo *list = (const VkImageFormatListCreateInfo *)link;
         if (list->viewFormatCount > XH_MAX_VIEW_FORMATS)
             return CANNOT_TRAVEL("a viewFormatCount of %" PRIu32, list->viewFormatCount);
-        facts->view_format_count = list->viewFormatCount;
+        native->view_format_count = list->viewFormatCount;
         for (uint32_t i = 0; i < list->viewFormatCount; i++)
-            facts->view_formats[i] = (uint32_t)list->pViewFormats[i];
+            native->view_formats[i] = (uint32_t)list->pViewFormats[i];
     } else {
         return CANNOT_TRAVEL("the structure of type %d in info.pNext", (int)link->sType);
     }
@@ -85,8 +86,8 @@ static xh_result take_link(const VkBaseInStructure *link, xh_share_record *recor
     return XH_OK;
 }
 
-static xh_result take_rest(const void *chain, VkSharingMode mode, const uint32_t *families, uint32_t family_count,
-                           xh_share_record *record)
+static xh_result store_sharing_and_chain(const void *chain, VkSharingMode mode, const uint32_t *families,
+                                         uint32_t family_count, xh_share_record *record)
 {
     if (mode == VK_SHARING_MODE_CONCURRENT && (families == NULL || family_count < 2))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "info.pQueueFamilyIndices needs two families for concurrent sharing");
@@ -96,22 +97,23 @@ static xh_result take_rest(const void *chain, VkSharingMode mode, const uint32_t
         record->vulkan.queue_families |= UINT32_C(1) << families[i];
     }
     for (const VkBaseInStructure *link = chain; link != NULL; link = link->pNext) {
-        const xh_result result = take_link(link, record);
+        const xh_result result = store_structure(link, record);
         if (result != XH_OK)
             return result;
     }
-    const char *stray = find_stray_fact(record->kind, &record->vulkan);
+    const char *stray = find_stray_field(record->kind, &record->vulkan);
     return stray == NULL ? XH_OK : CANNOT_TRAVEL("this create info's %s", stray);
 }
 
-xh_result xh_vk_take_facts(const xh_request *request, xh_share_record *record)
+xh_result xh_vk_store_create_info(const xh_request *request, xh_share_record *record)
 {
     xh_shape shape = request->shape;
     if (request->kind == XH_KIND_BUFFER) {
         const VkBufferCreateInfo *native = request->native;
         const VkBufferCreateInfo info = native != NULL ? *native : xh_vk_buffer_info(&shape.buffer);
         record->vulkan = (xh_vulkan_facts){.flags = info.flags, .usage = info.usage};
-        return take_rest(info.pNext, info.sharingMode, info.pQueueFamilyIndices, info.queueFamilyIndexCount, record);
+        return store_sharing_and_chain(info.pNext, info.sharingMode, info.pQueueFamilyIndices,
+                                       info.queueFamilyIndexCount, record);
     }
     const VkImageCreateInfo *native = request->native;
     VkImageCreateInfo info = native != NULL ? *native : xh_vk_image_info(&shape.texture);
@@ -121,14 +123,15 @@ xh_result xh_vk_take_facts(const xh_request *request, xh_share_record *record)
         info.flags |= VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
     record->vulkan = (xh_vulkan_facts){
         .flags = info.flags, .usage = info.usage, .format = (uint32_t)info.format, .tiling = (uint32_t)info.tiling};
-    return take_rest(info.pNext, info.sharingMode, info.pQueueFamilyIndices, info.queueFamilyIndexCount, record);
+    return store_sharing_and_chain(info.pNext, info.sharingMode, info.pQueueFamilyIndices, info.queueFamilyIndexCount,
+                                   record);
 }
 
 xh_result xh_vk_complete_record(xh_share_record *record)
 {
     xh_request request;
     const xh_result result = xh_describe_record(record, &request);
-    return result == XH_OK ? xh_vk_take_facts(&request, record) : result;
+    return result == XH_OK ? xh_vk_store_create_info(&request, record) : result;
 }
 
 static uint32_t list_families(uint32_t mask, uint32_t *families)
@@ -139,7 +142,7 @@ static uint32_t list_families(uint32_t mask, uint32_t *families)
     return count;
 }
 
-static xh_result follow_buffer(const xh_share_record *record, const xh_vulkan_facts *facts, xh_vk_recipe *recipe,
+static xh_result follow_buffer(const xh_share_record *record, const xh_vulkan_facts *native, xh_vk_recipe *recipe,
                                xh_request *request)
 {
     recipe->buffer_external = (VkExternalMemoryBufferCreateInfo){
@@ -148,9 +151,9 @@ static xh_result follow_buffer(const xh_share_record *record, const xh_vulkan_fa
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = &recipe->buffer_external,
         .size = record->buffer.size,
-        .usage = facts->usage,
-        .sharingMode = facts->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
-        .queueFamilyIndexCount = list_families(facts->queue_families, recipe->families),
+        .usage = native->usage,
+        .sharingMode = native->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = list_families(native->queue_families, recipe->families),
         .pQueueFamilyIndices = recipe->families,
     };
     const xh_result result = xh_vk_describe_buffer(&recipe->buffer, request);
@@ -163,21 +166,21 @@ static xh_result follow_buffer(const xh_share_record *record, const xh_vulkan_fa
 }
 
 /* The structures that the create info and the query have in common. */
-static const void *chain_image_facts(const xh_vulkan_facts *facts, xh_vk_recipe *recipe)
+static const void *chain_image_structures(const xh_vulkan_facts *native, xh_vk_recipe *recipe)
 {
     const void *chain = NULL;
-    if (facts->stencil_usage != 0) {
+    if (native->stencil_usage != 0) {
         recipe->stencil_usage = (VkImageStencilUsageCreateInfo){
-            .sType = VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO, .stencilUsage = facts->stencil_usage};
+            .sType = VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO, .stencilUsage = native->stencil_usage};
         chain = &recipe->stencil_usage;
     }
-    if (facts->view_format_count == 0)
+    if (native->view_format_count == 0)
         return chain;
-    for (uint32_t i = 0; i < facts->view_format_count; i++)
-        recipe->view_formats[i] = (VkFormat)facts->view_formats[i];
+    for (uint32_t i = 0; i < native->view_format_count; i++)
+        recipe->view_formats[i] = (VkFormat)native->view_formats[i];
     recipe->format_list = (VkImageFormatListCreateInfo){.sType = VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO,
                                                         .pNext = chain,
-                                                        .viewFormatCount = facts->view_format_count,
+                                                        .viewFormatCount = native->view_format_count,
                                                         .pViewFormats = recipe->view_formats};
     return &recipe->format_list;
 }
@@ -197,7 +200,7 @@ static bool suits_its_flags(const VkImageCreateInfo *info)
     return (info->flags & impossible) == 0;
 }
 
-static xh_result follow_image(const xh_share_record *record, const xh_vulkan_facts *facts, xh_vk_recipe *recipe,
+static xh_result follow_image(const xh_share_record *record, const xh_vulkan_facts *native, xh_vk_recipe *recipe,
                               xh_request *request)
 {
     xh_result result = xh_describe_extent(&record->texture, request);
@@ -206,20 +209,20 @@ static xh_result follow_image(const xh_share_record *record, const xh_vulkan_fac
     const uint8_t dimension = request->shape.texture.dimension;
     VkImageCreateInfo *info = &recipe->image;
     *info = xh_vk_image_info(&request->shape.texture);
-    if ((info->flags & ~facts->flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0)
+    if ((info->flags & ~native->flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.texture.dimension is a cube, but record.vulkan.flags are not");
     recipe->image_external = (VkExternalMemoryImageCreateInfo){
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO,
-        .pNext = chain_image_facts(facts, recipe),
+        .pNext = chain_image_structures(native, recipe),
         .handleTypes = recipe->handle_type,
     };
     info->pNext = &recipe->image_external;
-    info->flags = facts->flags;
-    info->format = (VkFormat)facts->format;
-    info->tiling = (VkImageTiling)facts->tiling;
-    info->usage = facts->usage;
-    info->sharingMode = facts->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
-    info->queueFamilyIndexCount = list_families(facts->queue_families, recipe->families);
+    info->flags = native->flags;
+    info->format = (VkFormat)native->format;
+    info->tiling = (VkImageTiling)native->tiling;
+    info->usage = native->usage;
+    info->sharingMode = native->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
+    info->queueFamilyIndexCount = list_families(native->queue_families, recipe->families);
     info->pQueueFamilyIndices = recipe->families;
     if (!suits_its_flags(info))
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.vulkan.flags 0x%" PRIx32 " do not suit this size and format",
@@ -245,16 +248,16 @@ xh_result xh_vk_follow_record(xh_allocator *allocator, const xh_share_record *re
             return result;
         record = &completed;
     }
-    const xh_vulkan_facts *facts = &record->vulkan;
-    const char *stray = find_stray_fact(record->kind, facts);
+    const xh_vulkan_facts *native = &record->vulkan;
+    const char *stray = find_stray_field(record->kind, native);
     if (stray != NULL)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.vulkan.%s holds what no shared resource can have", stray);
-    const uint32_t families = facts->queue_families;
+    const uint32_t families = native->queue_families;
     if (families != 0 && (xh_is_power_of_two_or_zero(families) ||
                           xh_highest_bit(families) >= xh_vk_external_of(allocator)->family_count))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "queue_families 0x%" PRIx32 " are not two or more of the device's",
                        families);
     recipe->kind = record->kind;
     recipe->handle_type = xh_vk_memory_handle_type(record->handle_type);
-    return (record->kind == XH_KIND_BUFFER ? follow_buffer : follow_image)(record, facts, recipe, request);
+    return (record->kind == XH_KIND_BUFFER ? follow_buffer : follow_image)(record, native, recipe, request);
 }

@@ -1,5 +1,5 @@
 /* NT handles, shared pages and pipes on Windows. */
-#include "common/os/handles.h"
+#include "common/share/handles.h"
 
 #include <string.h>
 #include <windows.h>
