@@ -1,4 +1,4 @@
-/* crossheap on Vulkan 1.1 to 1.4. It needs no prototypes, so it fits with volk, a linked loader or your own loading.
+/* crossheap on Vulkan 1.0 to 1.4. It needs no prototypes, so it fits with volk, a linked loader or your own loading.
  * A call here that is given an object of a D3D12 allocator fails with XH_ERROR_INVALID_ARGUMENT, or returns null. */
 #ifndef CROSSHEAP_VULKAN_H
 #define CROSSHEAP_VULKAN_H
@@ -11,22 +11,49 @@
 extern "C" {
 #endif
 
+/* An entry point under its Vulkan name, with or without KHR, such as {"vkMapMemory", (PFN_vkVoidFunction)map}. */
+typedef struct xh_vk_function {
+    const char *name;
+    PFN_vkVoidFunction function; /* null is as if it were left out */
+} xh_vk_function;
+
+/* The device features that crossheap can use, each beside its name in Vulkan. */
+typedef uint32_t xh_vk_feature_flags;
+enum xh_vk_feature_bit {
+    XH_VK_FEATURE_BUFFER_DEVICE_ADDRESS = 0x1,  /* bufferDeviceAddress */
+    XH_VK_FEATURE_DEVICE_COHERENT_MEMORY = 0x2, /* deviceCoherentMemory */
+    XH_VK_FEATURE_PROTECTED_MEMORY = 0x4,       /* protectedMemory */
+    XH_VK_FEATURE_MAINTENANCE4 = 0x8,           /* maintenance4 */
+    XH_VK_FEATURE_MEMORY_PRIORITY = 0x10,       /* memoryPriority */
+    XH_VK_FEATURE_PAGEABLE_MEMORY = 0x20,       /* pageableDeviceLocalMemory */
+    XH_VK_FEATURE_TIMELINE_SEMAPHORE = 0x40,    /* timelineSemaphore */
+    XH_VK_FEATURE_SYNCHRONIZATION2 = 0x80,      /* synchronization2 */
+    XH_VK_FEATURE_MULTISAMPLED_STORAGE = 0x100, /* shaderStorageImageMultisample */
+};
+
 typedef struct xh_vk_allocator_desc {
     VkInstance instance;
     VkPhysicalDevice physical_device;
     VkDevice device;
-    PFN_vkGetInstanceProcAddr get_instance_proc_addr;
-    uint32_t api_version; /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr; /* it and `instance` may be null if `functions` has all */
+    uint32_t api_version;                             /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
     /* What the device was created with, read only during the call. Default: no extension or feature is on. */
     const VkDeviceCreateInfo *device_create_info;
     /* Copied, and passed on to the driver. Default: the device's own allocator; but on NVIDIA's devices, the driver's
      * buffer and image objects live in slabs that crossheap takes from malloc, which is faster. */
     const VkAllocationCallbacks *driver_callbacks;
     xh_allocator_settings settings;
+    /* What is enabled on the device, for when its create info is out of reach. They add to device_create_info. */
+    xh_extension_list extensions;
+    xh_vk_feature_flags features;
+    /* Copied, and searched before get_instance_proc_addr is asked. Where neither has an entry point of Vulkan 1.1,
+     * crossheap does without it. Queues and sharing load theirs when they are first used. */
+    const xh_vk_function *functions;
+    uint32_t function_count; /* up to 4096 */
 } xh_vk_allocator_desc;
 
 /* Creates an allocator, which holds no device memory yet. The caller destroys it with xh_destroy_allocator, before the
- * device. XH_ERROR_UNSUPPORTED below Vulkan 1.1, or if an entry point is missing. Any thread. */
+ * device. XH_ERROR_UNSUPPORTED names an entry point that is missing. Any thread. */
 XH_API xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator);
 
 /* xh_create_buffer for a native create info, with its pNext chain. Defaults, ownership, errors and threading are the

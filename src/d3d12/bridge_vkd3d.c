@@ -78,8 +78,11 @@ static xh_result describe_vulkan(ID3D12Device *device, xh_vk_allocator_desc *des
                                              "xh_vkd3d_device_extensions, which this device was created without");
     const bool has_fences =
         find(desc->device, "vkGetSemaphoreFdKHR") != NULL && find(desc->device, "vkWaitSemaphoresKHR") != NULL;
-    *features = (xh_vk_features){
-        .external_memory_fd = true, .external_semaphore_fd = has_fences, .timeline_semaphore = has_fences};
+    *features = (xh_vk_features){.dedicated_allocation = true,
+                                 .bind_memory2 = true,
+                                 .external_memory_fd = true,
+                                 .external_semaphore_fd = has_fences,
+                                 .timeline_semaphore = has_fences};
     return XH_OK;
 }
 

@@ -197,5 +197,10 @@ uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_u
     const xh_vk_allocator *self = xh_vk(allocator);
     const VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
                                             XH_VK_HANDLE(VkBuffer, buffer)};
-    return (usage & XH_BUFFER_ADDRESS) != 0 ? self->vk.GetBufferDeviceAddress(self->device, &info) : 0;
+    if ((usage & XH_BUFFER_ADDRESS) == 0)
+        return 0;
+    if (self->vk.GetBufferDeviceAddress != NULL)
+        return self->vk.GetBufferDeviceAddress(self->device, &info);
+    xh_set_error("desc.functions had no vkGetBufferDeviceAddress");
+    return 0;
 }

@@ -2,7 +2,6 @@
 #include "vulkan/device.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "common/allocation/describe.h"
 #include "vulkan/share.h"
@@ -42,45 +41,6 @@ xh_result xh_vk_fail(VkResult result, const char *call)
     }
 }
 
-/* Of the entry points that every allocator loads, those of Vulkan 1.1 end in 2. */
-static uint32_t version_of(const char *name)
-{
-    return name[strlen(name) - 1] == '2' ? VK_API_VERSION_1_1 : VK_API_VERSION_1_0;
-}
-
-#define LOAD_FROM_INSTANCE(name) allocator->vk.name = XH_VK_LOAD(&loader, INSTANCE, name, version_of(#name));
-#define LOAD_FROM_DEVICE(name) allocator->vk.name = XH_VK_LOAD(&loader, DEVICE, name, version_of(#name));
-
-static xh_result load_instance_functions(xh_vk_allocator *allocator)
-{
-    xh_vk_loader loader = {.allocator = allocator};
-    XH_VK_INSTANCE_FUNCTIONS(LOAD_FROM_INSTANCE)
-    return xh_vk_check_loaded(&loader);
-}
-
-static xh_result load_device_functions(xh_vk_allocator *allocator)
-{
-    xh_vk_loader loader = {.allocator = allocator};
-    XH_VK_DEVICE_FUNCTIONS(LOAD_FROM_DEVICE)
-    if (allocator->features.buffer_device_address)
-        allocator->vk.GetBufferDeviceAddress = XH_VK_LOAD(&loader, DEVICE, GetBufferDeviceAddress, VK_API_VERSION_1_2);
-    if (allocator->features.pageable_memory)
-        allocator->vk.SetDeviceMemoryPriorityEXT =
-            XH_VK_LOAD(&loader, DEVICE, SetDeviceMemoryPriorityEXT, VK_API_VERSION_1_0);
-    return xh_vk_check_loaded(&loader);
-}
-
-static xh_result meet_driver(xh_vk_allocator *allocator, const VkAllocationCallbacks *callbacks)
-{
-    VkPhysicalDeviceProperties properties;
-    allocator->vk.GetPhysicalDeviceProperties(allocator->physical_device, &properties);
-    if (properties.apiVersion < VK_API_VERSION_1_1)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.physical_device has only Vulkan 1.0, and crossheap needs 1.1");
-    allocator->api_version = (uint32_t)xh_min(allocator->api_version, properties.apiVersion);
-    xh_vk_set_callbacks(allocator, callbacks, properties.vendorID);
-    return XH_OK;
-}
-
 static void read_limits(xh_vk_allocator *allocator)
 {
     const bool has_buffer_limit = allocator->api_version >= VK_API_VERSION_1_3 || allocator->features.maintenance4;
@@ -93,7 +53,10 @@ static void read_limits(xh_vk_allocator *allocator)
         (VkPhysicalDeviceIDProperties){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, .pNext = &memory};
     VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                               .pNext = &allocator->identity};
-    allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &properties);
+    if (allocator->vk.GetPhysicalDeviceProperties2 != NULL)
+        allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &properties);
+    else
+        allocator->vk.GetPhysicalDeviceProperties(allocator->physical_device, &properties.properties);
     allocator->identity.pNext = NULL;
     allocator->limits = properties.properties.limits;
 
@@ -108,7 +71,10 @@ static void read_limits(xh_vk_allocator *allocator)
 static void read_memory_types(xh_vk_allocator *allocator)
 {
     VkPhysicalDeviceMemoryProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
-    allocator->vk.GetPhysicalDeviceMemoryProperties2(allocator->physical_device, &properties);
+    if (allocator->vk.GetPhysicalDeviceMemoryProperties2 != NULL)
+        allocator->vk.GetPhysicalDeviceMemoryProperties2(allocator->physical_device, &properties);
+    else
+        allocator->vk.GetPhysicalDeviceMemoryProperties(allocator->physical_device, &properties.memoryProperties);
     const VkPhysicalDeviceMemoryProperties *memory = &properties.memoryProperties;
     xh_device_traits *device = &allocator->common.device;
     const VkMemoryPropertyFlags forbidden =
@@ -199,7 +165,8 @@ static const xh_backend backend = {
 xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,
                                      xh_allocator **allocator)
 {
-    xh_result result = xh_new_allocator(&backend, &desc->settings, sizeof(xh_vk_allocator), allocator);
+    const size_t size = sizeof(xh_vk_allocator) + desc->function_count * sizeof(xh_vk_given_function);
+    xh_result result = xh_new_allocator(&backend, &desc->settings, size, allocator);
     if (result != XH_OK)
         return result;
     xh_vk_allocator *created = xh_vk(*allocator);
@@ -211,12 +178,11 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->features = *features;
     for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
         created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
-    result = load_instance_functions(created);
-    if (result == XH_OK)
-        result = meet_driver(created, desc->driver_callbacks);
-    if (result == XH_OK)
-        result = load_device_functions(created);
+    result = xh_vk_load_functions(created, desc);
     if (result == XH_OK) {
+        VkPhysicalDeviceProperties properties;
+        created->vk.GetPhysicalDeviceProperties(created->physical_device, &properties);
+        xh_vk_set_callbacks(created, desc->driver_callbacks, properties.vendorID);
         describe_device(created);
         result = probe_slices(created);
     }
@@ -236,12 +202,13 @@ xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator 
     *allocator = NULL;
     if (desc == NULL)
         return XH_FAIL_NULL("desc");
-    if (desc->instance == VK_NULL_HANDLE || desc->physical_device == VK_NULL_HANDLE)
-        return XH_FAIL_NULL(desc->instance == VK_NULL_HANDLE ? "desc.instance" : "desc.physical_device");
-    if (desc->device == VK_NULL_HANDLE || desc->get_instance_proc_addr == NULL)
-        return XH_FAIL_NULL(desc->device == VK_NULL_HANDLE ? "desc.device" : "desc.get_instance_proc_addr");
-    if (desc->api_version != 0 && desc->api_version < VK_API_VERSION_1_1)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.api_version is below Vulkan 1.1");
-    const xh_vk_features features = xh_vk_read_features(desc->device_create_info);
-    return xh_vk_create_with_features(desc, &features, allocator);
+    if (desc->physical_device == VK_NULL_HANDLE || desc->device == VK_NULL_HANDLE)
+        return XH_FAIL_NULL(desc->physical_device == VK_NULL_HANDLE ? "desc.physical_device" : "desc.device");
+    if (desc->api_version != 0 && desc->api_version < VK_API_VERSION_1_0)
+        return XH_FAIL_UNKNOWN("desc.api_version", desc->api_version);
+    xh_vk_features features;
+    xh_result result = xh_vk_check_given_functions(desc);
+    if (result == XH_OK)
+        result = xh_vk_read_features(desc, &features);
+    return result == XH_OK ? xh_vk_create_with_features(desc, &features, allocator) : result;
 }

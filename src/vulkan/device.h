@@ -37,15 +37,11 @@ typedef struct xh_vk_features {
     bool external_semaphore_fd;
     bool external_semaphore_win32;
     bool queue_family_foreign;
+    bool dedicated_allocation; /* these two are also on wherever Vulkan 1.1 is */
+    bool bind_memory2;
 } xh_vk_features;
 
-#define XH_VK_INSTANCE_FUNCTIONS(ROW)                                                                                  \
-    ROW(GetDeviceProcAddr)                                                                                             \
-    ROW(GetPhysicalDeviceProperties)                                                                                   \
-    ROW(GetPhysicalDeviceProperties2)                                                                                  \
-    ROW(GetPhysicalDeviceMemoryProperties2)                                                                            \
-    ROW(GetPhysicalDeviceImageFormatProperties2)
-
+/* Those that every allocator has. */
 #define XH_VK_DEVICE_FUNCTIONS(ROW)                                                                                    \
     ROW(AllocateMemory)                                                                                                \
     ROW(FreeMemory)                                                                                                    \
@@ -54,18 +50,29 @@ typedef struct xh_vk_features {
     ROW(InvalidateMappedMemoryRanges)                                                                                  \
     ROW(CreateBuffer)                                                                                                  \
     ROW(DestroyBuffer)                                                                                                 \
-    ROW(GetBufferMemoryRequirements2)                                                                                  \
-    ROW(BindBufferMemory2)                                                                                             \
     ROW(CreateImage)                                                                                                   \
-    ROW(DestroyImage)                                                                                                  \
-    ROW(GetImageMemoryRequirements2)                                                                                   \
-    ROW(BindImageMemory2)
+    ROW(DestroyImage)
 
 #define XH_VK_DECLARE_FUNCTION(name) PFN_vk##name name;
 
 typedef struct xh_vk_functions {
-    XH_VK_INSTANCE_FUNCTIONS(XH_VK_DECLARE_FUNCTION)
     XH_VK_DEVICE_FUNCTIONS(XH_VK_DECLARE_FUNCTION)
+    PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
+    /* Of each pair, the second is loaded only where the first cannot be used. */
+    PFN_vkGetPhysicalDeviceMemoryProperties2 GetPhysicalDeviceMemoryProperties2;
+    PFN_vkGetPhysicalDeviceMemoryProperties GetPhysicalDeviceMemoryProperties;
+    PFN_vkGetBufferMemoryRequirements2 GetBufferMemoryRequirements2;
+    PFN_vkGetBufferMemoryRequirements GetBufferMemoryRequirements;
+    PFN_vkGetImageMemoryRequirements2 GetImageMemoryRequirements2;
+    PFN_vkGetImageMemoryRequirements GetImageMemoryRequirements;
+    PFN_vkBindBufferMemory2 BindBufferMemory2;
+    PFN_vkBindBufferMemory BindBufferMemory;
+    PFN_vkBindImageMemory2 BindImageMemory2;
+    PFN_vkBindImageMemory BindImageMemory;
+    /* Any of these may be null. */
+    PFN_vkGetDeviceProcAddr GetDeviceProcAddr;
+    PFN_vkGetPhysicalDeviceProperties2 GetPhysicalDeviceProperties2;
+    PFN_vkGetPhysicalDeviceImageFormatProperties2 GetPhysicalDeviceImageFormatProperties2;
     PFN_vkGetBufferDeviceAddress GetBufferDeviceAddress;
     PFN_vkSetDeviceMemoryPriorityEXT SetDeviceMemoryPriorityEXT;
 } xh_vk_functions;
@@ -79,6 +86,12 @@ typedef struct xh_vk_image_limits {
 
 #define XH_VK_IMAGE_LIMITS_CACHE 256
 #define XH_VK_BUFFER_NEEDS_CACHE 256
+
+/* The copy of an xh_vk_function. Vulkan's longest name has 66 characters. */
+typedef struct xh_vk_given_function {
+    char name[88];
+    PFN_vkVoidFunction function;
+} xh_vk_given_function;
 
 typedef struct xh_vk_allocator {
     xh_allocator common;
@@ -100,6 +113,8 @@ typedef struct xh_vk_allocator {
     xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE];             /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
     xh_slabs slabs;
+    uint32_t given_function_count;
+    xh_vk_given_function given_functions[];
 } xh_vk_allocator;
 
 static inline xh_vk_allocator *xh_vk(xh_allocator *allocator)
@@ -109,8 +124,7 @@ static inline xh_vk_allocator *xh_vk(xh_allocator *allocator)
 
 /* device.c */
 
-/* Creates an allocator with the features given, for callers that have no VkDeviceCreateInfo. On a Vulkan 1.0 instance
- * (`api_version` 1.0) the entry points of 1.1 are loaded under their KHR names, whose extensions must be on. */
+/* Creates an allocator with the features given, for callers that have no VkDeviceCreateInfo. */
 xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,
                                      xh_allocator **allocator);
 
@@ -150,12 +164,18 @@ PFN_vkVoidFunction xh_vk_load(xh_vk_loader *loader, xh_vk_level level, const cha
 /* XH_ERROR_UNSUPPORTED if one was missing. */
 xh_result xh_vk_check_loaded(const xh_vk_loader *loader);
 
+xh_result xh_vk_check_given_functions(const xh_vk_allocator_desc *desc);
+
+/* Fills in given_functions, for which the allocator has room, and all of `vk`. Lowers api_version to the device's, and
+ * makes `features` agree with what was found. */
+xh_result xh_vk_load_functions(xh_vk_allocator *allocator, const xh_vk_allocator_desc *desc);
+
 /* features.c */
 
 /* The first structure of a type in a pNext chain, or null. */
 const void *xh_vk_find_in_chain(const void *chain, VkStructureType type);
 
-xh_vk_features xh_vk_read_features(const VkDeviceCreateInfo *info);
+xh_result xh_vk_read_features(const xh_vk_allocator_desc *desc, xh_vk_features *features);
 
 /* buffer.c and image.c. For Vulkan, xh_request.native is a VkBufferCreateInfo or a VkImageCreateInfo. */
 

@@ -303,7 +303,7 @@ static xh_contents contents_of(const VkImageCreateInfo *info)
 static XH_ALWAYS_INLINE xh_result make_image(xh_vk_allocator *allocator, const VkImageCreateInfo *info,
                                              xh_request *request)
 {
-    if (can_check_limits(info)) {
+    if (can_check_limits(info) && allocator->vk.GetPhysicalDeviceImageFormatProperties2 != NULL) {
         const xh_result result = check_limits(allocator, info, (xh_format)request->shape.texture.format);
         if (result != XH_OK)
             return result;

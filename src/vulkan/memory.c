@@ -37,7 +37,7 @@ xh_result xh_vk_allocate_memory(xh_allocator *allocator, const xh_memory_order *
         dedication.buffer = XH_VK_HANDLE(VkBuffer, order->owner->resource);
     if (kind == XH_KIND_TEXTURE)
         dedication.image = XH_VK_HANDLE(VkImage, order->owner->resource);
-    if (kind != XH_KIND_MEMORY)
+    if (kind != XH_KIND_MEMORY && self->features.dedicated_allocation)
         info.pNext = &dedication;
 
     const VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,

@@ -7,6 +7,19 @@ xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
                                            : xh_vk_prepare_image(xh_vk(allocator), request);
 }
 
+xh_result xh_vk_bind_without_chain(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                   VkDeviceMemory memory, uint64_t offset, const void *next)
+{
+    if (next != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "next needs Vulkan 1.1 or VK_KHR_bind_memory2");
+    VkDevice device = allocator->device;
+    if (kind == XH_KIND_BUFFER)
+        return xh_vk_check(allocator->vk.BindBufferMemory(device, XH_VK_HANDLE(VkBuffer, resource), memory, offset),
+                           "vkBindBufferMemory");
+    return xh_vk_check(allocator->vk.BindImageMemory(device, XH_VK_HANDLE(VkImage, resource), memory, offset),
+                       "vkBindImageMemory");
+}
+
 xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
                        uint64_t offset)
 {

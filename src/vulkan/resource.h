@@ -15,11 +15,17 @@ static XH_ALWAYS_INLINE void xh_vk_query_needs(const xh_vk_allocator *allocator,
     if (kind == XH_KIND_BUFFER) {
         const VkBufferMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, NULL,
                                                       XH_VK_HANDLE(VkBuffer, resource)};
-        allocator->vk.GetBufferMemoryRequirements2(allocator->device, &info, &answer);
+        if (XH_LIKELY(allocator->vk.GetBufferMemoryRequirements2 != NULL))
+            allocator->vk.GetBufferMemoryRequirements2(allocator->device, &info, &answer);
+        else
+            allocator->vk.GetBufferMemoryRequirements(allocator->device, info.buffer, &answer.memoryRequirements);
     } else {
         const VkImageMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, NULL,
                                                      XH_VK_HANDLE(VkImage, resource)};
-        allocator->vk.GetImageMemoryRequirements2(allocator->device, &info, &answer);
+        if (XH_LIKELY(allocator->vk.GetImageMemoryRequirements2 != NULL))
+            allocator->vk.GetImageMemoryRequirements2(allocator->device, &info, &answer);
+        else
+            allocator->vk.GetImageMemoryRequirements(allocator->device, info.image, &answer.memoryRequirements);
     }
     request->needs.size = answer.memoryRequirements.size;
     request->needs.alignment = answer.memoryRequirements.alignment;
@@ -29,10 +35,16 @@ static XH_ALWAYS_INLINE void xh_vk_query_needs(const xh_vk_allocator *allocator,
         request->dedication = XH_DEDICATION_REQUIRED;
 }
 
+/* As Vulkan 1.0 binds. XH_ERROR_UNSUPPORTED if `next` is not null. */
+xh_result xh_vk_bind_without_chain(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                   VkDeviceMemory memory, uint64_t offset, const void *next);
+
 static XH_ALWAYS_INLINE xh_result xh_vk_bind(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
                                              const xh_memory *memory, uint64_t offset, const void *next)
 {
     VkDeviceMemory handle = XH_VK_HANDLE(VkDeviceMemory, memory->handle);
+    if (XH_UNLIKELY(!allocator->features.bind_memory2))
+        return xh_vk_bind_without_chain(allocator, kind, resource, handle, offset, next);
     if (kind == XH_KIND_BUFFER) {
         const VkBindBufferMemoryInfo info = {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO, next,
                                              XH_VK_HANDLE(VkBuffer, resource), handle, offset};

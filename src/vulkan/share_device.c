@@ -65,6 +65,11 @@ static void load_memory(xh_vk_loader *loader, xh_vk_external *external)
     const xh_vk_allocator *allocator = loader->allocator;
     external->GetPhysicalDeviceExternalBufferProperties =
         XH_VK_LOAD(loader, INSTANCE, GetPhysicalDeviceExternalBufferProperties, VK_API_VERSION_1_1);
+    if (allocator->vk.GetPhysicalDeviceProperties2 == NULL ||
+        allocator->vk.GetPhysicalDeviceImageFormatProperties2 == NULL) {
+        loader->missing = "vkGetPhysicalDeviceImageFormatProperties2, of Vulkan 1.1";
+        return;
+    }
     LOAD_DEVICE(CmdPipelineBarrier);
     const PFN_vkGetPhysicalDeviceQueueFamilyProperties get_families =
         XH_VK_LOAD(loader, INSTANCE, GetPhysicalDeviceQueueFamilyProperties, VK_API_VERSION_1_0);

@@ -95,6 +95,14 @@ static VKAPI_ATTR void VKAPI_CALL get_memory_properties2(VkPhysicalDevice device
     sim_leave(&gpu->driver);
 }
 
+static VKAPI_ATTR void VKAPI_CALL get_memory_properties(VkPhysicalDevice device,
+                                                        VkPhysicalDeviceMemoryProperties *properties)
+{
+    sim_vk *gpu = enter(device, "vkGetPhysicalDeviceMemoryProperties");
+    *properties = gpu->config.memory;
+    sim_leave(&gpu->driver);
+}
+
 static VKAPI_ATTR void VKAPI_CALL get_queue_families(VkPhysicalDevice device, uint32_t *count,
                                                      VkQueueFamilyProperties *properties)
 {
@@ -203,6 +211,7 @@ static VKAPI_ATTR void VKAPI_CALL get_external_semaphore(VkPhysicalDevice device
 const sim_vk_entry sim_vk_physical_entries[] = {
     ENTRY_1_0(GetPhysicalDeviceProperties, get_properties),
     ENTRY_1_1(GetPhysicalDeviceProperties2, get_properties2),
+    ENTRY_1_0(GetPhysicalDeviceMemoryProperties, get_memory_properties),
     ENTRY_1_1(GetPhysicalDeviceMemoryProperties2, get_memory_properties2),
     ENTRY_1_0(GetPhysicalDeviceQueueFamilyProperties, get_queue_families),
     ENTRY_1_1(GetPhysicalDeviceImageFormatProperties2, get_image_format2),

@@ -164,6 +164,20 @@ static VKAPI_ATTR void VKAPI_CALL get_image_needs(VkDevice device, const VkImage
     sim_leave(&gpu->driver);
 }
 
+static VKAPI_ATTR void VKAPI_CALL get_buffer_needs_1_0(VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs)
+{
+    VkMemoryRequirements2 answer = {0};
+    get_buffer_needs(device, &(VkBufferMemoryRequirementsInfo2){.buffer = buffer}, &answer);
+    *needs = answer.memoryRequirements;
+}
+
+static VKAPI_ATTR void VKAPI_CALL get_image_needs_1_0(VkDevice device, VkImage image, VkMemoryRequirements *needs)
+{
+    VkMemoryRequirements2 answer = {0};
+    get_image_needs(device, &(VkImageMemoryRequirementsInfo2){.image = image}, &answer);
+    *needs = answer.memoryRequirements;
+}
+
 static bool check_binding(sim_vk *gpu, const sim_vk_resource *resource, const sim_vk_memory *memory, uint64_t offset)
 {
     const bool external = resource->external_types != 0;
@@ -276,6 +290,8 @@ const sim_vk_entry sim_vk_resource_entries[] = {
     ENTRY_1_0(CreateImage, create_image),
     ENTRY_1_0(DestroyBuffer, destroy_buffer),
     ENTRY_1_0(DestroyImage, destroy_image),
+    ENTRY_1_0(GetBufferMemoryRequirements, get_buffer_needs_1_0),
+    ENTRY_1_0(GetImageMemoryRequirements, get_image_needs_1_0),
     ENTRY_1_1(GetBufferMemoryRequirements2, get_buffer_needs),
     ENTRY_1_1(GetImageMemoryRequirements2, get_image_needs),
     ENTRY_1_0(BindBufferMemory, bind_buffer),

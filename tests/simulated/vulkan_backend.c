@@ -43,9 +43,6 @@ static void the_lower_of_the_two_versions_counts(void **state)
     assert_ok(xh_vk_create_allocator(&desc, &allocator));
     assert_true(xh_get_device_info(allocator)->has_addresses);
     xh_destroy_allocator(allocator);
-
-    gpu->config.api_version = VK_API_VERSION_1_0;
-    assert_fails(xh_vk_create_allocator(&desc, &allocator), XH_ERROR_UNSUPPORTED, "");
     sim_vk_destroy(gpu);
 }
 
