@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
+source "$root/tools/debian.sh"
 
 # Progress goes to stderr, so that a program's own output can be piped.
 say() {
@@ -36,19 +37,43 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# The compiler, the headers, vkd3d and lavapipe: all that the library and the examples need.
+# The headers, vkd3d and lavapipe: all that the library and the examples need, but for the tools.
+build_libraries=(libc6-dev libvulkan-dev libvulkan-volk-dev directx-headers-dev libvkd3d-dev libstb-dev
+    mesa-vulkan-drivers)
+build_tools=(gcc cmake ninja-build)
+test_libraries=(libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri libopengl-dev)
+test_tools=(g++ git pkgconf python3)
+vma_package=libvulkan-memory-allocator-dev
+
+apt_has() {
+    [[ $(apt-cache show "$1" 2>/dev/null) == *Version:* ]]
+}
+
 install_build_packages() {
-    install_packages gcc libc6-dev cmake ninja-build libvulkan-dev libvulkan-volk-dev directx-headers-dev \
-        libvkd3d-dev libstb-dev mesa-vulkan-drivers
+    install_packages "${build_tools[@]}" "${build_libraries[@]}"
+}
+
+# Debian 12 does not package VMA, so there its header comes from Debian testing, into build/vma.
+install_vma() {
+    local folder
+    for folder in /usr/include{,/vma} "$root"/build/vma/{usr/include,include/vma}; do
+        [[ ! -f $folder/vk_mem_alloc.h ]] || return 0
+    done
+    command -v apt-get >/dev/null || return 0
+    if apt_has "$vma_package"; then
+        install_packages "$vma_package"
+    else
+        unpack_from_testing "$vma_package" "$root/build/vma"
+    fi
 }
 
 install_test_packages() {
     install_build_packages
-    install_packages g++ git pkgconf libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 \
-        libgl1-mesa-dri libopengl-dev python3
+    install_packages "${test_tools[@]}" "${test_libraries[@]}"
+    install_vma
     # Chromium opens the viewer, and its SwiftShader is the tests' second adapter.
     command -v chromedriver >/dev/null || install_packages chromium-driver
-    if apt-cache show chromium-common 2>/dev/null | grep -q '^Version:'; then
+    if apt_has chromium-common; then
         install_packages chromium-common
     fi
 }
@@ -70,37 +95,6 @@ build_target() {
     quietly cmake -S "$root" --preset linux -B "$folder" "$@"
     quietly cmake --build "$folder" --target "$target"
 }
-
-# private_apt ARGUMENT...: apt-get with the sources in ./sources and its state here, leaving apt's own settings alone.
-private_apt() {
-    mkdir -p lists/partial
-    apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources" \
-        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)" "$@"
-}
-
-# Empty until apt has fetched its lists, and on other distributions.
-debian_mirror() {
-    # shellcheck disable=SC2016 # the field is apt's
-    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
-}
-
-# unpack_current_directx_headers FOLDER: the package of Debian testing, from this system's mirror. It installs nothing.
-unpack_current_directx_headers() (
-    local folder=$1 mirror work
-    [[ -n $(debian_mirror) ]] || as_root apt-get update -qq >&2 || true
-    mirror=$(debian_mirror)
-    [[ -n $mirror ]] || die "current DirectX-Headers come from Debian, and apt has no list of a Debian mirror"
-    work=$(mktemp -d)
-    trap 'rm -rf "$work"' EXIT
-    cd "$work" || exit
-    mkdir sources
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror testing main" >sources/testing.list
-    private_apt update --error-on=any
-    private_apt download directx-headers-dev/testing
-    say "unpacking" directx-headers-dev_*.deb "into $folder"
-    mkdir -p "$folder"
-    dpkg-deb --extract directx-headers-dev_*.deb "$folder"
-)
 
 # Unpacks the distribution's source of cmocka in the current folder.
 fetch_cmocka_source() {

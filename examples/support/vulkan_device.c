@@ -186,7 +186,7 @@ VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const vulkan
     return best;
 }
 
-static bool has_extension(const vulkan_device *device, const char *name)
+bool vulkan_has_extension(const vulkan_device *device, const char *name)
 {
     uint32_t count = 0;
     vkEnumerateDeviceExtensionProperties(device->physical_device, NULL, &count, NULL);
@@ -211,7 +211,7 @@ typedef struct optional_feature {
 static void enable_if_present(vulkan_device *device, const optional_feature *option)
 {
     const bool is_core = device->api_version >= option->core_since;
-    if (!is_core && !has_extension(device, option->extension))
+    if (!is_core && !vulkan_has_extension(device, option->extension))
         return;
     VkBaseOutStructure *structure = option->structure;
     if (structure) {

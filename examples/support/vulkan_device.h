@@ -78,6 +78,9 @@ void vulkan_close(vulkan_device *device);
 /* The description for xh_vk_create_allocator. */
 xh_vk_allocator_desc vulkan_allocator_desc(const vulkan_device *device);
 
+/* Whether the driver lists a device extension, enabled or not. */
+bool vulkan_has_extension(const vulkan_device *device, const char *name);
+
 /* Loads the Vulkan loader, once. On failure, prints the cause. */
 bool vulkan_load(void);
 

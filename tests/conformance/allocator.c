@@ -65,6 +65,22 @@ static void the_choice_that_is_announced_is_the_one_that_is_made(fixture *r)
     xh_free(allocation);
 }
 
+/* A driver may keep types from ordinary buffers, as RADV does with those for 32-bit addresses. */
+static uint32_t types_for_buffers(fixture *r)
+{
+    const vulkan_device *d = r->vulkan;
+    if (!d)
+        return UINT32_MAX;
+    const VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = KIB, .usage = VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+    VkBuffer buffer;
+    VkMemoryRequirements requirements;
+    assert_int_equal(d->vk.vkCreateBuffer(d->device, &info, NULL, &buffer), VK_SUCCESS);
+    d->vk.vkGetBufferMemoryRequirements(d->device, buffer, &requirements);
+    d->vk.vkDestroyBuffer(d->device, buffer, NULL);
+    return requirements.memoryTypeBits;
+}
+
 static void a_type_mask_and_required_properties_are_obeyed(fixture *r)
 {
     const xh_device_info *device = xh_get_device_info(r->allocator);
@@ -72,6 +88,8 @@ static void a_type_mask_and_required_properties_are_obeyed(fixture *r)
         const xh_memory_properties properties = device->memory_types[type].properties;
         const xh_memory_properties plain = XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT;
         if ((properties & plain) != plain || properties >= XH_MEMORY_LAZY)
+            continue;
+        if (!(types_for_buffers(r) >> type & 1))
             continue;
         xh_allocation *masked = fixture_buffer(r, KIB, 0, &(xh_allocation_desc){.memory_types = 1U << type});
         assert_int_equal(xh_get_info(masked).memory_type, type);

@@ -35,6 +35,7 @@ static void guards_catch_a_write_past_the_end(fixture *r)
 
 static void guards_catch_the_gpu_writing_past_a_slice(fixture *r)
 {
+    fixture_need_gpu_results(r);
     fixture_restart(r, &(xh_allocator_settings){.debug.guard_bytes = 16});
     xh_allocation *slice = mapped_buffer(r, 256, XH_PLACEMENT_SLICE, "results");
     fixture_write_buffer(r, slice, 252, "overflow", 8);

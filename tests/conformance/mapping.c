@@ -104,6 +104,7 @@ static void maps_are_counted_for_each_allocation(fixture *r)
 
 static void many_ranges_are_flushed_and_invalidated_at_once(fixture *r)
 {
+    fixture_need_gpu_results(r);
     enum {
         PAIRS = 40
     };

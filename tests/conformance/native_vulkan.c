@@ -197,8 +197,7 @@ static uint32_t allocate_pages(const fixture *r, const VkMemoryRequirements *nee
                                xh_allocation **pages, VkSparseMemoryBind *binds)
 {
     const uint64_t page_size = needs->alignment > 64 * KIB ? needs->alignment : 64 * KIB;
-    const uint32_t count = (uint32_t)(needs->size / page_size);
-    assert_int_equal(needs->size % page_size, 0);
+    const uint32_t count = (uint32_t)((needs->size + page_size - 1) / page_size);
     assert_in_range(count, 2, MAX_PAGES);
     const xh_requirements page = {page_size, needs->alignment, needs->memoryTypeBits, contents};
     assert_ok(xh_allocate_pages(r->allocator, &page, NULL, count, pages));
@@ -207,6 +206,7 @@ static uint32_t allocate_pages(const fixture *r, const VkMemoryRequirements *nee
                                         .size = page_size,
                                         .memory = xh_vk_memory(pages[i]),
                                         .memoryOffset = xh_get_info(pages[i]).offset};
+    binds[0].size = needs->size - binds[0].resourceOffset; /* the resource need not fill its last page */
     return count;
 }
 

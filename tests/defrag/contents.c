@@ -73,6 +73,7 @@ static void mappable_buffers_and_slices_move(fixture *r)
 
 static void a_mapped_pointer_follows_the_move(fixture *r)
 {
+    fixture_need_gpu_results(r);
     xh_queue *queue = open_queue(r);
     crowd c = crowd_of_buffers(r->allocator, 8, 64 * KIB, DESC(.access = XH_ACCESS_READ, .mapped = true));
     thin_out(&c, 8);

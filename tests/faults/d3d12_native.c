@@ -105,7 +105,7 @@ static void upload_in_own_list(scene *s, ID3D12GraphicsCommandList *list)
     resume_fault(s);
     STEP(s, xh_submit_uploads(s->uploader, &ticket));
     STEP(s, xh_wait_ticket(ticket, XH_WAIT_FOREVER));
-    assert_string_equal(sim_d3d12_bytes(xh_d3d12_resource(s->held[0])), "recorded");
+    assert_string_equal((const char *)sim_d3d12_bytes(xh_d3d12_resource(s->held[0])), "recorded");
 }
 
 static void play_recording(scene *s)

@@ -130,7 +130,7 @@ static void upload_in_own_commands(scene *s, VkCommandBuffer commands)
     resume_fault(s);
     STEP(s, xh_submit_uploads(s->uploader, &ticket));
     STEP(s, xh_wait_ticket(ticket, XH_WAIT_FOREVER));
-    assert_string_equal(sim_vk_buffer_bytes(gpu, xh_vk_buffer(s->held[0])), "recorded");
+    assert_string_equal((const char *)sim_vk_buffer_bytes(gpu, xh_vk_buffer(s->held[0])), "recorded");
 }
 
 static void with_own_commands(scene *s, void (*record)(scene *s, VkCommandBuffer commands))

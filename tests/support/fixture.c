@@ -23,6 +23,45 @@ enum {
     EXIT_ALL_SKIPPED = 77 /* CTest's SKIP_RETURN_CODE */
 };
 
+static bool any_device_ignores_commands;
+
+void fixture_expect_gpu_work(void)
+{
+    if (any_device_ignores_commands)
+        stop_comparing_bytes();
+}
+
+/* Anywhere but over drm-shim, a copy that does not arrive is a fault. */
+static void probe_device(fixture *r)
+{
+    r->runs_commands = fixture_copy_arrives(r);
+    if (r->runs_commands)
+        return;
+    assert_contains(getenv("LD_PRELOAD"), "noop_drm_shim");
+    any_device_ignores_commands = true;
+}
+
+/* vkd3d demands this extension by name, even of a driver that has it in its core version. */
+static bool d3d12_can_start(void)
+{
+#ifdef _WIN32
+    return true;
+#else
+    static enum {
+        UNKNOWN,
+        LISTED,
+        ABSENT
+    } extension;
+    if (extension == UNKNOWN) {
+        vulkan_device *device = vulkan_open(NULL);
+        assert_non_null(device);
+        extension = vulkan_has_extension(device, VK_KHR_SHADER_DRAW_PARAMETERS_EXTENSION_NAME) ? LISTED : ABSENT;
+        vulkan_close(device);
+    }
+    return extension == LISTED;
+#endif
+}
+
 static void record_message(void *context, xh_log_level level, const char *message)
 {
     fixture *r = context;
@@ -98,11 +137,13 @@ static fixture *open_device(const fixture_options *options)
 {
     const fixture_backend *backend = backend_of(options->api);
     skip_unless(backend, "this build leaves the backend out");
+    skip_unless(options->api != XH_API_D3D12 || d3d12_can_start(), "vkd3d needs VK_KHR_shader_draw_parameters");
     fixture *r = checked_calloc(1, sizeof *r);
     r->api = options->api;
     r->backend = backend;
     r->log_lock = mutex_create();
     backend->open(r, options);
+    probe_device(r);
     return r;
 }
 
@@ -148,7 +189,7 @@ typedef struct group {
     const char *name;
     fixture_options options;
     fixture *fixture;
-    uint32_t passed;
+    uint32_t started, finished, passed;
 } group;
 
 typedef struct run {
@@ -163,9 +204,14 @@ static void run_on_fixture(void **state)
     if (!current->group->fixture)
         current->group->fixture = open_device(&current->group->options);
     fixture *r = current->group->fixture;
+    resume_comparing_bytes();
     begin_test(r);
+    current->group->started++;
     current->test->run(r);
+    current->group->finished++;
     end_test(r);
+    skip_unless(!resume_comparing_bytes(),
+                "the device runs no commands, so its bytes were not compared; all else held");
     current->group->passed++;
 }
 
@@ -198,7 +244,9 @@ static int run_group(group *device, const fixture_test *tests, size_t count)
             .name = next->name, .test_func = run_on_fixture, .teardown_func = clean_up, .initial_state = next};
     }
     int failures = chosen ? _cmocka_run_group_tests(device->name, units, chosen, NULL, NULL) : 0;
-    if (device->fixture && !close_device(device->fixture))
+    /* A test that stopped for want of the GPU's results has left its queues behind. */
+    const bool left_objects = any_device_ignores_commands && device->finished < device->started;
+    if (device->fixture && !close_device(device->fixture) && !left_objects)
         failures++;
     free(units);
     free(runs);
@@ -229,7 +277,9 @@ int fixture_run(const fixture_test *tests, size_t count, bool every_version, int
     uint32_t passed = 0;
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         const fixture_options *options = &groups[i].options;
-        const bool is_lower = options->api_version < highest || (options->without && highest);
+        /* drm-shim has 4 GiB of addresses for a process, and never takes back those that RADV has mapped. */
+        const bool is_affordable = options->without || !any_device_ignores_commands;
+        const bool is_lower = is_affordable && (options->api_version < highest || (options->without && highest));
         if (backend_of(options->api) && (!options->api_version || is_lower))
             failures += run_group(&groups[i], tests, count);
         passed += groups[i].passed;

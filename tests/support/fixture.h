@@ -5,7 +5,12 @@
  *
  * Each test gets a new allocator, and fails on a validation message or on leaked device or host memory.
  * Run a part of a program with `PROGRAM [TEST_PATTERN [DEVICE]]`, such as `conformance_pools 'a_ring*' d3d12`.
- * Every function here asserts its own success, so it is for the main thread. */
+ * Every function here asserts its own success, so it is for the main thread.
+ *
+ * Mesa's drivers also run with no GPU, over drm-shim, where commands are accepted and never carried out. There a test
+ * runs to its end, but from its first GPU work on, assert_same_bytes and fixture_check compare nothing, and a test that
+ * asked them to counts as skipped. The fixture's reads skip the test at once. A test that looks at the GPU's
+ * results in any other way starts with fixture_need_gpu_results. */
 #ifndef SUPPORT_FIXTURE_H
 #define SUPPORT_FIXTURE_H
 
@@ -29,6 +34,7 @@ typedef struct fixture {
     xh_allocator *allocator;
     vulkan_device *vulkan; /* one of these two is null */
     d3d12_device *d3d12;
+    bool runs_commands; /* false over drm-shim */
     /* Where the copies below expect and leave a texture. Each test starts with GENERAL and COMMON. */
     VkImageLayout vulkan_layout;
     D3D12_RESOURCE_STATES d3d12_state;
@@ -102,6 +108,14 @@ void fixture_submit(fixture *r);
 
 /* Waits for all that the device's main queue was given. */
 void fixture_wait(fixture *r);
+
+/* Skips the test on a device that runs no commands. */
+#define fixture_need_gpu_results(r) skip_unless((r)->runs_commands, "the device runs no commands")
+
+/* Marks the start of a test's GPU work, which is its first fixture_submit or its first queue. */
+void fixture_expect_gpu_work(void);
+#define xh_vk_create_queue(...) (fixture_expect_gpu_work(), xh_vk_create_queue(__VA_ARGS__))
+#define xh_d3d12_create_queue(...) (fixture_expect_gpu_work(), xh_d3d12_create_queue(__VA_ARGS__))
 
 bool under_wine(void);
 

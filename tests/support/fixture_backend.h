@@ -37,6 +37,9 @@ typedef struct fixture_backend {
     void (*wait)(fixture *r);
 } fixture_backend;
 
+/* Whether a copy between two staging buffers arrives. */
+bool fixture_copy_arrives(fixture *r);
+
 extern const fixture_backend fixture_vulkan_backend;
 extern const fixture_backend fixture_d3d12_backend;
 

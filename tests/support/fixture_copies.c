@@ -7,6 +7,7 @@ enum {
 
 void fixture_submit(fixture *r)
 {
+    fixture_expect_gpu_work();
     r->backend->submit(r);
 }
 
@@ -31,6 +32,22 @@ static void copy_buffer(fixture *r, const fixture_resource *to, const fixture_re
     r->backend->begin(r);
     r->backend->copy_buffer(r, to, from, size);
     fixture_submit(r);
+}
+
+bool fixture_copy_arrives(fixture *r)
+{
+    static const char text[] = "the GPU has run";
+    const fixture_staging from = r->backend->create_staging(r, sizeof text, false);
+    const fixture_staging to = r->backend->create_staging(r, sizeof text, true);
+    memcpy(from.bytes, text, sizeof text);
+    memset(to.bytes, 0, sizeof text);
+    r->backend->begin(r);
+    r->backend->copy_buffer(r, &to.buffer, &from.buffer, sizeof text);
+    r->backend->submit(r);
+    const bool arrived = memcmp(to.bytes, text, sizeof text) == 0;
+    r->backend->destroy_staging(r, &to);
+    r->backend->destroy_staging(r, &from);
+    return arrived;
 }
 
 static void write_buffer(fixture *r, const fixture_resource *buffer, const void *data, size_t size)
@@ -64,6 +81,7 @@ void fixture_write_buffer(fixture *r, xh_allocation *buffer, uint64_t offset, co
 
 void fixture_read_buffer(fixture *r, xh_allocation *buffer, uint64_t offset, void *data, size_t size)
 {
+    fixture_need_gpu_results(r);
     const fixture_resource resource = resource_of(r, buffer, offset);
     read_buffer(r, &resource, data, size);
 }
@@ -120,6 +138,7 @@ void fixture_write_texture(fixture *r, xh_allocation *texture, fixture_subresour
 
 void fixture_read_texture(fixture *r, xh_allocation *texture, fixture_subresource part, void *data)
 {
+    fixture_need_gpu_results(r);
     const fixture_resource resource = resource_of(r, texture, 0);
     copy_texture(r, &resource, part, NULL, data);
 }

@@ -56,9 +56,13 @@ peer start_peer(const char *role)
     assert_int_equal(fcntl((int)theirs.connection, F_SETFD, 0), 0);
     char address[16];
     snprintf(address, sizeof address, "%d", (int)theirs.connection);
-    const char *arguments[] = {"peer", "--peer", role, address, NULL};
+    /* An emulated program cannot start another of its kind, except through the emulator. */
+    char program[4096] = {0};
+    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    const char *with_emulator[] = {getenv("XH_EMULATOR"), program, "--peer", role, address, NULL};
+    const char **arguments = with_emulator[0] ? with_emulator : with_emulator + 1;
     pid_t process = 0;
-    assert_int_equal(posix_spawn(&process, "/proc/self/exe", NULL, NULL, (char *const *)arguments, environ), 0);
+    assert_int_equal(posix_spawnp(&process, arguments[0], NULL, NULL, (char *const *)arguments, environ), 0);
     close_handle(theirs.connection);
     started.process = process;
     return started;

@@ -31,8 +31,17 @@
 /* As assert_memory_equal, but reports only the first byte that differs. */
 #define assert_same_bytes(actual, expected, size) check_bytes((actual), (expected), (size), __FILE__, __LINE__)
 
+/* cmocka 2 deprecates its own, and cmocka 1 lacks the successors. */
+#undef assert_in_range
+#define assert_in_range(value, lowest, highest)                                                                        \
+    check_range((uintmax_t)(value), (uintmax_t)(lowest), (uintmax_t)(highest), __FILE__, __LINE__)
+
 /* For a feature that the device lacks, and nothing else. */
 #define skip_unless(condition, reason) ((condition) ? (void)0 : skip_because((reason), __FILE__, __LINE__))
+
+/* Between these two, assert_same_bytes compares nothing. The second tells whether it was asked to. */
+void stop_comparing_bytes(void);
+bool resume_comparing_bytes(void);
 
 /* Never returns null. */
 void *checked_calloc(size_t count, size_t size);
@@ -41,6 +50,7 @@ void check_result(xh_result actual, xh_result expected, const char *field, const
                   int line);
 void check_contains(const char *text, const char *part, const char *file, int line);
 void check_bytes(const void *actual, const void *expected, size_t size, const char *file, int line);
+void check_range(uintmax_t value, uintmax_t lowest, uintmax_t highest, const char *file, int line);
 _Noreturn void skip_because(const char *reason, const char *file, int line);
 
 /* The analyser cannot see that a failed assertion leaves the test. */

@@ -272,6 +272,7 @@ static void feed(void *context, uint32_t index)
 
 static void many_threads_feed_one_uploader(fixture *r)
 {
+    fixture_need_gpu_results(r);
     for (int with_copy_queue = 0; with_copy_queue < 2; with_copy_queue++) {
         dock d = dock_open(r, (dock_options){.staging_size = MIB, .with_copy_queue = with_copy_queue});
         crowd c = {.uploader = d.uploader};
