@@ -4,6 +4,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define MAX_ADAPTERS 32
+
+/* By default vkd3d prints a line for each newer feature that it is asked about. */
+static void quieten_vkd3d(void)
+{
+#ifndef _WIN32
+    setenv("VKD3D_DEBUG", "err", 0);
+#endif
+}
+
+static bool create_device(d3d12_device *device, const d3d12_options *options)
+{
+    xh_d3d12_device_desc desc = {.adapter = options->adapter};
+    quieten_vkd3d();
+    if (!d3d12_prepare(&desc, options->validation))
+        return false;
+    xh_allocator *allocator = NULL;
+    xh_result result = xh_d3d12_create_device(&desc, &device->device);
+    if (result == XH_OK)
+        result = xh_d3d12_create_allocator(&(xh_d3d12_allocator_desc){.device = device->device}, &allocator);
+    if (result == XH_OK)
+        snprintf(device->name, sizeof device->name, "%s", xh_get_device_info(allocator)->name);
+    else
+        fprintf(stderr, "D3D12: %s\n", xh_last_error());
+    xh_destroy_allocator(allocator);
+    return result == XH_OK;
+}
+
 static bool create_queue(d3d12_device *device)
 {
     ID3D12Device *d = device->device;
@@ -20,7 +48,7 @@ d3d12_device *d3d12_open(const d3d12_options *options)
 {
     static const d3d12_options defaults = {0};
     d3d12_device *device = calloc(1, sizeof *device);
-    if (device && d3d12_create_device(device, options ? options : &defaults) && create_queue(device))
+    if (device && create_device(device, options ? options : &defaults) && create_queue(device))
         return device;
     d3d12_close(device);
     return NULL;
@@ -35,13 +63,25 @@ void d3d12_close(d3d12_device *device)
     d3d12_release(device->fence);
     d3d12_release(device->queue);
     d3d12_release(device->device);
-    d3d12_release(device->adapter);
     free(device);
+}
+
+uint32_t d3d12_count_adapters(void)
+{
+    xh_d3d12_device_desc desc = {0};
+    quieten_vkd3d();
+    for (desc.adapter = 1; desc.adapter <= MAX_ADAPTERS; desc.adapter++) {
+        ID3D12Device *device = NULL;
+        if (xh_d3d12_create_device(&desc, &device) == XH_ERROR_OUT_OF_RANGE)
+            return desc.adapter - 1;
+        d3d12_release(device);
+    }
+    return 0; /* the runtime failed before it could list any */
 }
 
 xh_d3d12_allocator_desc d3d12_allocator_desc(const d3d12_device *device)
 {
-    return (xh_d3d12_allocator_desc){.device = device->device, .adapter = device->adapter};
+    return (xh_d3d12_allocator_desc){.device = device->device};
 }
 
 bool d3d12_wait_idle(d3d12_device *device, ID3D12CommandQueue *queue)

@@ -3,7 +3,6 @@
 #include <initguid.h>
 
 #include <directx/d3d12sdklayers.h>
-#include <dxgi1_6.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,47 +18,30 @@ bool d3d12_wait_fence(ID3D12Fence *fence, uint64_t value)
     return reached;
 }
 
-static void enable_debug_layer(void)
+static bool enable_debug_layer(void)
 {
     ID3D12Debug *debug = NULL;
-    if (SUCCEEDED(D3D12GetDebugInterface(&IID_ID3D12Debug, (void **)&debug)))
+    if (SUCCEEDED(D3D12GetDebugInterface(&IID_ID3D12Debug, (void **)&debug))) {
         debug->lpVtbl->EnableDebugLayer(debug);
-    d3d12_release(debug);
-}
-
-static HRESULT find_adapter(IDXGIAdapter1 **adapter)
-{
-    IDXGIFactory6 *factory = NULL;
-    HRESULT result = CreateDXGIFactory1(&IID_IDXGIFactory6, (void **)&factory);
-    if (SUCCEEDED(result))
-        result = factory->lpVtbl->EnumAdapterByGpuPreference(factory, 0, DXGI_GPU_PREFERENCE_HIGH_PERFORMANCE,
-                                                             &IID_IDXGIAdapter1, (void **)adapter);
-    d3d12_release(factory);
-    return result;
-}
-
-bool d3d12_create_device(d3d12_device *device, const d3d12_options *options)
-{
-    /* Switching the layer on again would remove the devices that exist. */
-    static bool first = true;
-    if (first && options->validation)
-        enable_debug_layer();
-    first = false;
-
-    IDXGIAdapter1 *adapter = NULL;
-    DXGI_ADAPTER_DESC1 desc;
-    HRESULT result = find_adapter(&adapter);
-    device->adapter = (IDXGIAdapter *)adapter;
-    if (SUCCEEDED(result))
-        result = adapter->lpVtbl->GetDesc1(adapter, &desc);
-    if (SUCCEEDED(result)) {
-        WideCharToMultiByte(CP_UTF8, 0, desc.Description, -1, device->name, sizeof device->name - 1, NULL, NULL);
-        result =
-            D3D12CreateDevice((IUnknown *)adapter, D3D_FEATURE_LEVEL_11_0, &IID_ID3D12Device, (void **)&device->device);
+        d3d12_release(debug);
+        return true;
     }
-    if (FAILED(result))
-        fprintf(stderr, "D3D12: no device (HRESULT 0x%08x)\n", (unsigned)result);
-    return SUCCEEDED(result);
+    if (GetProcAddress(GetModuleHandleA("ntdll.dll"), "wine_get_version"))
+        return true; /* Wine has no such layer to install */
+    fprintf(stderr, "D3D12: the debug layer is missing. Add Windows' optional feature \"Graphics Tools\":\n"
+                    "    dism /online /add-capability /capabilityname:Tools.Graphics.DirectX~~~~0.0.1.0\n");
+    return false;
+}
+
+bool d3d12_prepare(xh_d3d12_device_desc *desc, bool validation)
+{
+    (void)desc;
+    /* Switching the layer on later would remove the devices that exist. */
+    static bool is_first = true;
+    if (is_first && validation && !enable_debug_layer())
+        return false;
+    is_first = false;
+    return true;
 }
 
 static bool print_if_error(ID3D12InfoQueue *messages, UINT64 index)

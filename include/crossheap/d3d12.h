@@ -14,6 +14,21 @@ extern "C" {
 struct IDXGIAdapter;
 struct ID3D12ProtectedResourceSession;
 
+/* The implementations of D3D12. crossheap works around the faults of each. */
+typedef enum xh_d3d12_runtime {
+    XH_D3D12_RUNTIME_AUTO = 0,
+    XH_D3D12_RUNTIME_WINDOWS,
+    XH_D3D12_RUNTIME_VKD3D, /* on Linux, or inside Wine */
+    XH_D3D12_RUNTIME_VKD3D_PROTON,
+} xh_d3d12_runtime;
+
+typedef struct xh_d3d12_runtime_info {
+    xh_d3d12_runtime kind;
+    const char *name; /* "Windows", "vkd3d" or "vkd3d-proton"; static */
+    uint32_t major;   /* both are 0 if the runtime does not tell. On Windows, its D3D12SDKVersion */
+    uint32_t minor;
+} xh_d3d12_runtime_info;
+
 typedef struct xh_d3d12_allocator_desc {
     ID3D12Device *device;
     /* Tells the device's name, heap sizes and budgets. Default: on Windows the one with the device's LUID. */
@@ -23,6 +38,9 @@ typedef struct xh_d3d12_allocator_desc {
      * committed targets always are. */
     bool zero_new_heaps;
     xh_allocator_settings settings;
+    xh_d3d12_runtime runtime; /* Default: found out. Name it for a device of your own making, such as a mock */
+    /* Place resources also on the adapters whose drivers are known to mishandle that; see docs/d3d12.md. */
+    bool no_adapter_workarounds;
 } xh_d3d12_allocator_desc;
 
 /* What the allocator found in the device, and uses. */
@@ -36,6 +54,7 @@ typedef struct xh_d3d12_capabilities {
     bool unzeroed_heaps;
     bool enhanced_barriers; /* xh_d3d12_resource_desc.initial_layout works */
     bool castable_formats;
+    xh_d3d12_runtime_info runtime;
 } xh_d3d12_capabilities;
 
 /* All that the runtime's creating calls take. Only `resource` is needed. */
@@ -63,7 +82,8 @@ typedef struct xh_d3d12_pool_desc {
 } xh_d3d12_pool_desc;
 
 /* Creates an allocator, which holds no device memory yet, and a reference to the device and the adapter. The caller
- * destroys it with xh_destroy_allocator. Any thread. */
+ * destroys it with xh_destroy_allocator. XH_ERROR_UNSUPPORTED for a device of vkd3d-proton in a Linux build for vkd3d,
+ * or the reverse. Any thread. */
 XH_API xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator);
 
 /* xh_create_buffer or xh_create_texture for a native description. Defaults, ownership, errors and threading are the
@@ -116,6 +136,7 @@ XH_API xh_format xh_d3d12_portable_format(DXGI_FORMAT format);
 #endif
 
 #include "d3d12/defrag.h"
+#include "d3d12/device.h"
 #include "d3d12/fence.h"
 #include "d3d12/queue.h"
 #include "d3d12/share.h"

@@ -2,7 +2,7 @@
 #ifndef XH_D3D12_BRIDGE_H
 #define XH_D3D12_BRIDGE_H
 
-#include "d3d12/share.h"
+#include "d3d12/device.h"
 #include "vulkan/share.h"
 #include "vulkan/share_device.h"
 
@@ -20,7 +20,7 @@ typedef struct xh_bridge {
     xh_queue *queues[XH_BRIDGE_QUEUE_COUNT];
 } xh_bridge;
 
-bool xh_is_vkd3d_device(ID3D12Device *device);
+void xh_name_vkd3d_device(ID3D12Device *device, xh_device_info *info);
 
 /* Needs no bridge, and so no memory. XH_ERROR_UNSUPPORTED if an extension is off. */
 xh_result xh_identify_vkd3d_device(ID3D12Device *device, xh_device_id *id);

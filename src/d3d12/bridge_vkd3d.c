@@ -1,12 +1,12 @@
 /* A Vulkan allocator and queues on vkd3d's own device. */
 #include "d3d12/bridge.h"
 
-#include <dlfcn.h>
-#include <string.h>
+#include <stdio.h>
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "d3d12/library.h"
 
 xh_extension_list xh_vkd3d_instance_extensions(void)
 {
@@ -34,48 +34,46 @@ xh_extension_list xh_vkd3d_device_extensions(void)
     return (xh_extension_list){names, (uint32_t)XH_COUNT_OF(names)};
 }
 
-/* A symbol of a library that is loaded, and stays so for another's sake. Null if either is missing. */
-static void *find_symbol(const char *library_name, const char *name)
+static PFN_vkGetInstanceProcAddr find_loader(void)
 {
-    void *library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
-    if (library == NULL)
-        return NULL;
-    void *symbol = dlsym(library, name);
-    dlclose(library);
-    return symbol;
+    return (PFN_vkGetInstanceProcAddr)xh_find_function(XH_VULKAN_LOADER, "vkGetInstanceProcAddr");
 }
 
-/* vkd3d's calls crash on a device that is not its own, such as a wrapper. Its own has its methods inside the library.
- */
-bool xh_is_vkd3d_device(ID3D12Device *device)
+static VkInstance instance_of(ID3D12Device *device)
 {
-    Dl_info methods;
-    Dl_info library;
-    if (dladdr(device->lpVtbl, &methods) == 0)
-        return false;
-    const void *symbol = find_symbol(methods.dli_fname, "vkd3d_get_vk_device");
-    return symbol != NULL && dladdr(symbol, &library) != 0 && library.dli_fbase == methods.dli_fbase;
+    return vkd3d_instance_get_vk_instance(vkd3d_instance_from_device(device));
+}
+
+void xh_name_vkd3d_device(ID3D12Device *device, xh_device_info *info)
+{
+    const PFN_vkGetInstanceProcAddr find = find_loader();
+    if (find == NULL)
+        return;
+    VkPhysicalDeviceProperties properties;
+    ((PFN_vkGetPhysicalDeviceProperties)find(instance_of(device), "vkGetPhysicalDeviceProperties"))(
+        vkd3d_get_vk_physical_device(device), &properties);
+    snprintf(info->name, sizeof info->name, "%s", properties.deviceName);
 }
 
 static xh_result describe_vulkan(ID3D12Device *device, xh_vk_allocator_desc *desc, xh_vk_features *features)
 {
     *desc = (xh_vk_allocator_desc){
-        .instance = vkd3d_instance_get_vk_instance(vkd3d_instance_from_device(device)),
+        .instance = instance_of(device),
         .physical_device = vkd3d_get_vk_physical_device(device),
         .device = vkd3d_get_vk_device(device),
+        .get_instance_proc_addr = find_loader(),
         .api_version = VK_API_VERSION_1_0,
     };
-    const void *entry = find_symbol("libvulkan.so.1", "vkGetInstanceProcAddr");
-    if (entry == NULL)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing on vkd3d needs it to run on libvulkan.so.1");
-    memcpy(&desc->get_instance_proc_addr, &entry, sizeof entry);
+    if (desc->get_instance_proc_addr == NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing on vkd3d needs it to run on " XH_VULKAN_LOADER);
 
     /* vkd3d does not tell what it enabled, but only those extensions have entry points. */
     const PFN_vkGetDeviceProcAddr find =
         (PFN_vkGetDeviceProcAddr)desc->get_instance_proc_addr(desc->instance, "vkGetDeviceProcAddr");
     if (find(desc->device, "vkGetMemoryFdKHR") == NULL || find(desc->device, "vkBindImageMemory2KHR") == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing on vkd3d needs VK_KHR_external_memory_fd and the rest of "
-                                             "xh_vkd3d_device_extensions, which this device was created without");
+                                             "xh_vkd3d_device_extensions. Either the driver lacks them, or the device "
+                                             "was not created by xh_d3d12_create_device");
     const bool has_fences =
         find(desc->device, "vkGetSemaphoreFdKHR") != NULL && find(desc->device, "vkWaitSemaphoresKHR") != NULL;
     *features = (xh_vk_features){.dedicated_allocation = true,

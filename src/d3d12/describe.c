@@ -2,6 +2,7 @@
 #include "d3d12/describe.h"
 
 #include "common/allocation/describe.h"
+#include "d3d12/format.h"
 
 #define HAS_FLAG(flags, name) (((flags)&D3D12_RESOURCE_FLAG_##name) != 0)
 

@@ -5,25 +5,13 @@
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "d3d12/adapter.h"
+#include "d3d12/heap_types.h"
+#include "d3d12/memory.h"
+#include "d3d12/requirements.h"
+#include "d3d12/resource.h"
+#include "d3d12/runtime.h"
 #include "d3d12/share.h"
-
-xh_result xh_d3d12_fail(HRESULT result, const char *call)
-{
-    const uint32_t code = (uint32_t)result;
-    switch (result) {
-    case E_OUTOFMEMORY:
-        return XH_FAIL(XH_ERROR_OUT_OF_DEVICE_MEMORY, "%s failed with E_OUTOFMEMORY", call);
-    case E_INVALIDARG:
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s failed with E_INVALIDARG; the debug layer says why", call);
-    case DXGI_ERROR_DEVICE_REMOVED:
-    case DXGI_ERROR_DEVICE_HUNG:
-    case DXGI_ERROR_DEVICE_RESET:
-    case DXGI_ERROR_DRIVER_INTERNAL_ERROR:
-        return XH_FAIL(XH_ERROR_DEVICE_LOST, "%s failed with 0x%08" PRIX32 ": the device was removed", call, code);
-    default:
-        return XH_FAIL(XH_ERROR_DRIVER, "%s failed with 0x%08" PRIX32, call, code);
-    }
-}
 
 HRESULT xh_d3d12_check_feature(const xh_d3d12_allocator *allocator, D3D12_FEATURE feature, void *data, size_t size)
 {
@@ -68,7 +56,8 @@ static void read_newer_features(xh_d3d12_allocator *allocator, const xh_d3d12_al
     xh_d3d12_capabilities *capabilities = &allocator->capabilities;
     capabilities->unzeroed_heaps = SUCCEEDED(knows_options7) && !desc->zero_new_heaps;
     capabilities->enhanced_barriers = allocator->device10 != NULL && options12.EnhancedBarriersSupported;
-    capabilities->castable_formats = allocator->device10 != NULL && options12.RelaxedFormatCastingSupported;
+    /* Only the calls that take a layout take castable formats. */
+    capabilities->castable_formats = capabilities->enhanced_barriers && options12.RelaxedFormatCastingSupported;
     capabilities->gpu_upload_heap = options16.GPUUploadHeapSupported != 0;
     capabilities->tight_alignment = tight_tier != 0 && !desc->no_tight_alignment && packs_buffers(allocator);
     allocator->unaligned_block_textures = options8.UnalignedBlockTexturesSupported != 0;
@@ -128,13 +117,30 @@ static xh_result read_adapter(const xh_d3d12_allocator *allocator, xh_dxgi_adapt
     return XH_OK;
 }
 
+static void choose_workarounds(xh_d3d12_allocator *allocator, const xh_d3d12_allocator_desc *desc,
+                               const xh_dxgi_adapter_desc *adapter)
+{
+    const xh_d3d12_runtime_info *runtime = &allocator->capabilities.runtime;
+    allocator->workarounds = xh_d3d12_runtime_workarounds(runtime);
+    allocator->has_vulkan_underneath = XH_ON_VKD3D && xh_is_vkd3d_device(allocator->device);
+    if (allocator->has_vulkan_underneath)
+        allocator->vkd3d_queue_signal_on_cpu =
+            xh_find_function_near(allocator->device->lpVtbl, "vkd3d_queue_signal_on_cpu");
+    /* The other runtimes name the same adapters, but run on their Vulkan drivers. */
+    if (runtime->kind != XH_D3D12_RUNTIME_WINDOWS || allocator->adapter == NULL || desc->no_adapter_workarounds)
+        return;
+    LARGE_INTEGER driver = {.QuadPart = 0};
+    if (FAILED(allocator->adapter->lpVtbl->CheckInterfaceSupport(allocator->adapter, XH_IID(DXGIDevice), &driver)))
+        driver.QuadPart = 0;
+    allocator->workarounds |= xh_d3d12_adapter_workarounds(&allocator->common, adapter, (uint64_t)driver.QuadPart);
+}
+
 static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter_desc *adapter)
 {
     xh_device_traits *device = &allocator->common.device;
     device->info.api = XH_API_D3D12;
     strcpy(device->info.name, "Direct3D 12 device"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
-    if (allocator->adapter != NULL)
-        xh_d3d12_name_device(adapter, &device->info);
+    xh_d3d12_name_device(allocator, adapter, &device->info);
     device->info.max_memory_objects = UINT32_MAX;
     device->info.has_budget = allocator->adapter != NULL;
     device->info.has_priority = allocator->device1 != NULL;
@@ -170,7 +176,7 @@ static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter
 static void destroy(xh_allocator *common)
 {
     xh_d3d12_allocator *allocator = xh_d3d12(common);
-    xh_d3d12_release_adapter(allocator);
+    xh_com_release(allocator->adapter);
     xh_com_release(allocator->device12);
     xh_com_release(allocator->device10);
     xh_com_release(allocator->device8);
@@ -207,9 +213,13 @@ xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allo
         return XH_FAIL_NULL("desc.device");
 
     xh_allocator *created = NULL;
-    xh_result result = xh_new_allocator(&backend, &desc->settings, sizeof(xh_d3d12_allocator), &created);
+    xh_d3d12_runtime_info runtime;
+    xh_result result = xh_d3d12_identify_runtime(desc->device, desc->runtime, &runtime);
+    if (result == XH_OK)
+        result = xh_new_allocator(&backend, &desc->settings, sizeof(xh_d3d12_allocator), &created);
     if (result != XH_OK)
         return result;
+    xh_d3d12(created)->capabilities.runtime = runtime;
     take_interfaces(xh_d3d12(created), desc);
     xh_dxgi_adapter_desc adapter = {0};
     result = read_features(xh_d3d12(created), desc);
@@ -219,6 +229,7 @@ xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allo
         xh_destroy_allocator(created);
         return result;
     }
+    choose_workarounds(xh_d3d12(created), desc, &adapter);
     describe_device(xh_d3d12(created), &adapter);
     xh_start_allocator(created);
     *allocator = created;

@@ -1,9 +1,11 @@
-/* Shared ID3D12Fences. */
-#include "d3d12/share.h"
+#include "d3d12/fence.h"
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "d3d12/handover.h"
 #include "d3d12/queue.h"
+#include "d3d12/queue_event.h"
+#include "d3d12/share.h"
 
 /* Waiters share one event, so one may miss it when another resets it. */
 #define LONGEST_SLEEP_NS UINT64_C(100000000)
@@ -28,11 +30,15 @@ static xh_result create_exported(xh_fence *fence, uint64_t initial_value)
 
 xh_result xh_d3d12_probe_sharing(xh_allocator *allocator)
 {
+    if (xh_load_u32(&xh_d3d12(allocator)->has_shared_handles) != 0)
+        return XH_OK;
     xh_fence probe = {.provider = allocator};
     const xh_result result = create_exported(&probe, 0);
     if (probe.has_handle)
         xh_close_handle(probe.handle);
     xh_com_release(native_of(&probe));
+    if (result == XH_OK)
+        xh_store_u32(&xh_d3d12(allocator)->has_shared_handles, 1);
     return result;
 }
 

@@ -1,5 +1,5 @@
 /* Formats: their twins, their sizes, and what the device can do with them. */
-#include "d3d12/device.h"
+#include "d3d12/format.h"
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"

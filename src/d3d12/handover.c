@@ -1,7 +1,7 @@
-/* The transitions of a hand-over. */
-#include "d3d12/share.h"
+#include "d3d12/handover.h"
 
 #include "d3d12/queue.h"
+#include "d3d12/queue_commands.h"
 
 /* What decays to COMMON between lists leaves it by itself. */
 static bool needs_transition(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)

@@ -1,22 +1,12 @@
 /* D3D12's heap types as memory types. UPLOAD and READBACK hold a buffer in one state for life, so each has a CUSTOM
  * twin in the same memory, which takes what they cannot. The twins come later in the list and so lose any tie. */
-#include "d3d12/device.h"
-
-/* On these systems Map and Unmap maintain the CPU's cache, which a mapping that lasts would bypass. */
-#if defined(_WIN32) && (defined(_M_ARM64) || defined(__aarch64__))
-#define WRITE_BACK_NEEDS_COHERENT_UMA true
-#else
-#define WRITE_BACK_NEEDS_COHERENT_UMA false
-#endif
+#include "d3d12/heap_types.h"
 
 #define HOST (XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT)
 
 static void add_type(xh_d3d12_allocator *allocator, D3D12_HEAP_PROPERTIES native, xh_memory_properties properties,
                      const char *name)
 {
-    if (WRITE_BACK_NEEDS_COHERENT_UMA && (properties & XH_MEMORY_HOST_CACHED) != 0 &&
-        !allocator->capabilities.cache_coherent_uma)
-        return;
     if (allocator->capabilities.uma)
         properties |= XH_MEMORY_DEVICE_LOCAL;
     xh_device_info *info = &allocator->common.device.info;

@@ -1,8 +1,8 @@
-/* Heaps, and what applies to them and to committed resources alike: budget, priority and residency. */
-#include "d3d12/device.h"
+#include "d3d12/memory.h"
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "d3d12/resource.h"
 
 static D3D12_HEAP_DESC heap_desc(const xh_d3d12_allocator *allocator, const xh_memory_order *order)
 {

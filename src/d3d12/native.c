@@ -3,6 +3,9 @@
 
 #include "common/allocation/create.h"
 #include "common/queue/queue.h"
+#include "d3d12/heap_types.h"
+#include "d3d12/requirements.h"
+#include "d3d12/resource.h"
 
 /* Naming a heap type that the CPU can reach is asking to reach it. */
 static xh_access implied_access(D3D12_HEAP_TYPE heap_type, xh_access access)

@@ -1,6 +1,8 @@
 #include "d3d12/queue.h"
 
 #include "common/util/error.h"
+#include "d3d12/queue_commands.h"
+#include "d3d12/queue_event.h"
 
 static xh_result create_fence(ID3D12Device *device, ID3D12Fence **fence)
 {
@@ -29,11 +31,9 @@ static xh_result ready_list(const xh_d3d12_queue *queue, xh_d3d12_commands *comm
                           "resetting a command list");
 }
 
-static xh_result wait_for_end(const xh_d3d12_commands *commands, uint64_t timeout_ns)
+xh_result xh_d3d12_wait_for_fence(const xh_d3d12_queue *queue, ID3D12Fence *fence, uint64_t value, void *event,
+                                  uint64_t timeout_ns)
 {
-    const xh_d3d12_queue *queue = xh_d3d12_queue_of(&commands->common);
-    ID3D12Fence *fence = commands->fence != NULL ? commands->fence : queue->fence;
-    const uint64_t value = commands->fence != NULL ? commands->fence_value : commands->common.value;
     const uint64_t start = xh_now_ns();
     xh_result result = XH_OK;
     for (uint32_t round = 0; result == XH_OK; round += round < UINT32_MAX) {
@@ -47,17 +47,24 @@ static xh_result wait_for_end(const xh_d3d12_commands *commands, uint64_t timeou
         const uint64_t elapsed = xh_now_ns() - start;
         if (elapsed >= timeout_ns)
             return XH_ERROR_TIMEOUT;
-        result = xh_d3d12_sleep_on_fence(fence, value, commands->event, timeout_ns - elapsed, round);
+        result = xh_d3d12_sleep_on_fence(fence, value, event, timeout_ns - elapsed, round);
     }
     return result;
 }
 
-/* vkd3d can apply two signals of a fence in the wrong order, which leaves it at the lower value for good. So there each
- * list has a fence of its own, and its last signal must have arrived before it gets the next. */
+static xh_result wait_for_end(const xh_d3d12_commands *commands, uint64_t timeout_ns)
+{
+    const xh_d3d12_queue *queue = xh_d3d12_queue_of(&commands->common);
+    ID3D12Fence *fence = commands->fence != NULL ? commands->fence : queue->fence;
+    const uint64_t value = commands->fence != NULL ? commands->fence_value : commands->common.value;
+    return xh_d3d12_wait_for_fence(queue, fence, value, commands->event, timeout_ns);
+}
+
+/* Where a list has a fence of its own, its last signal must have arrived before it gets the next. */
 static xh_result ready_fence(const xh_d3d12_queue *queue, xh_d3d12_commands *commands)
 {
     xh_store_u32(&commands->is_signalled, 0);
-    if (!queue->is_vkd3d)
+    if (!xh_d3d12_needs(queue->common.allocator, XH_ONE_USE_PER_SIGNAL))
         return XH_OK;
     return commands->fence != NULL ? wait_for_end(commands, XH_WAIT_FOREVER)
                                    : create_fence(queue->device, &commands->fence);
@@ -99,7 +106,7 @@ static void destroy_commands(xh_commands *common)
  * does the same; a barrier would not, as those from and to COMMON name only the host's stage. */
 static HRESULT keep_order(xh_d3d12_queue *queue)
 {
-    if (!queue->is_vkd3d)
+    if (queue->order_fence == NULL)
         return S_OK;
     const HRESULT result = ID3D12CommandQueue_Signal(queue->queue, queue->order_fence, ++queue->order_value);
     return FAILED(result) ? result : ID3D12CommandQueue_Wait(queue->queue, queue->order_fence, queue->order_value);
@@ -164,7 +171,7 @@ static bool sync_point(xh_queue *common, uint64_t value, xh_sync_point *point)
     *point = (xh_sync_point){XH_D3D12_INTEGER(queue->fence), value};
     if (value > xh_load_u64(&queue->signalled))
         return false;
-    if (!queue->is_vkd3d)
+    if (!xh_d3d12_needs(common->allocator, XH_ONE_USE_PER_SIGNAL))
         return true;
     const uint64_t awaited = xh_load_u64(&queue->awaited);
     return value > awaited && xh_compare_exchange_u64(&queue->awaited, awaited, value) == awaited;
@@ -174,6 +181,7 @@ static void destroy(xh_queue *common)
 {
     const xh_d3d12_queue *queue = (xh_d3d12_queue *)common;
     xh_drain(queue->underneath);
+    xh_com_release(queue->flush_fence);
     xh_com_release(queue->order_fence);
     xh_com_release(queue->fence);
     xh_com_release(queue->queue);
@@ -195,22 +203,6 @@ static const xh_queue_backend backend = {
     .copy_texture = xh_d3d12_copy_texture,
     .destroy = destroy,
 };
-
-/* vkd3d, also inside Wine, is known by not having a second plane in a depth-stencil texture. */
-static bool has_stencil_plane(ID3D12Device *device)
-{
-    const D3D12_RESOURCE_DESC desc = {.Dimension = D3D12_RESOURCE_DIMENSION_TEXTURE2D,
-                                      .Width = 4,
-                                      .Height = 4,
-                                      .DepthOrArraySize = 1,
-                                      .MipLevels = 1,
-                                      .Format = DXGI_FORMAT_D32_FLOAT_S8X24_UINT,
-                                      .SampleDesc = {1, 0},
-                                      .Flags = D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL};
-    UINT64 row_bytes = 0;
-    ID3D12Device_GetCopyableFootprints(device, &desc, 1, 1, 0, NULL, NULL, &row_bytes, NULL);
-    return row_bytes == desc.Width;
-}
 
 static xh_result describe_queue(xh_d3d12_queue *queue)
 {
@@ -235,8 +227,7 @@ static xh_result describe_queue(xh_d3d12_queue *queue)
     common->offset_alignment = D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT;
     for (int axis = 0; axis < 3; axis++)
         common->granularity[axis] = 1;
-    common->copies_planes = has_stencil_plane(queue->device);
-    queue->is_vkd3d = !common->copies_planes;
+    common->copies_planes = !xh_d3d12_needs(common->allocator, XH_NO_STENCIL_COPIES);
     return XH_OK;
 }
 
@@ -296,8 +287,10 @@ xh_result xh_d3d12_create_queue(xh_allocator *allocator, const xh_d3d12_queue_de
     result = describe_queue(created);
     if (result == XH_OK)
         result = create_fence(created->device, &created->fence);
-    if (result == XH_OK && created->is_vkd3d)
+    if (result == XH_OK && xh_d3d12_needs(allocator, XH_ORDER_LISTS))
         result = create_fence(created->device, &created->order_fence);
+    if (result == XH_OK && xh_d3d12_needs(allocator, XH_FLUSH_BEFORE_VULKAN))
+        result = create_fence(created->device, &created->flush_fence);
     if (result == XH_OK)
         *queue = common;
     else

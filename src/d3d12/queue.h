@@ -12,12 +12,12 @@ typedef struct xh_d3d12_queue {
     ID3D12CommandQueue *queue;
     ID3D12Fence *fence;
     xh_atomic_u64 signalled; /* behind the tickets if a Signal failed */
-    /* vkd3d differs from Windows: it takes a box in texels even where that cuts a block, keeps no order between two
-     * ExecuteCommandLists, and lets only one queue wait for each Signal. */
-    bool is_vkd3d;
-    ID3D12Fence *order_fence;
+    /* Each fence is null unless its workaround is needed. The values are under the queue's lock. */
+    ID3D12Fence *order_fence; /* XH_ORDER_LISTS */
     uint64_t order_value;
-    xh_atomic_u64 awaited; /* the highest ticket that a queue waits for */
+    ID3D12Fence *flush_fence; /* XH_FLUSH_BEFORE_VULKAN */
+    uint64_t flush_value;
+    xh_atomic_u64 awaited; /* XH_ONE_USE_PER_SIGNAL: the highest ticket that a queue waits for */
     xh_ticket underneath;  /* its last hand-over on vkd3d's Vulkan queue; under common.mutex */
 } xh_d3d12_queue;
 
@@ -26,7 +26,7 @@ typedef struct xh_d3d12_commands {
     ID3D12CommandAllocator *allocator;
     ID3D12GraphicsCommandList *list;
     void *event;
-    ID3D12Fence *fence; /* on vkd3d alone */
+    ID3D12Fence *fence; /* XH_ONE_USE_PER_SIGNAL */
     uint64_t fence_value;
     xh_atomic_u32 is_signalled;
     /* Resources that start each list in COMMON, and the state that each has in this one. Slices share theirs. */
@@ -38,27 +38,8 @@ static inline xh_d3d12_queue *xh_d3d12_queue_of(const xh_commands *commands)
     return (xh_d3d12_queue *)commands->queue;
 }
 
-/* queue_commands.c */
-
-xh_result xh_d3d12_check_copy(const xh_queue *queue, const xh_allocation *allocation, bool is_written);
-bool xh_d3d12_announce(xh_commands *commands, xh_resource resource);
-void xh_d3d12_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count);
-void xh_d3d12_copy_bytes(xh_commands *commands, const xh_byte_copy *copy);
-void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy);
-void xh_d3d12_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination);
-
-/* Whether a resource is in COMMON between any two lists of this queue. */
-bool xh_d3d12_decays(const xh_queue *queue, const xh_allocation *allocation);
-
-/* Ends a list with its tracked textures in COMMON, where Windows would put them and vkd3d would not. */
-void xh_d3d12_decay_textures(xh_commands *commands);
-
-/* queue_event_posix.c and queue_event_windows.c */
-
-xh_result xh_d3d12_create_event(void **event);
-void xh_d3d12_destroy_event(void *event);
-
-/* Sleeps until the fence has the value, for timeout_ns at most. It may return early; `round` counts the calls. */
-xh_result xh_d3d12_sleep_on_fence(ID3D12Fence *fence, uint64_t value, void *event, uint64_t timeout_ns, uint32_t round);
+/* Waits for a fence of the queue's device, with an event of xh_d3d12_create_event. XH_ERROR_TIMEOUT sets no message. */
+xh_result xh_d3d12_wait_for_fence(const xh_d3d12_queue *queue, ID3D12Fence *fence, uint64_t value, void *event,
+                                  uint64_t timeout_ns);
 
 #endif

@@ -1,8 +1,8 @@
 /* Barriers and copies. Buffers, textures with simultaneous access and everything on a copy queue decay to COMMON
  * between lists, so for those a list goes by its own record of states and not by what a barrier says came before. */
+#include "d3d12/queue_commands.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
-#include "d3d12/queue.h"
 
 #define COMMON D3D12_RESOURCE_STATE_COMMON
 #define COPY_SOURCE D3D12_RESOURCE_STATE_COPY_SOURCE
@@ -78,9 +78,8 @@ bool xh_d3d12_decays(const xh_queue *queue, const xh_allocation *allocation)
 {
     if (allocation->kind == XH_KIND_BUFFER || queue->family == D3D12_COMMAND_LIST_TYPE_COPY)
         return true;
-    /* vkd3d would not promote such a texture again. */
     return (allocation->shape.texture.native_usage & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS) != 0 &&
-           !((const xh_d3d12_queue *)queue)->is_vkd3d;
+           !xh_d3d12_needs(queue->allocator, XH_NO_TEXTURE_PROMOTION);
 }
 
 static uint32_t *find_or_add(xh_commands *commands, xh_resource resource)
@@ -140,13 +139,13 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
 {
     const xh_queue *queue = commands->queue;
     const xh_allocation *allocation = barrier->resource.allocation;
-    const bool is_vkd3d = xh_d3d12_queue_of(commands)->is_vkd3d;
     uint32_t before =
         barrier->handover == XH_HANDOVER_ACQUIRE ? COMMON : native_state(queue, allocation, barrier->before);
     const uint32_t after =
         barrier->handover == XH_HANDOVER_RELEASE ? COMMON : native_state(queue, allocation, barrier->after);
     const bool initialises = barrier->before == XH_STATE_UNDEFINED &&
-                             (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 && queue->is_graphics && !is_vkd3d;
+                             (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 && queue->is_graphics &&
+                             !xh_d3d12_needs(queue->allocator, XH_NO_DISCARD);
     if (initialises)
         before = initialise_target(batch, barrier->resource);
     if (!xh_d3d12_decays(queue, allocation)) {
@@ -158,8 +157,8 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
         return;
     before = *record & ~IS_TEXTURE;
     const bool is_buffer = allocation->kind == XH_KIND_BUFFER;
-    if (is_buffer && is_vkd3d && commands->is_borrowed && (before == COMMON) != (after == COMMON)) {
-        /* There a barrier from or to COMMON is with the host alone, so pass through a state that names the GPU. */
+    if (is_buffer && xh_d3d12_needs(queue->allocator, XH_COMMON_MEANS_HOST) && commands->is_borrowed &&
+        (before == COMMON) != (after == COMMON)) {
         const uint32_t read = native_state(queue, allocation, XH_STATE_READ);
         add_transition(batch, barrier->resource.handle, before, read);
         before = read;
@@ -259,7 +258,7 @@ void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
         ID3D12GraphicsCommandList_CopyTextureRegion(list, &texture, origin[0], origin[1], origin[2], &buffer, NULL);
         return;
     }
-    const bool in_texels = xh_d3d12_queue_of(commands)->is_vkd3d;
+    const bool in_texels = xh_d3d12_needs(commands->queue->allocator, XH_BOXES_IN_TEXELS);
     const D3D12_BOX source = {.left = origin[0],
                               .top = origin[1],
                               .front = origin[2],

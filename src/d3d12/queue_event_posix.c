@@ -1,6 +1,8 @@
 /* On vkd3d an event means whatever the application's callback makes of it, and a null one does not block. So we poll.
  */
-#include "d3d12/queue.h"
+#include "d3d12/queue_event.h"
+
+#include "common/os/platform.h"
 
 xh_result xh_d3d12_create_event(void **event)
 {

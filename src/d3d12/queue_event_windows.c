@@ -1,7 +1,8 @@
 /* Each list has a manual-reset event, so that several threads can wait for it and a timeout leaves nothing dangling. */
+#include "common/os/platform.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
-#include "d3d12/queue.h"
+#include "d3d12/queue_event.h"
 
 #define LONGEST_SLEEP_MS 1000 /* so that the caller notices a removed device */
 

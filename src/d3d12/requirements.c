@@ -3,6 +3,9 @@
 #include "d3d12/describe.h"
 
 #include "common/allocation/describe.h"
+#include "d3d12/format.h"
+#include "d3d12/heap_types.h"
+#include "d3d12/requirements.h"
 
 /* The cache. Each slot is a sequence lock: a reader takes no lock, and discards what it read if the version moved. */
 
@@ -138,6 +141,16 @@ static XH_ALWAYS_INLINE uint32_t demanded_alignment(const xh_d3d12_resource_desc
     return native != NULL ? (uint32_t)xh_d3d12_demanded_alignment(&native->resource) : 0;
 }
 
+/* A preference, so that a pool, an alias or XH_PLACEMENT_SUBALLOCATED still gets what it asks for. */
+static XH_ALWAYS_INLINE void prefer_committed(const xh_d3d12_allocator *allocator, xh_request *request)
+{
+    const bool is_affected = xh_d3d12_needs(&allocator->common, XH_COMMIT_EVERYTHING) ||
+                             request->shape.texture.dimension == XH_DIMENSION_2D ||
+                             request->shape.texture.dimension == XH_DIMENSION_CUBE;
+    if (is_affected && request->dedication == XH_DEDICATION_NONE)
+        request->dedication = XH_DEDICATION_PREFERRED;
+}
+
 static XH_ALWAYS_INLINE xh_result prepare_texture(xh_d3d12_allocator *allocator, xh_request *request,
                                                   const xh_d3d12_resource_desc *native)
 {
@@ -166,6 +179,8 @@ static XH_ALWAYS_INLINE xh_result prepare_texture(xh_d3d12_allocator *allocator,
     };
     request->use = XH_GPU_USE_DIRECT;
     request->is_opaque = true;
+    if (XH_UNLIKELY(xh_d3d12_needs(&allocator->common, XH_COMMIT_2D_TEXTURES | XH_COMMIT_EVERYTHING)))
+        prefer_committed(allocator, request);
     return XH_OK;
 }
 
@@ -187,6 +202,8 @@ static XH_ALWAYS_INLINE void prepare_buffer(const xh_d3d12_allocator *allocator,
         .contents = XH_CONTENTS_BUFFERS,
     };
     request->use = xh_buffer_use(shape->usage);
+    if (XH_UNLIKELY(xh_d3d12_needs(&allocator->common, XH_COMMIT_EVERYTHING)))
+        prefer_committed(allocator, request);
 }
 
 /* What a native description adds. */
@@ -196,7 +213,8 @@ static xh_result check_features(const xh_d3d12_allocator *allocator, const xh_d3
     if (native->initial_layout != 0 && !allocator->capabilities.enhanced_barriers)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "initial_layout needs enhanced barriers, which this device lacks");
     if (native->castable_format_count != 0 && !allocator->capabilities.castable_formats)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "castable_formats needs relaxed casting, which this device lacks");
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "castable_formats needs relaxed casting and enhanced barriers, which this device lacks");
     if (native->mip_region[0] != 0 && allocator->device8 == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "mip_region needs ID3D12Device8, which this runtime lacks");
     return XH_OK;

@@ -2,6 +2,8 @@
 #include "d3d12/describe.h"
 
 #include "common/util/error.h"
+#include "d3d12/memory.h"
+#include "d3d12/resource.h"
 
 static const xh_d3d12_resource_desc no_extras = {0};
 
@@ -109,7 +111,9 @@ xh_result xh_d3d12_create_committed(xh_allocator *allocator, const xh_memory_ord
     uint32_t all_flags =
         ((uint32_t)flags | (uint32_t)extras_of(owner)->heap_flags | order->options.flags) & ~XH_D3D12_CLASS_FLAGS;
     /* Zeroing spares a target its first clear. */
-    if (xh_d3d12(allocator)->capabilities.unzeroed_heaps && !is_target && (all_flags & D3D12_HEAP_FLAG_SHARED) == 0)
+    const bool is_zeroed = is_target || (all_flags & D3D12_HEAP_FLAG_SHARED) != 0 ||
+                           (owner->kind == XH_KIND_TEXTURE && xh_d3d12_needs(allocator, XH_ZERO_COMMITTED_TEXTURES));
+    if (xh_d3d12(allocator)->capabilities.unzeroed_heaps && !is_zeroed)
         all_flags |= D3D12_HEAP_FLAG_CREATE_NOT_ZEROED;
 
     void *resource = NULL;

@@ -5,6 +5,12 @@
 
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "d3d12/fence.h"
+#include "d3d12/format.h"
+#include "d3d12/memory.h"
+#include "d3d12/resource.h"
+#include "d3d12/share_record.h"
+#include "d3d12/share_vkd3d.h"
 
 #ifndef GENERIC_ALL
 #define GENERIC_ALL 0x10000000
@@ -17,7 +23,9 @@ xh_result xh_d3d12_create_handle(xh_allocator *allocator, uint64_t object, xh_os
         xh_d3d12(allocator)->device, XH_D3D12_HANDLE(ID3D12DeviceChild, object), NULL, GENERIC_ALL, NULL, &native);
     *handle = (xh_os_handle)native;
     if (result == E_NOTIMPL)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this D3D12 runtime has no shared handles");
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "this D3D12 runtime (%s) has no shared handles: CreateSharedHandle is not implemented",
+                       xh_d3d12(allocator)->capabilities.runtime.name);
     return xh_d3d12_check(result, "CreateSharedHandle");
 }
 
@@ -55,7 +63,9 @@ static xh_result accepts(xh_allocator *allocator, xh_handle_type type)
 static xh_result plan(xh_allocator *allocator, const xh_request *request, xh_share_record *record)
 {
     record->handle_type = XH_HANDLE_D3D12_RESOURCE;
-    const xh_result result = xh_d3d12_take_facts(allocator, request, record);
+    xh_result result = xh_d3d12_take_facts(allocator, request, record);
+    if (result == XH_OK)
+        result = xh_d3d12_probe_sharing(allocator);
     /* It turns compression off, which drivers do not all carry from one API to the other. */
     if (result == XH_OK && request->kind == XH_KIND_TEXTURE && request->native == NULL &&
         record->texture.samples == 1 && !xh_get_format_info(record->texture.format)->has_depth)

@@ -3,7 +3,12 @@
 
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "d3d12/handover.h"
+#include "d3d12/memory.h"
 #include "d3d12/queue.h"
+#include "d3d12/requirements.h"
+#include "d3d12/share_record.h"
+#include "d3d12/share_vkd3d.h"
 #include "vulkan/handover.h"
 #include "vulkan/share_create_info.h"
 
@@ -334,11 +339,42 @@ static void record_ownership(xh_commands *commands, const xh_handover_item *item
                           VK_IMAGE_LAYOUT_GENERAL, direction);
 }
 
+typedef HRESULT (*signal_when_submitted)(ID3D12CommandQueue *queue, ID3D12Fence *fence, uint64_t value);
+
+/* While a queue waits for a Signal that nobody has submitted yet, vkd3d keeps its work back, and a submit to the
+ * VkQueue would pass it. This waits until Vulkan has that work; before vkd3d 1.15, which cannot tell, until it is done.
+ */
+static xh_result flush(xh_d3d12_queue *queue, uint64_t timeout_ns)
+{
+    const signal_when_submitted signal =
+        (signal_when_submitted)xh_d3d12(queue->common.allocator)->vkd3d_queue_signal_on_cpu;
+    if (signal == NULL) {
+        xh_ticket ticket = {0};
+        const xh_result result = xh_submit_commands(&queue->common, NULL, NULL, &ticket);
+        return result == XH_OK ? xh_await(ticket, timeout_ns) : result;
+    }
+    xh_lock_queue(&queue->common);
+    const uint64_t value = ++queue->flush_value;
+    xh_result result = xh_d3d12_check(signal(queue->queue, queue->flush_fence, value), "vkd3d_queue_signal_on_cpu");
+    xh_unlock_queue(&queue->common);
+    if (result == XH_OK)
+        result = xh_d3d12_wait_for_fence(queue, queue->flush_fence, value, NULL, timeout_ns);
+    if (result == XH_ERROR_TIMEOUT)
+        xh_set_error("the queue still waits for a Signal that nobody has submitted, and vkd3d can put no ownership "
+                     "transfer behind that");
+    return result;
+}
+
 /* Destroying the caller's queue must wait for this too, as the items and the fence may go next. */
 static xh_result submit_ownership(const xh_bridge *bridge, xh_d3d12_queue *queue, const xh_handover_desc *handover,
                                   xh_handover direction, xh_ticket *ticket)
 {
-    const xh_result result =
+    xh_result result = xh_d3d12_needs(queue->common.allocator, XH_FLUSH_BEFORE_VULKAN)
+                           ? flush(queue, xh_timeout_or_default(handover->timeout_ns))
+                           : XH_OK;
+    if (result != XH_OK)
+        return result;
+    result =
         xh_submit_handover(bridge->queues[queue->common.family], handover, direction, record_ownership, true, ticket);
     xh_mutex_lock(&queue->common.mutex);
     if (ticket->value > queue->underneath.value)
@@ -382,5 +418,5 @@ static const xh_share_backend sharing = {
 
 const xh_share_backend *xh_vkd3d_sharing_of(xh_allocator *allocator)
 {
-    return bridge_of(allocator) != NULL || xh_is_vkd3d_device(xh_d3d12(allocator)->device) ? &sharing : NULL;
+    return xh_d3d12(allocator)->has_vulkan_underneath ? &sharing : NULL;
 }

@@ -138,11 +138,10 @@ static void the_device_alone_is_enough(fixture *r)
                  "device");
     assert_ok(xh_d3d12_create_allocator(&(xh_d3d12_allocator_desc){.device = r->d3d12->device}, &allocator));
     const xh_device_info *info = xh_get_device_info(allocator);
-    assert_int_equal(info->has_budget, r->d3d12->adapter != NULL);
-    if (info->has_budget) {
-        assert_string_equal(info->name, r->d3d12->name);
+    assert_string_not_equal(info->name, "Direct3D 12 device");
+    assert_int_equal(info->has_budget, under_wine() || on_windows_itself());
+    if (info->has_budget)
         assert_true(xh_get_budget(allocator, 0).budget > 0 && info->heaps[0].size > 0);
-    }
     assert_int_equal(xh_destroy_allocator(allocator), 0);
 }
 

@@ -128,9 +128,20 @@ static HRESULT STDMETHODCALLTYPE describe_adapter(xh_dxgi_adapter *self, xh_dxgi
             .Description = {'S', 'i', 'm', 0x00AE},
             .DedicatedVideoMemory = (SIZE_T)own,
             .SharedSystemMemory = (SIZE_T)(gpu->config.uma ? sizes[0] - own : sizes[1]),
+            .VendorId = gpu->config.vendor_id,
+            .DeviceId = gpu->config.device_id,
             .AdapterLuid = luid_of(gpu),
         };
+    const char *name = gpu->config.adapter_name;
+    for (size_t i = 0; SUCCEEDED(result) && name && i <= strlen(name); i++)
+        desc->Description[i] = (uint8_t)name[i];
     return sim_d3d12_leave(gpu, result);
+}
+
+static HRESULT STDMETHODCALLTYPE get_driver_version(xh_dxgi_adapter *self, REFIID iid, LARGE_INTEGER *version)
+{
+    version->QuadPart = (int64_t)sim_gpu_of(self)->config.driver_version;
+    return sim_d3d12_same_iid(iid, XH_IID(DXGIDevice)) && version->QuadPart != 0 ? S_OK : DXGI_ERROR_UNSUPPORTED;
 }
 
 static HRESULT STDMETHODCALLTYPE query_memory(xh_dxgi_adapter *self, UINT node, UINT group, xh_dxgi_memory_info *info)
@@ -151,6 +162,7 @@ static HRESULT STDMETHODCALLTYPE query_memory(xh_dxgi_adapter *self, UINT node, 
 static const xh_dxgi_adapter_methods adapter_methods = {
     .unknown = {.QueryInterface = query_adapter, SIM_COUNTING(IUnknown)},
     .GetDesc = describe_adapter,
+    .CheckInterfaceSupport = get_driver_version,
     .QueryVideoMemoryInfo = query_memory,
 };
 
@@ -161,6 +173,7 @@ sim_d3d12_config sim_d3d12_config_of(sim_d3d12_model which)
     static const uint32_t versions[SIM_D3D12_MODEL_COUNT] = {1, 10, 12, 4, 8, 0};
     return (sim_d3d12_config){
         .version = versions[which],
+        .runtime = XH_D3D12_RUNTIME_WINDOWS,
         .heap_tier = which == SIM_D3D12_TIER_1 ? 1 : 2,
         .uma = is_uma,
         .cache_coherent_uma = which == SIM_D3D12_COHERENT_UMA,
@@ -224,7 +237,7 @@ void sim_d3d12_destroy(sim_d3d12 *gpu)
 
 xh_d3d12_allocator_desc sim_d3d12_allocator_desc(const sim_d3d12 *gpu)
 {
-    return (xh_d3d12_allocator_desc){.device = gpu->device, .adapter = gpu->adapter};
+    return (xh_d3d12_allocator_desc){.device = gpu->device, .adapter = gpu->adapter, .runtime = gpu->config.runtime};
 }
 
 xh_allocator *sim_d3d12_allocator(sim_d3d12 *gpu, const xh_allocator_settings *settings)

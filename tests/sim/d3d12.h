@@ -31,10 +31,14 @@ typedef struct sim_d3d12_config {
     uint32_t heap_tier;
     bool uma, cache_coherent_uma;
     bool gpu_upload_heap, tight_alignment, small_msaa_alignment;
-    bool options7;            /* heaps may be created not zeroed */
-    bool options12;           /* enhanced barriers and castable formats */
-    bool lacks_stencil_plane; /* as vkd3d, which the library knows by it */
+    bool options7;                /* heaps may be created not zeroed */
+    bool options12;               /* enhanced barriers and castable formats */
+    bool lacks_enhanced_barriers; /* with options12, castable formats alone */
+    xh_d3d12_runtime runtime;     /* that the library is told */
     bool has_adapter;
+    uint32_t vendor_id, device_id;
+    const char *adapter_name; /* ASCII; may be null */
+    uint64_t driver_version;  /* 0: the adapter does not tell */
     uint64_t luid;
     uint64_t heap_sizes[2]; /* local and non-local; a UMA device has only the first */
 

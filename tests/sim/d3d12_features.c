@@ -51,7 +51,7 @@ static HRESULT answer_feature(sim_d3d12 *gpu, D3D12_FEATURE feature, void *data,
     if (feature == D3D12_FEATURE_D3D12_OPTIONS7 && config->options7)
         return ANSWER(D3D12_FEATURE_DATA_D3D12_OPTIONS7, .SamplerFeedbackTier = D3D12_SAMPLER_FEEDBACK_TIER_1_0);
     if (feature == D3D12_FEATURE_D3D12_OPTIONS12 && config->options12)
-        return ANSWER(D3D12_FEATURE_DATA_D3D12_OPTIONS12, .EnhancedBarriersSupported = TRUE,
+        return ANSWER(D3D12_FEATURE_DATA_D3D12_OPTIONS12, .EnhancedBarriersSupported = !config->lacks_enhanced_barriers,
                       .RelaxedFormatCastingSupported = TRUE);
     if (feature == XH_D3D12_FEATURE_OPTIONS16 && config->gpu_upload_heap)
         return ANSWER(xh_d3d12_options16, .GPUUploadHeapSupported = TRUE);
@@ -141,22 +141,6 @@ static D3D12_RESOURCE_ALLOCATION_INFO *STDMETHODCALLTYPE get_info3(xh_d3d12_devi
     return measure(self, "GetResourceAllocationInfo3", result, count, descs, formats[0] ? format_counts[0] : 0);
 }
 
-static void STDMETHODCALLTYPE get_footprints(ID3D12Device11 *self, const D3D12_RESOURCE_DESC *desc, UINT first,
-                                             UINT count, UINT64 base, D3D12_PLACED_SUBRESOURCE_FOOTPRINT *layouts,
-                                             UINT *rows, UINT64 *row_bytes, UINT64 *total)
-{
-    sim_d3d12 *gpu = sim_gpu_of(self);
-    sim_enter(&gpu->driver, "GetCopyableFootprints");
-    (void)base;
-    const D3D12_RESOURCE_DESC1 wide = sim_d3d12_widen(desc);
-    const sim_subresource part = sim_d3d12_subresource(&wide, first);
-    if (sim_require(&gpu->driver, count == 1 && row_bytes && !layouts && !rows && !total,
-                    "the simulation tells only the bytes in a row of one subresource"))
-        *row_bytes =
-            gpu->config.lacks_stencil_plane && first == 1 ? UINT64_MAX : (UINT64)part.columns * part.block_bytes;
-    sim_leave(&gpu->driver);
-}
-
 /* A method that is newer than the device stays null, so that calling it ends the test. */
 void sim_d3d12_add_features(sim_device *device)
 {
@@ -164,7 +148,6 @@ void sim_d3d12_add_features(sim_device *device)
     methods->CheckFeatureSupport = check_feature;
     methods->GetCustomHeapProperties = get_custom_properties;
     methods->GetResourceAllocationInfo = get_info;
-    methods->GetCopyableFootprints = get_footprints;
     if (device->gpu.config.version >= 8)
         methods->GetResourceAllocationInfo2 = get_info2;
     if (device->gpu.config.version >= 12)

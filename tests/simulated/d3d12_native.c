@@ -178,6 +178,7 @@ static void a_shared_heap_flag_makes_a_shared_allocation(void **state)
 {
     (void)state;
     sim_fixture f = start(SIM_D3D12_NEWEST);
+    sim_d3d12_add_handles(f.gpu);
     xh_d3d12_resource_desc descs[] = {native_texture(16, 0), native_buffer(256)};
     for (size_t i = 0; i < COUNT_OF(descs); i++) {
         descs[i].heap_flags = D3D12_HEAP_FLAG_SHARED;

@@ -1,5 +1,6 @@
 /* What sharing needs of a D3D12 device. Windows needs nothing. vkd3d has no shared handles, so there crossheap shares
- * textures, but no buffers, through vkd3d's Vulkan device, which must have the extensions below. */
+ * textures, but no buffers, through vkd3d's Vulkan device, which must have the extensions below.
+ * xh_d3d12_create_device sees to that; these are for a program that calls vkd3d_create_device itself. */
 #ifndef CROSSHEAP_D3D12_SHARE_H
 #define CROSSHEAP_D3D12_SHARE_H
 

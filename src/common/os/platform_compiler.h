@@ -20,7 +20,7 @@
 #define XH_UNLIKELY(condition) (condition)
 #define XH_PRINTF(format_index)
 
-#ifdef _M_ARM64
+#if defined(_M_ARM64) || defined(_M_ARM64EC)
 #define XH_ORDER_MEMORY() __dmb(_ARM64_BARRIER_ISH)
 #define XH_RELAX_CPU() __yield()
 #define XH_PREFETCH(address) __prefetch(address)

@@ -111,9 +111,9 @@ static XH_ALWAYS_INLINE void xh_unlist_gap(xh_bins *bins, const xh_range *range)
 /* The first filled bin from `bin` on, or 0. `bin` is not 0, whose bit means nothing. */
 static XH_ALWAYS_INLINE uint32_t xh_find_filled_bin(const xh_bins *bins, uint32_t bin)
 {
-    const uint64_t near = bins->filled[bin / 64] >> (bin % 64);
-    if (XH_LIKELY(near != 0))
-        return bin + xh_lowest_bit(near);
+    const uint64_t same_word = bins->filled[bin / 64] >> (bin % 64);
+    if (XH_LIKELY(same_word != 0))
+        return bin + xh_lowest_bit(same_word);
     for (uint32_t word = bin / 64 + 1; word < XH_BIN_WORDS; word++) {
         if (bins->filled[word] != 0)
             return word * 64 + xh_lowest_bit(bins->filled[word]);

@@ -1,11 +1,9 @@
-/* vkd3d's own calls, over the two simulated drivers. The program's definitions come before the real library's. The
- * bridge is compiled here again, in place of crossheap's copy, so that it finds these where it asks the dynamic loader.
- */
+/* vkd3d's own calls, over the two simulated drivers. The program's definitions come before the real library's, and
+ * before those with which crossheap asks the dynamic loader. */
 #include "pose.h"
 
 #include "d3d12/bridge.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -92,24 +90,25 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find_function(VkInstance instanc
     return function ? function : sim_vk_get_instance_proc_addr(instance, core);
 }
 
-static int find_library(const void *address, Dl_info *library)
+xh_function xh_load_function(const char *library, const char *name)
 {
-    *library = (Dl_info){.dli_fname = "libvkd3d.so.1", .dli_fbase = &posing_methods};
-    return address == &posing_methods;
+    return xh_find_function(library, name);
 }
 
-static void *find_in_library(const char *name)
+xh_function xh_find_function(const char *library, const char *name)
 {
-    const PFN_vkGetInstanceProcAddr function = find_function;
-    void *address = &posing_methods;
-    if (strcmp(name, "vkGetInstanceProcAddr") == 0)
-        memcpy(&address, &function, sizeof address);
-    return address;
+    (void)library;
+    return strcmp(name, "vkGetInstanceProcAddr") == 0 ? (xh_function)find_function : NULL;
 }
 
-#define dladdr find_library
-#define dlopen(name, flags) ((void *)(name))
-#define dlsym(library, name) find_in_library(name)
-#define dlclose(library) (void)(library)
+/* With no version to tell, it needs every workaround. */
+xh_function xh_find_function_near(const void *address, const char *name)
+{
+    (void)address, (void)name;
+    return NULL;
+}
 
-#include "d3d12/bridge_vkd3d.c" /* NOLINT(bugprone-suspicious-include) */
+bool xh_library_defines(const void *address, const char *name)
+{
+    return address == &posing_methods && strcmp(name, "vkd3d_get_vk_device") == 0;
+}

@@ -26,7 +26,8 @@ static void open_device(subject *device, uint32_t index)
     config.has_adapter = true;
 #endif
     config.luid = 1 + index;
-    config.lacks_stencil_plane = index == SIM_D3D12_PLAIN;
+    if (index == SIM_D3D12_PLAIN)
+        config.runtime = XH_D3D12_RUNTIME_VKD3D;
     sim_d3d12 *gpu = sim_d3d12_create(&config);
     *device = d3d12_subject(gpu);
     device->name = names[index];

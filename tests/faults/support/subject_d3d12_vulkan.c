@@ -33,7 +33,7 @@ static subject open_d3d12(sim_vk *vulkan)
     const bool is_vkd3d = vulkan->config.features & SIM_VK_MEMORY_FD;
     sim_d3d12_config config = sim_d3d12_config_of(is_vkd3d ? SIM_D3D12_PLAIN : SIM_D3D12_TIER_2);
     config.luid = vulkan->config.luid;
-    config.lacks_stencil_plane = is_vkd3d;
+    config.runtime = is_vkd3d ? XH_D3D12_RUNTIME_VKD3D : XH_D3D12_RUNTIME_WINDOWS;
     sim_d3d12 *gpu = sim_d3d12_create(&config);
     gpu->driver.twin = &vulkan->driver;
     vulkan->driver.twin = &gpu->driver;

@@ -1,9 +1,9 @@
-/* What both routes of sharing do: descriptions to records and back, and the placing of a shared resource. */
-#include "d3d12/share.h"
+#include "d3d12/share_record.h"
 
 #include "common/device/ranking.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "d3d12/requirements.h"
 
 xh_format xh_d3d12_typed_twin(DXGI_FORMAT format)
 {

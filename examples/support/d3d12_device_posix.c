@@ -1,0 +1,30 @@
+#include "d3d12_device.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+bool d3d12_wait_fence(ID3D12Fence *fence, uint64_t value)
+{
+    const int event = eventfd(0, EFD_CLOEXEC);
+    if (event < 0)
+        return false;
+    bool reached = SUCCEEDED(fence->lpVtbl->SetEventOnCompletion(fence, value, (HANDLE)(intptr_t)event));
+    eventfd_t count;
+    while (reached && eventfd_read(event, &count) != 0)
+        reached = errno == EINTR;
+    close(event);
+    return reached;
+}
+
+bool d3d12_prepare(xh_d3d12_device_desc *desc, bool validation)
+{
+    (void)desc, (void)validation;
+    return true;
+}
+
+uint32_t d3d12_validation_messages(const d3d12_device *device)
+{
+    (void)device;
+    return 0;
+}
