@@ -89,6 +89,9 @@ enum xh_texture_usage_bit {
     XH_TEXTURE_RENDER_TARGET = 0x4,
     XH_TEXTURE_DEPTH_STENCIL = 0x8,
     XH_TEXTURE_TRANSIENT = 0x10, /* a target that lives within one pass: takes lazy memory where there is any */
+    /* Views may have another format of its family, such as sRGB for UNORM, or that of a plane. The texture is mutable
+     * on Vulkan and typeless on D3D12, so each view must name its format. */
+    XH_TEXTURE_CASTABLE = 0x20,
 };
 
 typedef enum xh_dimension {
@@ -110,9 +113,19 @@ typedef struct xh_texture_desc {
     uint32_t mips;    /* Default: 1 */
     uint32_t samples; /* Default: 1 */
     xh_format format;
-    xh_texture_usage usage; /* Default: XH_TEXTURE_SAMPLED */
+    xh_texture_usage usage; /* Default, also beside XH_TEXTURE_CASTABLE alone: XH_TEXTURE_SAMPLED */
     xh_dimension dimension;
 } xh_texture_desc;
+
+/* What a device can do with 2D textures of a format; all zero if it lacks the format. */
+typedef struct xh_format_support {
+    xh_texture_usage usage; /* which of SAMPLED, STORAGE, RENDER_TARGET and DEPTH_STENCIL they can have */
+    uint32_t sample_counts; /* the sum of the powers of two that xh_texture_desc.samples of a target can be */
+} xh_format_support;
+
+/* Tells what xh_create_texture would accept, and allocates no device memory. XH_ERROR_UNSUPPORTED_FORMAT only for a
+ * value that is no format. The caller owns `support`. Any thread. */
+XH_API xh_result xh_get_format_support(xh_allocator *allocator, xh_format format, xh_format_support *support);
 
 /* What bare memory will hold. Some devices keep these apart. */
 typedef enum xh_contents {

@@ -131,6 +131,9 @@ XH_API DXGI_FORMAT xh_d3d12_format(xh_format format);
 /* The portable twin of a native format; XH_FORMAT_UNKNOWN if it has none. Any thread. */
 XH_API xh_format xh_d3d12_portable_format(DXGI_FORMAT format);
 
+/* xh_get_format_info for any native format; null for an opaque one, or one that crossheap does not know. Any thread. */
+XH_API const xh_format_info *xh_d3d12_get_format_info(DXGI_FORMAT format);
+
 #ifdef __cplusplus
 }
 #endif

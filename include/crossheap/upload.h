@@ -43,10 +43,17 @@ typedef struct xh_buffer_transfer {
     xh_state after;  /* likewise */
 } xh_buffer_transfer;
 
-/* A null pointer means all defaults. The data holds layer after layer; within each, mip after mip; within each, the
- * slices of a 3D texture; within each, rows of texels or of 4 by 4 blocks.
- * With no mip, box or pitch set, its size decides: it is exactly the first mip of each layer, or exactly the whole
- * chain of each, or the call is refused. */
+/* How data of several mips is ordered. Each mip of a layer holds slices, and each slice rows of texels or of blocks. */
+typedef enum xh_mip_order {
+    XH_MIP_ORDER_DDS = 0, /* layer after layer; within each, from the largest mip to the smallest */
+    /* From the smallest mip to the largest; within each, layer after layer. Each mip starts at a multiple of 4 and of
+     * the block's bytes. This is a KTX2 file from the byteOffset of its last level on. */
+    XH_MIP_ORDER_KTX2,
+} xh_mip_order;
+
+/* A null pointer means all defaults. With no mip, box or pitch set, the size of the data decides what it holds: exactly
+ * the first mip of each layer, or exactly the whole chain of each; of planar video, one plane or all in a row. Any
+ * other size is refused. */
 typedef struct xh_texture_transfer {
     uint32_t mip;
     uint32_t mips;   /* or XH_ALL_MIPS. More than one must be whole and tightly packed. Default: 1, or as above */
@@ -63,6 +70,8 @@ typedef struct xh_texture_transfer {
      * or in a partial upload to one that is shared or aliased, or whose native handle you have fetched. */
     xh_state before;
     xh_state after; /* Default: as before; a new texture gets XH_STATE_READ, or the state of its usage if not sampled */
+    uint32_t plane; /* of planar video, or 1 for stencil. The box counts in that plane's own texels */
+    xh_mip_order order;
 } xh_texture_transfer;
 
 /* Staging memory for you to fill. Write it in order and do not read it. */

@@ -124,6 +124,9 @@ XH_API VkFormat xh_vk_format(xh_format format);
 /* The portable twin of a native format; XH_FORMAT_UNKNOWN if it has none. Any thread. */
 XH_API xh_format xh_vk_portable_format(VkFormat format);
 
+/* xh_get_format_info for any native format; null for one that crossheap does not know. Any thread. */
+XH_API const xh_format_info *xh_vk_get_format_info(VkFormat format);
+
 #ifdef __cplusplus
 }
 #endif

@@ -12,8 +12,9 @@ void xh_d3d12_complete_texture(xh_texture_shape *shape)
 {
     const xh_format_info *info = xh_get_format_info((xh_format)shape->format);
     const bool is_sampled = (shape->usage & XH_TEXTURE_SAMPLED) != 0;
-    const DXGI_FORMAT format = xh_d3d12_format((xh_format)shape->format);
-    shape->native_format = (uint32_t)(is_sampled && info->has_depth ? xh_d3d12_typeless_depth(format) : format);
+    const bool is_typeless = (is_sampled && info->has_depth) || (shape->usage & XH_TEXTURE_CASTABLE) != 0;
+    shape->native_format =
+        (uint32_t)(is_typeless ? xh_d3d12_typeless_format : xh_d3d12_format)((xh_format)shape->format);
 
     uint32_t flags = (shape->usage & XH_TEXTURE_STORAGE) != 0 ? D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS : 0;
     if ((shape->usage & XH_TEXTURE_RENDER_TARGET) != 0)

@@ -6,6 +6,7 @@
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "d3d12/adapter.h"
+#include "d3d12/format.h"
 #include "d3d12/heap_types.h"
 #include "d3d12/memory.h"
 #include "d3d12/requirements.h"
@@ -192,6 +193,7 @@ static const xh_backend backend = {
     .create_memory = xh_d3d12_create_memory,
     .destroy_memory = xh_d3d12_destroy_memory,
     .slice_memory_types = xh_d3d12_buffer_types,
+    .format_info = xh_d3d12_native_format_info,
     .gpu_address = xh_d3d12_gpu_address,
     .map_buffer = xh_d3d12_map_buffer,
     .unmap_buffer = xh_d3d12_unmap_buffer,

@@ -3,27 +3,30 @@
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "common/util/format.h"
 #include "common/util/format_table.h"
 
-#define NATIVE_OF(portable, vulkan, dxgi, ...) [XH_FORMAT_##portable] = DXGI_FORMAT_##dxgi,
-static const uint8_t native_formats[XH_FORMAT_COUNT] = {XH_FORMAT_TABLE(NATIVE_OF)};
+#define DXGI_FORMAT_A4B4G4R4_UNORM 191 /* which older headers lack */
 
-#define PORTABLE_OF(portable, vulkan, dxgi, ...) [DXGI_FORMAT_##dxgi] = XH_FORMAT_##portable,
-static const uint8_t portable_formats[XH_D3D12_FORMAT_COUNT] = {XH_FORMAT_TABLE(PORTABLE_OF)};
-
+#define NATIVE_OF(portable, vulkan, dxgi, typeless, layout)                                                            \
+    [XH_FORMAT_##portable] = {DXGI_FORMAT_##dxgi, DXGI_FORMAT_##typeless},
 static const struct {
-    DXGI_FORMAT typed;
-    DXGI_FORMAT typeless;
-} depth_families[] = {
-    {DXGI_FORMAT_D16_UNORM, DXGI_FORMAT_R16_TYPELESS},
-    {DXGI_FORMAT_D32_FLOAT, DXGI_FORMAT_R32_TYPELESS},
-    {DXGI_FORMAT_D24_UNORM_S8_UINT, DXGI_FORMAT_R24G8_TYPELESS},
-    {DXGI_FORMAT_D32_FLOAT_S8X24_UINT, DXGI_FORMAT_R32G8X24_TYPELESS},
-};
+    uint8_t typed;
+    uint8_t typeless;
+} native_formats[XH_FORMAT_COUNT] = {XH_FORMAT_TABLE(NATIVE_OF, XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW)};
+
+#define PORTABLE_OF(portable, vulkan, dxgi, typeless, layout) [DXGI_FORMAT_##dxgi] = XH_FORMAT_##portable,
+static const uint8_t portable_formats[XH_D3D12_FORMAT_COUNT] = {
+    XH_FORMAT_TABLE(PORTABLE_OF, XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW)};
 
 DXGI_FORMAT xh_d3d12_format(xh_format format)
 {
-    return (uint32_t)format < XH_FORMAT_COUNT ? (DXGI_FORMAT)native_formats[format] : DXGI_FORMAT_UNKNOWN;
+    return (uint32_t)format < XH_FORMAT_COUNT ? (DXGI_FORMAT)native_formats[format].typed : DXGI_FORMAT_UNKNOWN;
+}
+
+DXGI_FORMAT xh_d3d12_typeless_format(xh_format format)
+{
+    return (DXGI_FORMAT)native_formats[format].typeless;
 }
 
 xh_format xh_d3d12_portable_format(DXGI_FORMAT format)
@@ -31,61 +34,56 @@ xh_format xh_d3d12_portable_format(DXGI_FORMAT format)
     return (uint32_t)format < XH_D3D12_FORMAT_COUNT ? (xh_format)portable_formats[format] : XH_FORMAT_UNKNOWN;
 }
 
+#define NAMED(dxgi, layout)                                                                                            \
+    case DXGI_FORMAT_##dxgi:                                                                                           \
+        XH_RETURN_FORMAT_INFO(.name = #dxgi, XH_LAYOUT_##layout)
+
+const xh_format_info *xh_d3d12_native_format_info(uint32_t format)
+{
+    switch (format) {
+        XH_FORMAT_TABLE(XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW, XH_SKIP_ROW, NAMED)
+    default:
+        return xh_format_info_of(xh_d3d12_portable_format((DXGI_FORMAT)format));
+    }
+}
+
+const xh_format_info *xh_d3d12_get_format_info(DXGI_FORMAT format)
+{
+    return xh_d3d12_native_format_info((uint32_t)format);
+}
+
 DXGI_FORMAT xh_d3d12_typeless_depth(DXGI_FORMAT format)
 {
-    for (size_t i = 0; i < XH_COUNT_OF(depth_families); i++) {
-        if (depth_families[i].typed == format)
-            return depth_families[i].typeless;
-    }
-    return format;
+    const xh_format portable = xh_d3d12_portable_format(format);
+    return xh_format_infos[portable].has_depth ? xh_d3d12_typeless_format(portable) : format;
 }
 
 DXGI_FORMAT xh_d3d12_typed_depth(DXGI_FORMAT format)
 {
-    for (size_t i = 0; i < XH_COUNT_OF(depth_families); i++) {
-        if (depth_families[i].typeless == format)
-            return depth_families[i].typed;
+    for (xh_format depth = XH_FORMAT_D16_UNORM; depth <= XH_FORMAT_D32_FLOAT_S8_UINT; depth++) {
+        if (xh_d3d12_typeless_format(depth) == format)
+            return xh_d3d12_format(depth);
     }
     return format;
 }
 
-/* DXGI numbers the formats of one size in runs. Each run ends at `last`. 0 bytes: packed, planar or 96 bits. */
+/* As a standard tile holds it; 0 for a format that has no such tiles. */
 static uint32_t block_bytes_of(DXGI_FORMAT format)
 {
-    static const struct {
-        DXGI_FORMAT last;
-        uint32_t block_bytes;
-    } runs[] = {
-        {DXGI_FORMAT_UNKNOWN, 0},
-        {DXGI_FORMAT_R32G32B32A32_SINT, 16},
-        {DXGI_FORMAT_R32G32B32_SINT, 0},
-        {DXGI_FORMAT_X32_TYPELESS_G8X24_UINT, 8},
-        {DXGI_FORMAT_X24_TYPELESS_G8_UINT, 4},
-        {DXGI_FORMAT_R16_SINT, 2},
-        {DXGI_FORMAT_A8_UNORM, 1},
-        {DXGI_FORMAT_R1_UNORM, 0},
-        {DXGI_FORMAT_R9G9B9E5_SHAREDEXP, 4},
-        {DXGI_FORMAT_G8R8_G8B8_UNORM, 0},
-        {DXGI_FORMAT_BC1_UNORM_SRGB, 8},
-        {DXGI_FORMAT_BC3_UNORM_SRGB, 16},
-        {DXGI_FORMAT_BC4_SNORM, 8},
-        {DXGI_FORMAT_BC5_SNORM, 16},
-        {DXGI_FORMAT_B5G5R5A1_UNORM, 2},
-        {DXGI_FORMAT_B8G8R8X8_UNORM_SRGB, 4},
-        {DXGI_FORMAT_BC7_UNORM_SRGB, 16},
-    };
-    for (size_t i = 0; i < XH_COUNT_OF(runs); i++) {
-        if ((uint32_t)format <= (uint32_t)runs[i].last)
-            return runs[i].block_bytes;
-    }
-    return 0;
+    const xh_format_info *info = xh_d3d12_get_format_info(format);
+    const bool is_video =
+        format >= DXGI_FORMAT_AYUV && format != DXGI_FORMAT_B4G4R4A4_UNORM && format != DXGI_FORMAT_A4B4G4R4_UNORM;
+    if (info == NULL || is_video || info->block_width != info->block_height || info->block_bytes % 3 == 0)
+        return 0;
+    return format >= DXGI_FORMAT_R32G8X24_TYPELESS && format <= DXGI_FORMAT_X32_TYPELESS_G8X24_UINT ? 8
+                                                                                                    : info->block_bytes;
 }
 
 /* Into blocks of 4 by 4 texels. */
 static bool is_compressed(DXGI_FORMAT format)
 {
-    return (format >= DXGI_FORMAT_BC1_TYPELESS && format <= DXGI_FORMAT_BC5_SNORM) ||
-           (format >= DXGI_FORMAT_BC6H_TYPELESS && format <= DXGI_FORMAT_BC7_UNORM_SRGB);
+    const xh_format_info *info = xh_d3d12_get_format_info(format);
+    return info != NULL && info->is_compressed;
 }
 
 static uint64_t tiles_along(uint64_t length, uint32_t tile_bits)
@@ -140,7 +138,7 @@ static xh_result check_size(const D3D12_RESOURCE_DESC *desc)
 
 static xh_result refuse(DXGI_FORMAT format, const char *what)
 {
-    const xh_format_info *info = xh_get_format_info(xh_d3d12_portable_format(format));
+    const xh_format_info *info = xh_d3d12_get_format_info(format);
     if (info != NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "on this device format %s does not allow %s", info->name, what);
     return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "on this device DXGI format %d does not allow %s", (int)format, what);
@@ -209,7 +207,12 @@ xh_result xh_d3d12_check_texture(xh_d3d12_allocator *allocator, const xh_request
     const xh_d3d12_resource_desc *native = request->native;
     const DXGI_FORMAT typed = xh_d3d12_format((xh_format)request->shape.texture.format);
     const DXGI_FORMAT format = typed != DXGI_FORMAT_UNKNOWN ? typed : desc->Format;
+    if (format == DXGI_FORMAT_UNKNOWN)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "D3D12 has no format %s",
+                       xh_format_infos[request->shape.texture.format].name);
     xh_result result = check_size(desc);
+    if (result == XH_OK)
+        result = xh_check_subsampling(xh_d3d12_get_format_info(format), desc->Width, desc->Height);
     if (result != XH_OK || (native != NULL && native->mip_region[0] != 0))
         return result;
     const uint32_t support = support_of(allocator, format);
@@ -217,7 +220,8 @@ xh_result xh_d3d12_check_texture(xh_d3d12_allocator *allocator, const xh_request
     /* What a typeless or castable resource allows depends on its views, so the runtime judges those. */
     if (result != XH_OK || typed == DXGI_FORMAT_UNKNOWN || (native != NULL && native->castable_format_count != 0))
         return result;
-    result = check_usage(desc, format, support);
+    if (desc->Format == format || xh_format_infos[request->shape.texture.format].has_depth)
+        result = check_usage(desc, format, support);
     if (result != XH_OK || desc->SampleDesc.Count == 1)
         return result;
     if (native == NULL && (desc->Flags & D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS) != 0)

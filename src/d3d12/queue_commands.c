@@ -229,11 +229,17 @@ void xh_d3d12_copy_bytes(xh_commands *commands, const xh_byte_copy *copy)
                                                copy->size);
 }
 
-static DXGI_FORMAT plane_format(const xh_texture_shape *shape, const xh_format_info *format, bool stencil)
+/* The format of a footprint, as GetCopyableFootprints gives it. */
+static DXGI_FORMAT plane_format(const xh_texture_shape *shape, const xh_format_info *format, uint32_t plane)
 {
-    if (!format->has_stencil)
+    if (format->plane_count == 1)
         return (DXGI_FORMAT)shape->native_format;
-    return stencil ? DXGI_FORMAT_R8_TYPELESS : DXGI_FORMAT_R32_TYPELESS;
+    if (format->has_stencil)
+        return plane == 0 ? DXGI_FORMAT_R32_TYPELESS : DXGI_FORMAT_R8_TYPELESS;
+    const bool is_interleaved = plane == 1 && format->plane_count == 2;
+    if (format->block_bytes == 1)
+        return is_interleaved ? DXGI_FORMAT_R8G8_TYPELESS : DXGI_FORMAT_R8_TYPELESS;
+    return is_interleaved ? DXGI_FORMAT_R16G16_TYPELESS : DXGI_FORMAT_R16_TYPELESS;
 }
 
 void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
@@ -241,18 +247,18 @@ void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
     ID3D12GraphicsCommandList *list = commands->native;
     const xh_box *box = &copy->box;
     const xh_texture_shape *shape = &copy->texture.allocation->shape.texture;
-    const xh_format_info *format = xh_get_format_info((xh_format)shape->format);
-    const UINT width = (UINT)xh_align_up(box->extent[0], format->block_side);
-    const UINT height = (UINT)xh_align_up(box->extent[1], format->block_side);
+    const xh_format_info *format = xh_format_of(copy->texture.allocation);
+    const UINT width = (UINT)xh_align_up(box->extent[0], format->block_width);
+    const UINT height = (UINT)xh_align_up(box->extent[1], format->block_height);
     const D3D12_TEXTURE_COPY_LOCATION texture = {
         .pResource = for_copy(commands, copy->texture, copy->to_buffer ? COPY_SOURCE : COPY_DEST),
         .Type = D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
-        .SubresourceIndex = box->mip + shape->mips * (box->layer + (box->stencil ? xh_layers_of(shape) : 0))};
+        .SubresourceIndex = box->mip + shape->mips * (box->layer + box->plane * xh_layers_of(shape))};
     const D3D12_TEXTURE_COPY_LOCATION buffer = {
         .pResource = for_copy(commands, copy->buffer, copy->to_buffer ? COPY_DEST : COPY_SOURCE),
         .Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
-        .PlacedFootprint = {
-            copy->offset, {plane_format(shape, format, box->stencil), width, height, box->extent[2], copy->row_pitch}}};
+        .PlacedFootprint = {copy->offset,
+                            {plane_format(shape, format, box->plane), width, height, box->extent[2], copy->row_pitch}}};
     const uint32_t *origin = box->origin;
     if (!copy->to_buffer) {
         ID3D12GraphicsCommandList_CopyTextureRegion(list, &texture, origin[0], origin[1], origin[2], &buffer, NULL);

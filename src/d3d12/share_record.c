@@ -3,6 +3,7 @@
 #include "common/device/ranking.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "d3d12/format.h"
 #include "d3d12/requirements.h"
 
 xh_format xh_d3d12_typed_twin(DXGI_FORMAT format)
@@ -64,7 +65,8 @@ xh_result xh_d3d12_take_facts(xh_allocator *allocator, const xh_request *request
     xh_shape shape = request->shape;
     const D3D12_RESOURCE_DESC desc = xh_d3d12_shape_desc(XH_KIND_TEXTURE, &shape);
     record->d3d12 = (xh_d3d12_facts){.format = (uint32_t)desc.Format, .flags = (uint32_t)desc.Flags};
-    record->castable = native != NULL && native->castable_format_count != 0;
+    record->castable =
+        (native != NULL && native->castable_format_count != 0) || (shape.texture.usage & XH_TEXTURE_CASTABLE) != 0;
     if (record->texture.format == XH_FORMAT_UNKNOWN) {
         record->texture.format = xh_d3d12_typed_twin(desc.Format);
         record->castable |= record->texture.format != XH_FORMAT_UNKNOWN;
@@ -89,6 +91,9 @@ xh_result xh_d3d12_follow_record(const xh_share_record *record, xh_d3d12_resourc
     if (result != XH_OK)
         return xh_blame_record(result);
     xh_texture_shape *shape = &request->shape.texture;
+    if ((record->texture.usage & XH_TEXTURE_CASTABLE) != 0 &&
+        xh_d3d12_typeless_format(record->texture.format) == native->resource.Format)
+        shape->format = (uint8_t)record->texture.format;
     if (shape->format != XH_FORMAT_UNKNOWN && record->texture.format != XH_FORMAT_UNKNOWN &&
         record->texture.format != (xh_format)shape->format)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.texture.format is not record.d3d12.format");

@@ -1,5 +1,6 @@
 /* Creating the Vulkan allocator: its entry points, and the device as data. */
 #include "vulkan/device.h"
+#include "vulkan/format.h"
 
 #include <stdio.h>
 
@@ -151,6 +152,7 @@ static const xh_backend backend = {
     .create_memory = xh_vk_create_memory,
     .destroy_memory = xh_vk_destroy_memory,
     .slice_memory_types = slice_memory_types,
+    .format_info = xh_vk_native_format_info,
     .gpu_address = xh_vk_gpu_address,
     .flush = xh_vk_flush,
     .query_budget = xh_vk_query_budget,

@@ -30,6 +30,7 @@ typedef struct xh_vk_features {
     bool timeline_semaphore;
     bool synchronization2;
     bool multisampled_storage;
+    bool formats_4444;
     bool external_memory_fd;
     bool external_memory_dma_buf;
     bool external_memory_win32;

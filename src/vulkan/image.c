@@ -2,24 +2,8 @@
 #include <string.h>
 
 #include "common/allocation/describe_texture.h"
-#include "common/util/format_table.h"
+#include "vulkan/format.h"
 #include "vulkan/short_way.h"
-
-#define TO_NATIVE_FORMAT(name, vulkan, ...) [XH_FORMAT_##name] = VK_FORMAT_##vulkan,
-#define TO_PORTABLE_FORMAT(name, vulkan, ...) [VK_FORMAT_##vulkan] = XH_FORMAT_##name,
-
-static const VkFormat native_formats[XH_FORMAT_COUNT] = {XH_FORMAT_TABLE(TO_NATIVE_FORMAT)};
-static const uint8_t portable_formats[] = {XH_FORMAT_TABLE(TO_PORTABLE_FORMAT)};
-
-VkFormat xh_vk_format(xh_format format)
-{
-    return (uint32_t)format < XH_FORMAT_COUNT ? native_formats[format] : VK_FORMAT_UNDEFINED;
-}
-
-xh_format xh_vk_portable_format(VkFormat format)
-{
-    return (uint32_t)format < XH_COUNT_OF(portable_formats) ? (xh_format)portable_formats[format] : XH_FORMAT_UNKNOWN;
-}
 
 #define USAGE_TABLE(ROW)                                                                                               \
     ROW(SAMPLED, SAMPLED)                                                                                              \
@@ -51,13 +35,6 @@ static xh_dimension dimension_of(const VkImageCreateInfo *info)
         return info->imageType == VK_IMAGE_TYPE_1D ? XH_DIMENSION_1D : XH_DIMENSION_3D;
     const bool is_cube = (info->flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) != 0 && info->arrayLayers % 6 == 0;
     return is_cube ? XH_DIMENSION_CUBE : XH_DIMENSION_2D;
-}
-
-/* Each plane needs a copy of its own. The ranges take in a few packed formats too, which does no harm. */
-static bool is_planar(VkFormat format)
-{
-    return (format >= VK_FORMAT_G8_B8_R8_3PLANE_420_UNORM && format <= VK_FORMAT_G16_B16_R16_3PLANE_444_UNORM) ||
-           (format >= VK_FORMAT_G8_B8R8_2PLANE_444_UNORM && format <= VK_FORMAT_G16_B16R16_2PLANE_444_UNORM);
 }
 
 /* VK_IMAGE_CREATE_DESCRIPTOR_BUFFER_CAPTURE_REPLAY_BIT_EXT, which older headers lack. */
@@ -92,7 +69,9 @@ static XH_ALWAYS_INLINE xh_result check_create_info(const VkImageCreateInfo *inf
         return XH_FAIL(XH_ERROR_TOO_LARGE, "info.extent.depth or info.arrayLayers is above 65535");
     if (info->format == VK_FORMAT_UNDEFINED && info->pNext == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "info.format is VK_FORMAT_UNDEFINED");
-    return XH_OK;
+    if (XH_LIKELY(info->format <= VK_FORMAT_ASTC_12x12_SRGB_BLOCK))
+        return XH_OK;
+    return xh_check_subsampling(xh_vk_get_format_info(info->format), extent->width, extent->height);
 }
 
 static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *request)
@@ -104,7 +83,7 @@ static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *reque
     const xh_dimension dimension = dimension_of(info);
     const VkImageCreateFlags implied_flags = dimension == XH_DIMENSION_CUBE ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0U;
     request->native = info;
-    request->is_irregular = is_planar(info->format) || info->pNext != NULL || info->flags != implied_flags ||
+    request->is_irregular = info->pNext != NULL || info->flags != implied_flags ||
                             info->tiling != VK_IMAGE_TILING_OPTIMAL || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
                             info->initialLayout != VK_IMAGE_LAYOUT_UNDEFINED;
     request->shape.texture = (xh_texture_shape){
@@ -126,14 +105,15 @@ static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *reque
 static XH_ALWAYS_INLINE void fill_image_info(xh_texture_shape *shape, VkImageCreateInfo *info)
 {
     if (shape->native_usage == 0) {
-        shape->native_format = (uint32_t)xh_vk_format((xh_format)shape->format);
+        shape->native_format = (uint32_t)xh_vk_formats[shape->format];
         shape->native_usage = native_usage(shape->usage);
     }
     const bool is_3d = shape->dimension == XH_DIMENSION_3D;
     const VkImageType flat_type = shape->dimension == XH_DIMENSION_1D ? VK_IMAGE_TYPE_1D : VK_IMAGE_TYPE_2D;
     info->sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO;
     info->pNext = NULL;
-    info->flags = shape->dimension == XH_DIMENSION_CUBE ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0U;
+    info->flags = (shape->dimension == XH_DIMENSION_CUBE ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0U) |
+                  ((shape->usage & XH_TEXTURE_CASTABLE) != 0 ? VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT : 0U);
     info->imageType = is_3d ? VK_IMAGE_TYPE_3D : flat_type;
     info->format = (VkFormat)shape->native_format;
     info->extent = (VkExtent3D){shape->width, shape->height, is_3d ? shape->depth_or_layers : 1U};
@@ -157,7 +137,7 @@ VkImageCreateInfo xh_vk_image_info(xh_texture_shape *shape)
 
 static const char *format_name(const VkImageCreateInfo *info)
 {
-    const xh_format_info *format = xh_get_format_info(xh_vk_portable_format(info->format));
+    const xh_format_info *format = xh_vk_get_format_info(info->format);
     return format != NULL ? format->name : "native";
 }
 
@@ -172,8 +152,12 @@ static XH_NEVER_INLINE xh_result query_limits(const xh_vk_allocator *allocator, 
                                                     info->usage,
                                                     info->flags};
     VkImageFormatProperties2 answer = {.sType = VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2};
+    /* Without its extension, the driver may not even be asked about this one. */
+    const bool is_unknown = info->format == VK_FORMAT_A4R4G4B4_UNORM_PACK16 &&
+                            allocator->api_version < VK_API_VERSION_1_3 && !allocator->features.formats_4444;
     const VkResult result =
-        allocator->vk.GetPhysicalDeviceImageFormatProperties2(allocator->physical_device, &query, &answer);
+        is_unknown ? VK_ERROR_FORMAT_NOT_SUPPORTED
+                   : allocator->vk.GetPhysicalDeviceImageFormatProperties2(allocator->physical_device, &query, &answer);
     *limits = answer.imageFormatProperties;
     if (result == VK_ERROR_FORMAT_NOT_SUPPORTED)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
@@ -239,7 +223,7 @@ static uint64_t sample_count(const VkImageCreateInfo *info)
 
 static uint64_t least_bytes(const VkImageCreateInfo *info, const xh_format_info *format)
 {
-    return (format->block_side == 1 ? sample_count(info) : sample_count(info) / 16) * format->block_bytes;
+    return sample_count(info) / format->block_width / format->block_height * format->block_bytes;
 }
 
 static XH_ALWAYS_INLINE xh_result check_limits(xh_vk_allocator *allocator, const VkImageCreateInfo *info,

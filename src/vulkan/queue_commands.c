@@ -1,6 +1,7 @@
 /* Barriers and copies. */
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/format.h"
 #include "vulkan/queue.h"
 
 #define BARRIERS_PER_CALL 128
@@ -51,20 +52,7 @@ static scope scope_of(const xh_allocation *allocation, xh_state state)
 
 VkImageAspectFlags xh_vk_aspects_of(const xh_allocation *texture)
 {
-    switch (texture->shape.texture.native_format) {
-    case VK_FORMAT_D16_UNORM:
-    case VK_FORMAT_X8_D24_UNORM_PACK32:
-    case VK_FORMAT_D32_SFLOAT:
-        return VK_IMAGE_ASPECT_DEPTH_BIT;
-    case VK_FORMAT_S8_UINT:
-        return VK_IMAGE_ASPECT_STENCIL_BIT;
-    case VK_FORMAT_D16_UNORM_S8_UINT:
-    case VK_FORMAT_D24_UNORM_S8_UINT:
-    case VK_FORMAT_D32_SFLOAT_S8_UINT:
-        return VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT;
-    default:
-        return VK_IMAGE_ASPECT_COLOR_BIT;
-    }
+    return xh_vk_aspects(xh_format_of(texture));
 }
 
 static void emit_legacy(const xh_commands *commands, const barrier_batch *batch)
@@ -220,12 +208,11 @@ void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
 {
     const xh_vk_queue *queue = xh_vk_queue_of(commands);
     const xh_box *box = &copy->box;
-    const xh_format_info *format = xh_get_format_info((xh_format)copy->texture.allocation->shape.texture.format);
-    const VkImageAspectFlags first_aspect = format->has_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+    const xh_format_info *format = xh_format_of(copy->texture.allocation);
     const VkBufferImageCopy region = {
         .bufferOffset = copy->offset,
-        .bufferRowLength = box->stencil ? copy->row_pitch : copy->row_pitch / format->block_bytes * format->block_side,
-        .imageSubresource = {box->stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : first_aspect, box->mip, box->layer, 1},
+        .bufferRowLength = copy->row_pitch / format->planes[box->plane].block_bytes * format->block_width,
+        .imageSubresource = {xh_vk_plane_aspect(format, box->plane), box->mip, box->layer, 1},
         .imageOffset = {(int32_t)box->origin[0], (int32_t)box->origin[1], (int32_t)box->origin[2]},
         .imageExtent = {box->extent[0], box->extent[1], box->extent[2]}};
     VkImage image = XH_VK_HANDLE(VkImage, copy->texture.handle);
@@ -241,15 +228,21 @@ void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
 void xh_vk_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination)
 {
     const xh_texture_shape *shape = &source.allocation->shape.texture;
-    VkImageCopy regions[32]; /* an extent has 32 bits, so there are no more mips */
-    for (uint32_t mip = 0; mip < shape->mips; mip++) {
-        const VkImageSubresourceLayers layers = {xh_vk_aspects_of(source.allocation), mip, 0, xh_layers_of(shape)};
-        regions[mip] = (VkImageCopy){
-            .srcSubresource = layers,
-            .dstSubresource = layers,
-            .extent = {xh_mip_extent(shape, mip, 0), xh_mip_extent(shape, mip, 1), xh_mip_extent(shape, mip, 2)}};
+    const xh_format_info *format = xh_format_of(source.allocation);
+    const bool is_planar = format != NULL && xh_is_planar_video(format);
+    const uint32_t planes = is_planar ? format->plane_count : 1;
+    VkImageCopy regions[32 * XH_MAX_PLANES]; /* an extent has 32 bits, so there are no more mips */
+    for (uint32_t i = 0; i < shape->mips * planes; i++) {
+        const uint32_t mip = i / planes;
+        const xh_box box = is_planar ? xh_whole_box(shape, format, 0, mip, i % planes) : (xh_box){.mip = (uint8_t)mip};
+        const VkImageSubresourceLayers layers = {
+            is_planar ? xh_vk_plane_aspect(format, box.plane) : xh_vk_aspects(format), mip, 0, xh_layers_of(shape)};
+        regions[i] = (VkImageCopy){.srcSubresource = layers,
+                                   .dstSubresource = layers,
+                                   .extent = {xh_plane_extent(shape, &box, 0), xh_plane_extent(shape, &box, 1),
+                                              xh_plane_extent(shape, &box, 2)}};
     }
     xh_vk_queue_of(commands)->vk.CmdCopyImage(
         commands->native, XH_VK_HANDLE(VkImage, source.handle), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
-        XH_VK_HANDLE(VkImage, destination.handle), VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, shape->mips, regions);
+        XH_VK_HANDLE(VkImage, destination.handle), VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, shape->mips * planes, regions);
 }

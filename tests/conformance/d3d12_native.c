@@ -148,11 +148,12 @@ static void the_device_alone_is_enough(fixture *r)
 static void formats_convert_both_ways(fixture *r)
 {
     (void)r;
-    for (xh_format format = 1; format < XH_FORMAT_COUNT; format++)
+    for (xh_format format = 1; format <= XH_FORMAT_P010; format++)
         assert_int_equal(xh_d3d12_portable_format(xh_d3d12_format(format)), format);
     assert_int_equal(xh_d3d12_format(XH_FORMAT_BGRA8_SRGB), DXGI_FORMAT_B8G8R8A8_UNORM_SRGB);
     assert_int_equal(xh_d3d12_format(XH_FORMAT_COUNT), DXGI_FORMAT_UNKNOWN);
-    assert_int_equal(xh_d3d12_portable_format(DXGI_FORMAT_NV12), XH_FORMAT_UNKNOWN);
+    assert_int_equal(xh_d3d12_portable_format(DXGI_FORMAT_YUY2), XH_FORMAT_UNKNOWN);
+    assert_int_equal(xh_d3d12_format(XH_FORMAT_ASTC_4X4_UNORM), DXGI_FORMAT_UNKNOWN);
     assert_int_equal(xh_d3d12_portable_format(DXGI_FORMAT_FORCE_UINT), XH_FORMAT_UNKNOWN);
 }
 

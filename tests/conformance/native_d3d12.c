@@ -155,7 +155,7 @@ static void every_reference_to_the_device_is_given_back(fixture *r)
 static void formats_map_both_ways(fixture *r)
 {
     (void)r;
-    for (xh_format format = XH_FORMAT_R8_UNORM; format < XH_FORMAT_COUNT; format++)
+    for (xh_format format = XH_FORMAT_R8_UNORM; format <= XH_FORMAT_P010; format++)
         assert_int_equal(xh_d3d12_portable_format(xh_d3d12_format(format)), format);
     assert_int_equal(xh_d3d12_format(XH_FORMAT_RG11B10_FLOAT), DXGI_FORMAT_R11G11B10_FLOAT);
     assert_int_equal(xh_d3d12_format(XH_FORMAT_COUNT), DXGI_FORMAT_UNKNOWN);

@@ -54,7 +54,7 @@ static void native_create_infos_give_ordinary_allocations(fixture *r)
     const VkImageFormatListCreateInfo list = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, NULL, 2, formats};
     castable.pNext = r->vulkan->api_version >= VK_API_VERSION_1_2 ? &list : NULL;
     VkImageCreateInfo unlisted = image_info(8);
-    unlisted.format = VK_FORMAT_R5G6B5_UNORM_PACK16;
+    unlisted.format = VK_FORMAT_B5G6R5_UNORM_PACK16;
 
     xh_allocation *all[3];
     assert_ok(xh_vk_create_buffer(r->allocator, &vertices, NULL, &all[0]));

@@ -98,7 +98,9 @@ static void a_description_comes_back_with_its_defaults(fixture *r)
 /* A device may lack either depth-stencil format, and on Vulkan the BC ones. vkd3d 1.2 lacks RGB9E5. */
 static bool may_be_missing(const fixture *r, xh_format format)
 {
-    if (xh_get_format_info(format)->block_side > 1)
+    if (format > XH_FORMAT_BC7_SRGB) /* video, mobile and 16-bit formats */
+        return true;
+    if (xh_get_format_info(format)->is_compressed)
         return r->vulkan && !(r->vulkan->features & VULKAN_BC);
     if (format == XH_FORMAT_RGB9E5_FLOAT)
         return r->d3d12 && !on_windows_itself();

@@ -119,6 +119,7 @@ static void play_questions(scene *s)
     STEP(s, xh_get_buffer_requirements(s->allocator, BUFFER(KIB, XH_BUFFER_INDEX), &transients[0].requirements));
     STEP(s, xh_get_texture_requirements(s->allocator, RGBA(.width = 99, .height = 9, .depth = 9),
                                         &transients[1].requirements));
+    STEP(s, xh_get_format_support(s->allocator, XH_FORMAT_D16_UNORM, &(xh_format_support){0}));
     STEP(s, xh_choose_memory(s->allocator, &transients[0].requirements, NULL, &choice));
     STEP(s, xh_pack_transients(s->allocator, transients, COUNT_OF(transients), &packing));
     STEP(s, xh_create_buffer(s->allocator, BUFFER(KIB), NULL, &s->held[0]));

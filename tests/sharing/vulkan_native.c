@@ -63,12 +63,12 @@ static void a_format_list_and_the_sharing_mode_travel(fixture *r)
 static void a_format_with_no_portable_twin_travels(fixture *r)
 {
     VkImageCreateInfo info = plain;
-    info.format = VK_FORMAT_R5G6B5_UNORM_PACK16;
+    info.format = VK_FORMAT_B5G6R5_UNORM_PACK16;
     xh_allocation *image = NULL, *view = NULL;
     assert_ok(xh_vk_create_image(r->allocator, &info, &shared, &image));
     xh_share_record record;
     assert_ok(xh_export(image, &record));
-    assert_true(record.texture.format == XH_FORMAT_UNKNOWN && record.vulkan.format == VK_FORMAT_R5G6B5_UNORM_PACK16);
+    assert_true(record.texture.format == XH_FORMAT_UNKNOWN && record.vulkan.format == VK_FORMAT_B5G6R5_UNORM_PACK16);
     assert_ok(xh_import(r->allocator, &record, NULL, &view));
     assert_int_equal(xh_get_info(view).size, xh_get_info(image).size);
     xh_close_record(&record);

@@ -116,13 +116,17 @@ static bool grid_of(sim_d3d12 *gpu, const D3D12_TEXTURE_COPY_LOCATION *location,
     }
     const uint64_t offset = location->PlacedFootprint.Offset;
     const D3D12_SUBRESOURCE_FOOTPRINT *print = &location->PlacedFootprint.Footprint;
-    const uint32_t side = part.block_side;
-    *result =
-        (grid){bytes_of(resource) + offset, print->RowPitch, {print->Width / side, print->Height / side, print->Depth}};
+    *result = (grid){bytes_of(resource) + offset,
+                     print->RowPitch,
+                     {print->Width / part.block_width, print->Height / part.block_height, print->Depth}};
     const uint64_t row_bytes = (uint64_t)result->extent[0] * part.block_bytes;
     const uint64_t rows = (uint64_t)result->extent[1] * print->Depth;
+    const xh_format_info *format = xh_d3d12_get_format_info(print->Format);
+    SIM_DEMAND(gpu, format && format->plane_count == 1 && format->block_bytes == part.block_bytes,
+               "a footprint's format is not that of its plane");
     SIM_DEMAND(gpu, offset % 512 == 0 && print->RowPitch % 256 == 0, "a footprint is misaligned");
-    SIM_DEMAND(gpu, print->Width % side == 0 && print->Height % side == 0, "a footprint cuts a block");
+    SIM_DEMAND(gpu, print->Width % part.block_width == 0 && print->Height % part.block_height == 0,
+               "a footprint cuts a block");
     SIM_DEMAND(gpu,
                rows > 0 && row_bytes <= print->RowPitch &&
                    xh_range_fits(offset, (rows - 1) * print->RowPitch + row_bytes, resource->facts.desc.Width),
@@ -144,19 +148,21 @@ static bool copy_texels(sim_d3d12 *gpu, const sim_command *command)
     SIM_DEMAND(gpu, command->to.Type != command->from.Type, "the simulation copies texels to and from buffers only");
     SIM_DEMAND(gpu, location->SubresourceIndex < sim_d3d12_subresource_count(&texture->facts.desc), "no such part");
     const sim_subresource part = sim_d3d12_subresource(&texture->facts.desc, location->SubresourceIndex);
-    const uint32_t side = part.block_side;
+    const uint32_t wide = part.block_width, high = part.block_height;
     grid to = {0};
     grid from = {0};
     if (!grid_of(gpu, &command->to, part, &to) || !grid_of(gpu, &command->from, part, &from))
         return false;
 
-    const D3D12_BOX whole = {0, 0, 0, from.extent[0] * side, from.extent[1] * side, from.extent[2]};
+    const D3D12_BOX whole = {0, 0, 0, from.extent[0] * wide, from.extent[1] * high, from.extent[2]};
     const D3D12_BOX box = command->has_box ? command->box : whole;
-    SIM_DEMAND(gpu, (box.left | box.top | box.right | box.bottom | command->origin[0] | command->origin[1]) % side == 0,
+    SIM_DEMAND(gpu,
+               (box.left | box.right | command->origin[0]) % wide == 0 &&
+                   (box.top | box.bottom | command->origin[1]) % high == 0,
                "a copy cuts a block");
-    const uint32_t source[3] = {box.left / side, box.top / side, box.front};
-    const uint32_t target[3] = {command->origin[0] / side, command->origin[1] / side, command->origin[2]};
-    const uint32_t size[3] = {(box.right - box.left) / side, (box.bottom - box.top) / side, box.back - box.front};
+    const uint32_t source[3] = {box.left / wide, box.top / high, box.front};
+    const uint32_t target[3] = {command->origin[0] / wide, command->origin[1] / high, command->origin[2]};
+    const uint32_t size[3] = {(box.right - box.left) / wide, (box.bottom - box.top) / high, box.back - box.front};
     for (int axis = 0; axis < 3; axis++)
         SIM_DEMAND(gpu,
                    xh_range_fits(source[axis], size[axis], from.extent[axis]) &&

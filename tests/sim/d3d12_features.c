@@ -11,8 +11,7 @@ static bool is_one_of(DXGI_FORMAT format, DXGI_FORMAT a, DXGI_FORMAT b)
 /* As on Windows, a typeless format tells its dimensions and no use. */
 D3D12_FORMAT_SUPPORT1 sim_d3d12_format_support(const sim_d3d12 *gpu, DXGI_FORMAT format)
 {
-    if (format == DXGI_FORMAT_UNKNOWN || format == gpu->config.unsupported_format ||
-        format > DXGI_FORMAT_B4G4R4A4_UNORM)
+    if (format == DXGI_FORMAT_UNKNOWN || format == gpu->config.unsupported_format || !xh_d3d12_get_format_info(format))
         return D3D12_FORMAT_SUPPORT1_NONE;
     const xh_format_info *info = xh_get_format_info(xh_d3d12_portable_format(format));
     uint32_t support = D3D12_FORMAT_SUPPORT1_TEXTURE2D | D3D12_FORMAT_SUPPORT1_TEXTURECUBE | D3D12_FORMAT_SUPPORT1_MIP;

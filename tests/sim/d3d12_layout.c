@@ -19,14 +19,11 @@ D3D12_RESOURCE_DESC1 sim_d3d12_widen(const D3D12_RESOURCE_DESC *desc)
     };
 }
 
-/* Any other format that has no portable twin counts as four bytes a texel. */
+/* An opaque format counts as four bytes a texel. */
 static const xh_format_info *info_of(DXGI_FORMAT format)
 {
-    const xh_format portable = format == DXGI_FORMAT_R16_TYPELESS        ? XH_FORMAT_R16_UINT
-                               : format == DXGI_FORMAT_R24G8_TYPELESS    ? XH_FORMAT_D24_UNORM_S8_UINT
-                               : format == DXGI_FORMAT_R32G8X24_TYPELESS ? XH_FORMAT_D32_FLOAT_S8_UINT
-                                                                         : xh_d3d12_portable_format(format);
-    return xh_get_format_info(portable != XH_FORMAT_UNKNOWN ? portable : XH_FORMAT_R32_UINT);
+    const xh_format_info *info = xh_d3d12_get_format_info(format);
+    return info ? info : xh_get_format_info(XH_FORMAT_R32_UINT);
 }
 
 static bool is_3d(const D3D12_RESOURCE_DESC1 *desc)
@@ -41,7 +38,7 @@ static uint32_t parts_in_a_plane(const D3D12_RESOURCE_DESC1 *desc)
 
 uint32_t sim_d3d12_subresource_count(const D3D12_RESOURCE_DESC1 *desc)
 {
-    return parts_in_a_plane(desc) * (info_of(desc->Format)->has_stencil ? 2 : 1);
+    return parts_in_a_plane(desc) * info_of(desc->Format)->plane_count;
 }
 
 static uint32_t count_of(uint64_t length, uint32_t unit)
@@ -52,14 +49,15 @@ static uint32_t count_of(uint64_t length, uint32_t unit)
 sim_subresource sim_d3d12_subresource(const D3D12_RESOURCE_DESC1 *desc, uint32_t index)
 {
     const xh_format_info *info = info_of(desc->Format);
-    sim_subresource part = {.block_side = info->block_side};
+    sim_subresource part = {.block_width = info->block_width, .block_height = info->block_height};
     for (uint32_t i = 0; i <= index; i++) {
         const uint32_t mip = i % desc->MipLevels;
+        const xh_plane_info *plane = &info->planes[i / parts_in_a_plane(desc) % info->plane_count];
         part.offset += (uint64_t)part.columns * part.rows * part.slices * part.block_bytes * desc->SampleDesc.Count;
-        part.columns = count_of(desc->Width >> mip, info->block_side);
-        part.rows = count_of(desc->Height >> mip, info->block_side);
+        part.columns = count_of(desc->Width >> mip, (uint32_t)info->block_width * plane->width_divisor);
+        part.rows = count_of(desc->Height >> mip, (uint32_t)info->block_height * plane->height_divisor);
         part.slices = is_3d(desc) ? count_of((uint32_t)desc->DepthOrArraySize >> mip, 1) : 1;
-        part.block_bytes = i < parts_in_a_plane(desc) ? info->block_bytes : 1;
+        part.block_bytes = plane->block_bytes;
     }
     return part;
 }
@@ -99,9 +97,13 @@ static bool check_format(sim_d3d12 *gpu, const D3D12_RESOURCE_DESC1 *desc, uint3
     const uint32_t support = (uint32_t)sim_d3d12_format_support(gpu, desc->Format);
     const uint32_t dimension = (uint32_t)D3D12_FORMAT_SUPPORT1_TEXTURE1D
                                << (desc->Dimension - D3D12_RESOURCE_DIMENSION_TEXTURE1D);
-    const uint32_t side = info_of(desc->Format)->block_side;
+    const xh_format_info *info = info_of(desc->Format);
+    const xh_plane_info *last = &info->planes[info->plane_count - 1];
     SIM_DEMAND(gpu, support & dimension, "format %d lacks this dimension", (int)desc->Format);
-    SIM_DEMAND(gpu, desc->Width % side == 0 && desc->Height % side == 0, "a texture's size cuts a block");
+    SIM_DEMAND(gpu,
+               desc->Width % ((uint64_t)info->block_width * last->width_divisor) == 0 &&
+                   desc->Height % ((uint32_t)info->block_height * last->height_divisor) == 0,
+               "a texture's size cuts a block");
     if (xh_d3d12_portable_format(desc->Format) == XH_FORMAT_UNKNOWN || castable_format_count)
         return true;
     const uint32_t uses = (HAS(desc, ALLOW_RENDER_TARGET) ? D3D12_FORMAT_SUPPORT1_RENDER_TARGET : 0U) |

@@ -115,7 +115,7 @@ D3D12_RESOURCE_DESC1 sim_d3d12_widen(const D3D12_RESOURCE_DESC *desc);
 typedef struct sim_subresource {
     uint64_t offset;
     uint32_t columns, rows, slices; /* in blocks */
-    uint32_t block_bytes, block_side;
+    uint32_t block_bytes, block_width, block_height;
 } sim_subresource;
 
 uint32_t sim_d3d12_subresource_count(const D3D12_RESOURCE_DESC1 *desc);

@@ -1,6 +1,7 @@
 /* The simulated GPU: it passes barriers and moves bytes. */
 #include "vulkan_objects.h"
 
+#define DEPTH_AND_STENCIL (VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT)
 #define DISCARDED_BYTE 0xEE
 
 static uint8_t *bytes_of(const sim_vk_resource *resource)
@@ -62,7 +63,7 @@ static void pass_barrier(sim_vk *gpu, sim_vk_resource *resource, const sim_vk_ba
                  "a barrier's range does not suit its image"))
         return;
     CHECK(gpu, barrier->to != VK_IMAGE_LAYOUT_UNDEFINED, "a barrier leads to the undefined layout");
-    for (VkFlags aspects = range.aspectMask; aspects; aspects &= aspects - 1) {
+    for (VkFlags aspects = sim_vk_planes(image->format); aspects; aspects &= aspects - 1) {
         for (uint32_t i = 0; i < mips * layers; i++) {
             const VkImageSubresource part = {1U << xh_lowest_bit(aspects), range.baseMipLevel + i / layers,
                                              range.baseArrayLayer + i % layers};
@@ -94,7 +95,8 @@ static void copy_buffers(sim_vk *gpu, const sim_vk_command *command)
 typedef struct window {
     uint8_t *start;
     uint64_t row_pitch, slice_pitch, layer_pitch;
-    uint32_t block_bytes, block_side;
+    uint32_t block_bytes;
+    VkExtent3D block;
 } window;
 
 static bool fits_axis(int32_t offset, uint32_t length, uint32_t limit, uint32_t step)
@@ -111,7 +113,7 @@ static bool open_image(sim_vk *gpu, sim_vk_resource *image, VkImageLayout layout
     const VkImageCreateInfo *info = &image->image;
     if (!REQUIRE(gpu,
                  part.layerCount && part.mipLevel < info->mipLevels &&
-                     (part.aspectMask & sim_vk_aspects(info->format)) &&
+                     (part.aspectMask & sim_vk_planes(info->format)) &&
                      xh_range_fits(part.baseArrayLayer, part.layerCount, info->arrayLayers),
                  "a copy names a subresource that its image lacks"))
         return false;
@@ -123,38 +125,39 @@ static bool open_image(sim_vk *gpu, sim_vk_resource *image, VkImageLayout layout
     const sim_vk_plane plane =
         sim_vk_plane_of(info, (VkImageSubresource){part.aspectMask, part.mipLevel, part.baseArrayLayer});
     const VkExtent3D step = family == SIM_VK_TRANSFER_FAMILY ? gpu->config.transfer_granule : (VkExtent3D){1, 1, 1};
-    const uint32_t side = plane.block_side;
+    const VkExtent3D block = plane.block;
     if (!REQUIRE(gpu,
-                 fits_axis(at.x, size.width, plane.extent.width, step.width * side) &&
-                     fits_axis(at.y, size.height, plane.extent.height, step.height * side) &&
-                     fits_axis(at.z, size.depth, plane.extent.depth, step.depth),
+                 fits_axis(at.x, size.width, plane.extent.width, step.width * block.width) &&
+                     fits_axis(at.y, size.height, plane.extent.height, step.height * block.height) &&
+                     fits_axis(at.z, size.depth, plane.extent.depth, step.depth * block.depth),
                  "a copy's region is outside its image, or splits a block or the queue's granule"))
         return false;
     const uint32_t block_bytes = plane.block_bytes * info->samples;
     const uint64_t row_pitch = plane.row_bytes * info->samples, slice_pitch = plane.slice_bytes * info->samples;
-    *opened = (window){bytes_of(image) + plane.offset + (uint32_t)at.z * slice_pitch +
-                           (uint32_t)at.y / side * row_pitch + (uint64_t)((uint32_t)at.x / side) * block_bytes,
-                       row_pitch,
-                       slice_pitch,
-                       plane.layer_bytes,
-                       block_bytes,
-                       side};
+    *opened =
+        (window){bytes_of(image) + plane.offset + (uint32_t)at.z / block.depth * slice_pitch +
+                     (uint32_t)at.y / block.height * row_pitch + (uint64_t)((uint32_t)at.x / block.width) * block_bytes,
+                 row_pitch,
+                 slice_pitch,
+                 plane.layer_bytes,
+                 block_bytes,
+                 block};
     return true;
 }
 
-static uint64_t blocks(uint32_t texels, const window *of)
+static uint64_t blocks(uint32_t texels, uint32_t block)
 {
-    return (texels + of->block_side - 1) / of->block_side;
+    return (texels + block - 1) / block;
 }
 
 static void move_texels(sim_vk *gpu, const window *to, const window *from, VkExtent3D size, uint32_t layers)
 {
     for (uint64_t layer = 0; layer < layers; layer++) {
-        for (uint64_t z = 0; z < size.depth; z++) {
-            for (uint64_t y = 0; y < blocks(size.height, from); y++)
+        for (uint64_t z = 0; z < blocks(size.depth, from->block.depth); z++) {
+            for (uint64_t y = 0; y < blocks(size.height, from->block.height); y++)
                 move_bytes(gpu, to->start + layer * to->layer_pitch + z * to->slice_pitch + y * to->row_pitch,
                            from->start + layer * from->layer_pitch + z * from->slice_pitch + y * from->row_pitch,
-                           blocks(size.width, from) * from->block_bytes);
+                           blocks(size.width, from->block.width) * from->block_bytes);
         }
     }
 }
@@ -183,18 +186,19 @@ static bool open_buffer(sim_vk *gpu, const sim_vk_resource *buffer, const VkBuff
     const VkExtent3D size = copy->imageExtent;
     const uint32_t width = copy->bufferRowLength ? copy->bufferRowLength : size.width;
     const uint32_t height = copy->bufferImageHeight ? copy->bufferImageHeight : size.height;
-    const bool colour = copy->imageSubresource.aspectMask == VK_IMAGE_ASPECT_COLOR_BIT;
+    const bool colour = !(copy->imageSubresource.aspectMask & DEPTH_AND_STENCIL);
     *opened = *image;
     opened->start = bytes_of(buffer) + copy->bufferOffset;
-    opened->row_pitch = blocks(width, image) * image->block_bytes;
-    opened->slice_pitch = blocks(height, image) * opened->row_pitch;
-    opened->layer_pitch = size.depth * opened->slice_pitch;
-    const uint64_t span =
-        (copy->imageSubresource.layerCount - 1) * opened->layer_pitch + (size.depth - 1) * opened->slice_pitch +
-        (blocks(size.height, image) - 1) * opened->row_pitch + blocks(size.width, image) * image->block_bytes;
+    opened->row_pitch = blocks(width, image->block.width) * image->block_bytes;
+    opened->slice_pitch = blocks(height, image->block.height) * opened->row_pitch;
+    opened->layer_pitch = blocks(size.depth, image->block.depth) * opened->slice_pitch;
+    const uint64_t span = (copy->imageSubresource.layerCount - 1) * opened->layer_pitch +
+                          (blocks(size.depth, image->block.depth) - 1) * opened->slice_pitch +
+                          (blocks(size.height, image->block.height) - 1) * opened->row_pitch +
+                          blocks(size.width, image->block.width) * image->block_bytes;
     return REQUIRE(gpu,
-                   width >= size.width && height >= size.height && copy->bufferRowLength % image->block_side == 0 &&
-                       copy->bufferImageHeight % image->block_side == 0,
+                   width >= size.width && height >= size.height && copy->bufferRowLength % image->block.width == 0 &&
+                       copy->bufferImageHeight % image->block.height == 0,
                    "a copy's row length or image height is wrong") &&
            REQUIRE(gpu,
                    copy->bufferOffset % image->block_bytes == 0 &&
@@ -212,7 +216,7 @@ static void copy_mixed(sim_vk *gpu, const sim_vk_command *command, uint32_t fami
     window texels, rows;
     if (REQUIRE(gpu, image->image.samples == VK_SAMPLE_COUNT_1_BIT && xh_is_power_of_two_or_zero(aspect),
                 "a buffer is copied with several samples or aspects") &&
-        REQUIRE(gpu, !uploads || aspect == VK_IMAGE_ASPECT_COLOR_BIT || family == SIM_VK_GRAPHICS_FAMILY,
+        REQUIRE(gpu, !uploads || !(aspect & DEPTH_AND_STENCIL) || family == SIM_VK_GRAPHICS_FAMILY,
                 "depth or stencil is uploaded on a queue without graphics") &&
         open_image(gpu, image, uploads ? command->destination_layout : command->source_layout, copy->imageSubresource,
                    copy->imageOffset, copy->imageExtent, family, &texels) &&

@@ -1,76 +1,78 @@
 /* Where a simulated image keeps its texels and its layouts. */
 #include "vulkan_objects.h"
 
-#include "common/util/format_table.h"
-
-typedef struct format_facts {
-    uint32_t block_bytes, block_side;
-    bool depth, stencil;
-} format_facts;
-
-static format_facts facts_of(VkFormat format)
+/* An unknown format counts as four bytes a texel. */
+static const xh_format_info *info_of(VkFormat format)
 {
-#define FORMAT_CASE(portable, vulkan, dxgi, bytes, side, depth, stencil)                                               \
-    case VK_FORMAT_##vulkan:                                                                                           \
-        return (format_facts){bytes, side, depth, stencil};
-    switch (format) {
-        XH_FORMAT_TABLE(FORMAT_CASE) // NOLINT(bugprone-branch-clone): many formats have the same facts
-    default:
-        return (format_facts){4, 1, false, false};
-    }
+    const xh_format_info *info = xh_vk_get_format_info(format);
+    return info ? info : xh_get_format_info(XH_FORMAT_R32_UINT);
 }
 
 VkImageAspectFlags sim_vk_aspects(VkFormat format)
 {
-    const format_facts facts = facts_of(format);
-    if (!facts.depth)
-        return VK_IMAGE_ASPECT_COLOR_BIT;
-    return VK_IMAGE_ASPECT_DEPTH_BIT | (facts.stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : 0U);
+    const xh_format_info *info = info_of(format);
+    const VkImageAspectFlags aspects =
+        (info->has_depth ? VK_IMAGE_ASPECT_DEPTH_BIT : 0U) | (info->has_stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : 0U);
+    return aspects ? aspects : VK_IMAGE_ASPECT_COLOR_BIT;
 }
 
-static sim_vk_plane mip_of(const VkImageCreateInfo *image, format_facts facts, uint32_t mip)
+VkImageAspectFlags sim_vk_planes(VkFormat format)
 {
+    const xh_format_info *info = info_of(format);
+    if (info->plane_count == 1 || info->has_stencil)
+        return sim_vk_aspects(format);
+    return ((1U << info->plane_count) - 1) * VK_IMAGE_ASPECT_PLANE_0_BIT;
+}
+
+static uint32_t index_of_plane(VkFormat format, VkImageAspectFlags aspect)
+{
+    uint32_t index = 0;
+    for (VkImageAspectFlags lower = sim_vk_planes(format) & (aspect - 1); lower; lower &= lower - 1)
+        index++;
+    return index;
+}
+
+static uint64_t blocks_in(uint32_t texels, uint32_t block)
+{
+    return (texels + block - 1) / block;
+}
+
+static sim_vk_plane mip_of(const VkImageCreateInfo *image, uint32_t index, uint32_t mip)
+{
+    const xh_format_info *info = info_of(image->format);
+    const xh_plane_info *own = &info->planes[index];
     sim_vk_plane plane = {
-        .block_bytes = facts.block_bytes,
-        .block_side = facts.block_side,
-        .extent = {(uint32_t)xh_max(image->extent.width >> mip, 1), (uint32_t)xh_max(image->extent.height >> mip, 1),
+        .block_bytes = own->block_bytes,
+        .block = {info->block_width, info->block_height, info->block_depth},
+        .extent = {(uint32_t)xh_max(image->extent.width / own->width_divisor >> mip, 1),
+                   (uint32_t)xh_max(image->extent.height / own->height_divisor >> mip, 1),
                    (uint32_t)xh_max(image->extent.depth >> mip, 1)},
     };
-    const uint64_t side = facts.block_side;
-    plane.row_bytes = (plane.extent.width + side - 1) / side * facts.block_bytes;
-    plane.slice_bytes = (plane.extent.height + side - 1) / side * plane.row_bytes;
-    plane.layer_bytes = plane.slice_bytes * plane.extent.depth * image->samples;
+    plane.row_bytes = blocks_in(plane.extent.width, plane.block.width) * plane.block_bytes;
+    plane.slice_bytes = blocks_in(plane.extent.height, plane.block.height) * plane.row_bytes;
+    plane.layer_bytes = plane.slice_bytes * blocks_in(plane.extent.depth, plane.block.depth) * image->samples;
     return plane;
 }
 
-static uint64_t size_of_mips(const VkImageCreateInfo *image, format_facts facts, uint32_t mips)
+/* The image holds plane after plane, and in each mip after mip. */
+static uint64_t offset_of(const VkImageCreateInfo *image, uint32_t index, uint32_t mip)
 {
-    uint64_t size = 0;
-    for (uint32_t mip = 0; mip < mips; mip++)
-        size += mip_of(image, facts, mip).layer_bytes * image->arrayLayers;
-    return size;
+    uint64_t offset = 0;
+    for (uint32_t i = 0; i < index * image->mipLevels + mip; i++)
+        offset += mip_of(image, i / image->mipLevels, i % image->mipLevels).layer_bytes * image->arrayLayers;
+    return offset;
 }
-
-static const format_facts stencil_plane = {1, 1, false, true};
 
 uint64_t sim_vk_image_size(const VkImageCreateInfo *image)
 {
-    const format_facts facts = facts_of(image->format);
-    return size_of_mips(image, facts, image->mipLevels) +
-           (facts.stencil ? size_of_mips(image, stencil_plane, image->mipLevels) : 0);
+    return offset_of(image, info_of(image->format)->plane_count, 0);
 }
 
 sim_vk_plane sim_vk_plane_of(const VkImageCreateInfo *image, VkImageSubresource subresource)
 {
-    format_facts facts = facts_of(image->format);
-    uint64_t start = 0;
-    if (subresource.aspectMask == VK_IMAGE_ASPECT_STENCIL_BIT) {
-        start = size_of_mips(image, facts, image->mipLevels);
-        facts = stencil_plane;
-    }
-    sim_vk_plane plane = mip_of(image, facts, subresource.mipLevel);
-    plane.offset =
-        start + size_of_mips(image, facts, subresource.mipLevel) + subresource.arrayLayer * plane.layer_bytes;
+    const uint32_t index = index_of_plane(image->format, subresource.aspectMask);
+    sim_vk_plane plane = mip_of(image, index, subresource.mipLevel);
+    plane.offset = offset_of(image, index, subresource.mipLevel) + subresource.arrayLayer * plane.layer_bytes;
     return plane;
 }
 
@@ -78,11 +80,11 @@ VkImageLayout *sim_vk_layout_of(sim_vk_resource *image, VkImageSubresource subre
 {
     const size_t per_plane = (size_t)image->image.mipLevels * image->image.arrayLayers;
     if (!image->layouts) {
-        image->layouts = sim_calloc(2 * per_plane, sizeof(VkImageLayout));
-        for (size_t i = 0; i < 2 * per_plane; i++)
+        image->layouts = sim_calloc(XH_MAX_PLANES * per_plane, sizeof(VkImageLayout));
+        for (size_t i = 0; i < XH_MAX_PLANES * per_plane; i++)
             image->layouts[i] = image->image.initialLayout;
     }
-    const size_t plane = subresource.aspectMask == VK_IMAGE_ASPECT_STENCIL_BIT;
+    const size_t plane = index_of_plane(image->image.format, subresource.aspectMask);
     return &image->layouts[plane * per_plane + (size_t)subresource.mipLevel * image->image.arrayLayers +
                            subresource.arrayLayer];
 }

@@ -177,11 +177,12 @@ uint8_t *sim_vk_device_bytes(sim_vk_memory *memory);
 typedef struct sim_vk_plane {
     uint64_t offset; /* in the image */
     uint64_t row_bytes, slice_bytes, layer_bytes;
-    uint32_t block_bytes, block_side;
-    VkExtent3D extent;
+    uint32_t block_bytes;
+    VkExtent3D block, extent;
 } sim_vk_plane;
 
-VkImageAspectFlags sim_vk_aspects(VkFormat format);
+VkImageAspectFlags sim_vk_aspects(VkFormat format); /* that a barrier names */
+VkImageAspectFlags sim_vk_planes(VkFormat format);  /* that copies name */
 uint64_t sim_vk_image_size(const VkImageCreateInfo *image);
 sim_vk_plane sim_vk_plane_of(const VkImageCreateInfo *image, VkImageSubresource subresource);
 VkImageLayout *sim_vk_layout_of(sim_vk_resource *image, VkImageSubresource subresource);

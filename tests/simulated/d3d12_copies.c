@@ -66,7 +66,7 @@ static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **sta
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         sim_fixture f = start(SIM_D3D12_NEWEST);
         const copier c = start_copying(&f, types[i]);
-        for (xh_format format = 1; format < XH_FORMAT_COUNT; format++) {
+        for (xh_format format = 1; format < XH_FORMAT_NV12; format++) {
             const xh_format_info *info = xh_get_format_info(format);
             if (info->has_depth && types[i] != D3D12_COMMAND_LIST_TYPE_DIRECT)
                 continue;

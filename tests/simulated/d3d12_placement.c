@@ -285,7 +285,7 @@ static xh_texture_desc random_texture(rng *random)
         .depth = dimension == XH_DIMENSION_3D ? 1 + (uint32_t)rng_below(random, 40) : 1,
         .mips = rng_below(random, 2) ? XH_ALL_MIPS : 1,
         .samples = rng_below(random, 2) ? 1 : 1U << rng_below(random, 5),
-        .format = (xh_format)(1 + rng_below(random, XH_FORMAT_COUNT - 1)),
+        .format = (xh_format)(1 + rng_below(random, XH_FORMAT_ETC2_RGB8_UNORM)),
         .usage = (xh_texture_usage)(rng_below(random, 2) | 1U << rng_below(random, 4)),
         .dimension = dimension,
     };

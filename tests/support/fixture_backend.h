@@ -8,7 +8,7 @@
 typedef struct fixture_footprint {
     fixture_subresource part;
     uint32_t width, height, depth;
-    uint32_t block_side, block_bytes;
+    uint32_t block_width, block_height, block_bytes;
     uint32_t rows; /* of blocks, in one depth slice */
     uint32_t row_bytes;
     uint32_t row_pitch;

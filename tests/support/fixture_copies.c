@@ -99,10 +99,11 @@ static fixture_footprint footprint_of(const xh_texture_desc *texture, fixture_su
                                    .width = mip_side(texture->width, part.mip),
                                    .height = mip_side(texture->height, part.mip),
                                    .depth = mip_side(texture->depth, part.mip),
-                                   .block_side = format->block_side,
+                                   .block_width = format->block_width,
+                                   .block_height = format->block_height,
                                    .block_bytes = part.stencil ? 1 : format->block_bytes};
-    footprint.rows = (footprint.height + format->block_side - 1) / format->block_side;
-    footprint.row_bytes = (footprint.width + format->block_side - 1) / format->block_side * footprint.block_bytes;
+    footprint.rows = (footprint.height + format->block_height - 1) / format->block_height;
+    footprint.row_bytes = (footprint.width + format->block_width - 1) / format->block_width * footprint.block_bytes;
     footprint.row_pitch = (footprint.row_bytes + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
     return footprint;
 }

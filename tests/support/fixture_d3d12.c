@@ -127,8 +127,8 @@ static void copy_texture(fixture *r, const fixture_resource *texture, const fixt
         .pResource = buffer->resource,
         .Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
         .PlacedFootprint.Footprint = {.Format = plane_format(desc->format, part.stencil),
-                                      .Width = footprint->row_bytes / footprint->block_bytes * footprint->block_side,
-                                      .Height = footprint->rows * footprint->block_side,
+                                      .Width = footprint->row_bytes / footprint->block_bytes * footprint->block_width,
+                                      .Height = footprint->rows * footprint->block_height,
                                       .Depth = footprint->depth,
                                       .RowPitch = footprint->row_pitch}};
     const D3D12_RESOURCE_STATES during = to_texture ? D3D12_RESOURCE_STATE_COPY_DEST : D3D12_RESOURCE_STATE_COPY_SOURCE;

@@ -176,7 +176,7 @@ static void copy_texture(fixture *r, const fixture_resource *texture, const fixt
     const uint32_t layers = texture->texture.layers == 1 ? VK_REMAINING_ARRAY_LAYERS : 1;
     const VkImageSubresourceRange range = {all, part.mip, 1, part.layer, layers};
     const VkBufferImageCopy region = {
-        .bufferRowLength = footprint->row_pitch / footprint->block_bytes * footprint->block_side,
+        .bufferRowLength = footprint->row_pitch / footprint->block_bytes * footprint->block_width,
         .imageSubresource = {part.stencil ? VK_IMAGE_ASPECT_STENCIL_BIT : first, part.mip, part.layer, 1},
         .imageExtent = {footprint->width, footprint->height, footprint->depth}};
     const VkImageLayout before = to_texture && !part.stencil ? VK_IMAGE_LAYOUT_UNDEFINED : r->vulkan_layout;

@@ -16,6 +16,8 @@ static xh_allocation *try_texture(fixture *r, xh_texture_desc desc, xh_format fo
     const xh_format_info *info = xh_get_format_info(format);
     if ((info->has_depth && desc.depth > 1) || ((info->has_depth || info->block_side > 1) && desc.height == 0))
         return NULL;
+    if (format == XH_FORMAT_NV12 || format == XH_FORMAT_P010) /* which have no mips */
+        return NULL;
     desc.format = format;
     desc.usage = info->has_depth ? XH_TEXTURE_DEPTH_STENCIL : XH_TEXTURE_SAMPLED;
     xh_allocation *texture = NULL;

@@ -302,7 +302,7 @@ static void native_resources_that_cannot_be_copied_are_refused(void **state)
                  "VK_IMAGE_USAGE_TRANSFER_SRC_BIT");
     finish_uploads(s->uploader);
     xh_free(created);
-    image.format = VK_FORMAT_R5G6B5_UNORM_PACK16;
+    image.format = (VkFormat)1000999000 /* of some later extension */;
     assert_ok(xh_vk_create_image(s->allocator, &image, NULL, &created));
     assert_fails(xh_upload_texture(s->uploader, created, NULL, data, sizeof(data)), XH_ERROR_UNSUPPORTED_FORMAT,
                  "format");

@@ -3,10 +3,10 @@
 #define XH_COMMON_DESCRIBE_TEXTURE_H
 
 #include "common/allocation/describe.h"
-#include "common/util/format_table.h"
+#include "common/util/format.h"
 
 #define XH_TARGET_USAGE (XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_DEPTH_STENCIL)
-#define XH_ALL_TEXTURE_USAGE 0x1FU
+#define XH_ALL_TEXTURE_USAGE 0x3FU
 
 enum {
     XH_MAX_SAMPLES = 64
@@ -23,7 +23,7 @@ static XH_ALWAYS_INLINE xh_texture_desc xh_with_texture_defaults(xh_texture_desc
     texture.depth = texture.depth != 0 ? texture.depth : 1;
     texture.mips = texture.mips != 0 ? texture.mips : 1;
     texture.samples = texture.samples != 0 ? texture.samples : 1;
-    texture.usage = texture.usage != 0 ? texture.usage : XH_TEXTURE_SAMPLED;
+    texture.usage |= (texture.usage & ~(uint32_t)XH_TEXTURE_CASTABLE) == 0 ? XH_TEXTURE_SAMPLED : 0U;
     return texture;
 }
 
@@ -77,16 +77,21 @@ static XH_ALWAYS_INLINE xh_result xh_check_texture_format(const xh_texture_desc 
     xh_texture_usage impossible = XH_TEXTURE_DEPTH_STENCIL;
     if (format->has_depth)
         impossible = XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_STORAGE;
-    else if (format->block_side > 1)
+    else if (format->is_compressed)
         impossible = XH_TARGET_USAGE | XH_TEXTURE_STORAGE;
     if ((texture->usage & impossible) != 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "texture.format %s cannot have texture.usage 0x%" PRIx32,
                        format->name, texture->usage & impossible);
-    if (format->block_side > 1 && texture->dimension == XH_DIMENSION_1D)
+    if (format->is_compressed && texture->dimension == XH_DIMENSION_1D)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "texture.format %s cannot be 1D", format->name);
     if (format->has_depth && texture->dimension == XH_DIMENSION_3D)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "texture.format %s cannot be 3D", format->name);
-    return XH_OK;
+    if (XH_LIKELY(!xh_is_planar_video(format)))
+        return XH_OK;
+    if (texture->dimension != XH_DIMENSION_2D || texture->mips != 1 || texture->samples != 1)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "texture.format %s must be 2D, with one mip and one sample",
+                       format->name);
+    return xh_check_subsampling(format, texture->width, texture->height);
 }
 
 static XH_ALWAYS_INLINE xh_result xh_fill_texture_request(xh_texture_desc texture, xh_request *request)

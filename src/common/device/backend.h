@@ -158,6 +158,8 @@ typedef struct xh_backend {
     void (*destroy_memory)(xh_allocator *allocator, const xh_memory *memory);
     /* The memory types that a buffer of this usage can live in, with no call to the driver. */
     uint32_t (*slice_memory_types)(const xh_allocator *allocator, xh_buffer_usage usage);
+    /* The facts of a VkFormat or DXGI_FORMAT, or null. */
+    const xh_format_info *(*format_info)(uint32_t native_format);
     /* 0 if the buffer has no address. */
     uint64_t (*gpu_address)(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage);
     /* maps_resources. Calls nest. */

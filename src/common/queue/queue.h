@@ -8,6 +8,7 @@
 #define XH_COMMON_QUEUE_H
 
 #include "common/device/state.h"
+#include "common/util/format.h"
 #include "crossheap/queue.h"
 
 /* A buffer or texture. The allocation tells what it is like. The handle is usually its own, but may be a twin's. */
@@ -33,11 +34,12 @@ typedef struct xh_barrier {
     uint32_t other_family; /* of a handover: the other queue's xh_queue.family */
 } xh_barrier;
 
-/* Texels within one mip of one layer. */
+/* Texels within one plane of one mip of one layer. */
 typedef struct xh_box {
     uint32_t layer;
     uint8_t mip;
-    bool stencil;
+    uint8_t plane;
+    uint8_t subsampling[2]; /* how often the plane's width and height are halved */
     uint32_t origin[3];
     uint32_t extent[3];
 } xh_box;
@@ -180,10 +182,39 @@ static inline uint32_t xh_mip_extent(const xh_texture_shape *shape, uint32_t mip
     return extent != 0 ? extent : 1;
 }
 
+/* The same for the plane and mip that a box is in. */
+static inline uint32_t xh_plane_extent(const xh_texture_shape *shape, const xh_box *box, uint32_t axis)
+{
+    return ((xh_mip_extent(shape, box->mip, axis) - 1) >> (axis < 2 ? box->subsampling[axis] : 0)) + 1;
+}
+
+/* All of one plane of one mip of one layer. */
+static inline xh_box xh_whole_box(const xh_texture_shape *shape, const xh_format_info *format, uint32_t layer,
+                                  uint32_t mip, uint32_t plane)
+{
+    const xh_plane_info *info = &format->planes[plane];
+    /* The divisors are 1, 2 or 4. */
+    xh_box box = {
+        layer, (uint8_t)mip, (uint8_t)plane, {(uint8_t)(info->width_divisor / 2), (uint8_t)(info->height_divisor / 2)},
+        {0},   {0}};
+    for (uint32_t axis = 0; axis < 3; axis++)
+        box.extent[axis] = xh_plane_extent(shape, &box, axis);
+    return box;
+}
+
 static inline bool xh_is_whole_mip(const xh_texture_shape *shape, const xh_box *box)
 {
-    return box->extent[0] == xh_mip_extent(shape, box->mip, 0) && box->extent[1] == xh_mip_extent(shape, box->mip, 1) &&
-           box->extent[2] == xh_mip_extent(shape, box->mip, 2);
+    return box->extent[0] == xh_plane_extent(shape, box, 0) && box->extent[1] == xh_plane_extent(shape, box, 1) &&
+           box->extent[2] == xh_plane_extent(shape, box, 2);
+}
+
+/* The facts of a texture's format, portable or native. Null for one that crossheap does not know. */
+static inline const xh_format_info *xh_format_of(const xh_allocation *texture)
+{
+    const xh_texture_shape *shape = &texture->shape.texture;
+    if (shape->format != XH_FORMAT_UNKNOWN)
+        return &xh_format_infos[shape->format];
+    return xh_allocator_of(texture)->backend->format_info(shape->native_format);
 }
 
 /* The submit of a ticket that is not known to be complete. Needs the queue's mutex. */

@@ -57,7 +57,7 @@ xh_result xh_describe_extent(const xh_texture_desc *texture, xh_request *request
 xh_result xh_narrow_to_record(xh_texture_shape *shape, uint8_t dimension, const xh_share_record *record,
                               const char *native_field)
 {
-    if ((record->texture.usage & ~(uint32_t)shape->usage) != 0)
+    if ((record->texture.usage & ~(uint32_t)(shape->usage | (record->castable ? XH_TEXTURE_CASTABLE : 0))) != 0)
         return BAD_RECORD("record.texture.usage has more than %s", native_field);
     shape->dimension = dimension;
     if (record->texture.usage != 0)

@@ -235,13 +235,21 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_page **pa
                    wanted->size, limits->staging_size);
 }
 
+static uint64_t start_in(const xh_uploader *uploader, const xh_page *page, const xh_piece *piece)
+{
+    uint64_t start = page->used;
+    while (piece->needs_thirds && start % 3 != 0)
+        start += uploader->alignment;
+    return start;
+}
+
 xh_result xh_take_room(xh_uploader *uploader, const xh_piece *piece, xh_room *room)
 {
     search wanted = {.size = piece->size, .is_readback = piece->is_readback};
     xh_result result = XH_OK;
     xh_mutex_lock(&uploader->mutex);
     xh_page *page = uploader->current[piece->is_readback];
-    while (result == XH_OK && (page == NULL || page->used + piece->size > page->size)) {
+    while (result == XH_OK && (page == NULL || start_in(uploader, page, piece) + piece->size > page->size)) {
         result = search_once(uploader, &wanted, &page);
         if (page != NULL)
             page->used = 0;
@@ -249,8 +257,8 @@ xh_result xh_take_room(xh_uploader *uploader, const xh_piece *piece, xh_room *ro
             page = uploader->current[piece->is_readback];
     }
     if (result == XH_OK) {
-        *room = (xh_room){page, page->used};
-        page->used = xh_align_up(page->used + piece->size, uploader->alignment);
+        *room = (xh_room){page, start_in(uploader, page, piece)};
+        page->used = xh_align_up(room->offset + piece->size, uploader->alignment);
         page->writers++;
         /* A piece that takes a page to itself leaves the small ones their place. */
         if (page->used < page->size)

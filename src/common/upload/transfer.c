@@ -7,9 +7,9 @@
 /* No memory is this large, and three such numbers can be added. */
 #define HUGE_SIZE (UINT64_C(1) << 62)
 
-static uint32_t blocks_in(uint32_t texels, uint32_t block_side)
+static uint32_t blocks_in(uint32_t texels, uint32_t block_extent)
 {
-    return block_side == 1 ? texels : (texels + 3) / 4;
+    return block_extent == 1 ? texels : (texels + block_extent - 1) / block_extent;
 }
 
 static uint64_t capped_product(uint64_t size, uint32_t count)
@@ -72,22 +72,28 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
 
 /* Textures. */
 
-/* Makes `whole` the region in one mip and layer. */
-static void aim(xh_transfer *transfer, uint32_t mip, uint32_t layer)
+/* Makes `whole` the region in one plane, mip and layer. */
+static void aim(xh_transfer *transfer, uint32_t layer, uint32_t mip, uint32_t plane)
 {
     const xh_texture_transfer *desc = &transfer->desc;
+    const xh_format_info *format = transfer->format;
     xh_piece *whole = &transfer->whole;
     xh_box *box = &whole->box;
-    *box = (xh_box){
-        layer, (uint8_t)mip, desc->stencil, {desc->x, desc->y, desc->z}, {desc->width, desc->height, desc->depth}};
+    *box = xh_whole_box(&whole->allocation->shape.texture, format, layer, mip, plane);
+    const uint32_t origin[] = {desc->x, desc->y, desc->z};
+    const uint32_t extent[] = {desc->width, desc->height, desc->depth};
     for (uint32_t axis = 0; axis < 3; axis++) {
-        if (box->extent[axis] == 0)
-            box->extent[axis] = xh_mip_extent(&whole->allocation->shape.texture, mip, axis) - box->origin[axis];
+        box->origin[axis] = origin[axis];
+        box->extent[axis] = extent[axis] != 0 ? extent[axis] : box->extent[axis] - origin[axis];
     }
-    const xh_volume volume = {(uint64_t)blocks_in(box->extent[0], transfer->block_side) * transfer->block_bytes,
-                              blocks_in(box->extent[1], transfer->block_side), box->extent[2]};
+    const xh_volume volume = {
+        (uint64_t)blocks_in(box->extent[0], format->block_width) * format->planes[plane].block_bytes,
+        blocks_in(box->extent[1], format->block_height), blocks_in(box->extent[2], format->block_depth)};
     whole->volume = volume;
     whole->staged.row = xh_align_up(volume.row_bytes, transfer->row_alignment);
+    /* Vulkan counts a row in texels, and so do the D3D12 runtimes that are built on it. */
+    while (whole->needs_thirds && whole->staged.row % 3 != 0)
+        whole->staged.row += transfer->row_alignment;
     whole->staged.slice = whole->staged.row * volume.rows;
     whole->size = whole->staged.slice * volume.slices;
     whole->data.row = desc->row_pitch != 0 ? desc->row_pitch : volume.row_bytes;
@@ -117,12 +123,14 @@ static xh_result check_axis(const xh_transfer *transfer, uint32_t axis)
     if (desc->mips > 1)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s and %s must be 0 for a transfer of several mips",
                        origin_names[axis], extent_names[axis]);
-    const uint32_t limit = xh_mip_extent(&texture->shape.texture, desc->mip, axis);
+    const xh_format_info *format = transfer->format;
+    const uint32_t limit = xh_whole_box(&texture->shape.texture, format, 0, desc->mip, desc->plane).extent[axis];
     const xh_result result = check_span(origin_names[axis], origin, extent_names[axis], extent, limit, texture);
-    const uint32_t side = axis < 2 ? transfer->block_side : 1;
+    const uint32_t side = xh_block_extent(format, axis);
     if (result == XH_OK && (origin % side != 0 || (extent % side != 0 && origin + extent != limit)))
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s %" PRIu32 " and %s %" PRIu32 " cut a block of 4 by 4 texels",
-                       origin_names[axis], origin, extent_names[axis], extent);
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "%s %" PRIu32 " and %s %" PRIu32 " cut a block of %s, whose %s is %" PRIu32, origin_names[axis],
+                       origin, extent_names[axis], extent, format->name, extent_names[axis], side);
     return result;
 }
 
@@ -145,37 +153,91 @@ static xh_result check_region(xh_transfer *transfer)
     return result;
 }
 
+static xh_result check_plane(xh_texture_transfer *desc, const xh_format_info *format)
+{
+    if (desc->plane >= format->plane_count)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "plane is %" PRIu32 ", but %s has only %d", desc->plane, format->name,
+                       format->plane_count);
+    if (desc->stencil && !format->has_stencil)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "stencil is set, but %s has no stencil plane", format->name);
+    if (desc->stencil)
+        desc->plane = format->plane_count - 1U;
+    return XH_OK;
+}
+
 static xh_result check_format(xh_transfer *transfer, const xh_queue *queue)
 {
     const xh_allocation *texture = transfer->whole.allocation;
     const xh_texture_shape *shape = &texture->shape.texture;
-    const xh_format_info *format = xh_get_format_info((xh_format)shape->format);
+    const xh_format_info *format = xh_format_of(texture);
     if (format == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
-                       "the native format %" PRIu32 " of \"%s\" is no xh_format, so the size of its texels is unknown",
+                       "the native format %" PRIu32
+                       " of \"%s\" is opaque or too new, so the size of its texels is unknown",
                        shape->native_format, xh_name_of(texture));
     if (shape->samples > 1)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "\"%s\" has %d samples, and such a texture cannot be copied with a buffer",
                        xh_name_of(texture), shape->samples);
-    if (transfer->desc.stencil && !format->has_stencil)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "stencil is set, but %s has no stencil plane", format->name);
-    if (format->has_stencil && !queue->copies_planes)
+    const xh_result result = check_plane(&transfer->desc, format);
+    if (result != XH_OK)
+        return result;
+    if (format->plane_count > 1 && !queue->copies_planes)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "this runtime cannot copy the planes of %s", format->name);
-    transfer->block_side = format->block_side;
-    transfer->block_bytes = transfer->desc.stencil ? 1 : format->block_bytes;
+    if ((uint32_t)transfer->desc.order > XH_MIP_ORDER_KTX2)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "order is %d, which is no xh_mip_order", (int)transfer->desc.order);
+    transfer->format = format;
+    transfer->planes = 1;
+    transfer->whole.needs_thirds = format->block_bytes % 3 == 0;
     transfer->row_alignment = queue->row_alignment;
     return xh_check_copy(queue, texture, !transfer->whole.is_readback);
 }
 
+/* Data of several mips or planes, which are whole and tightly packed. */
+
+/* The bytes of one mip of one layer. */
+static uint64_t bytes_of_mip(const xh_transfer *transfer, uint32_t mip)
+{
+    const xh_format_info *format = transfer->format;
+    uint64_t bytes = 0;
+    for (uint32_t plane = transfer->desc.plane; plane < transfer->desc.plane + transfer->planes; plane++) {
+        const xh_box box = xh_whole_box(&transfer->whole.allocation->shape.texture, format, 0, mip, plane);
+        bytes += (uint64_t)format->planes[plane].block_bytes * blocks_in(box.extent[0], format->block_width) *
+                 blocks_in(box.extent[1], format->block_height) * blocks_in(box.extent[2], format->block_depth);
+    }
+    return bytes;
+}
+
+static uint64_t start_of_ktx2_mip(const xh_transfer *transfer, uint32_t mip)
+{
+    const xh_texture_transfer *desc = &transfer->desc;
+    uint64_t start = 0;
+    /* Whole blocks stay a multiple of the block's bytes, so only the 4 can be missed. */
+    for (uint32_t smaller = desc->mip + desc->mips - 1; smaller > mip; smaller--) {
+        start += bytes_of_mip(transfer, smaller) * desc->layers;
+        while (start % 4 != 0)
+            start += transfer->format->planes[desc->plane].block_bytes;
+    }
+    return start;
+}
+
 static uint64_t bytes_of_mips(const xh_transfer *transfer)
 {
-    xh_transfer each = *transfer;
+    const xh_texture_transfer *desc = &transfer->desc;
+    if (desc->order == XH_MIP_ORDER_KTX2)
+        return start_of_ktx2_mip(transfer, desc->mip) + bytes_of_mip(transfer, desc->mip) * desc->layers;
     uint64_t bytes = 0;
-    for (uint32_t i = 0; i < each.desc.mips; i++) {
-        aim(&each, each.desc.mip + i, 0);
-        bytes += each.whole.data.slice * each.whole.volume.slices;
-    }
-    return bytes * each.desc.layers;
+    for (uint32_t i = 0; i < desc->mips; i++)
+        bytes += bytes_of_mip(transfer, desc->mip + i);
+    return bytes * desc->layers;
+}
+
+/* Pieces always go layer by layer, which in KTX2's order is not how the data lies. */
+static void seek_in_ktx2_data(xh_transfer *transfer)
+{
+    const xh_box *box = &transfer->whole.box;
+    if (transfer->desc.order == XH_MIP_ORDER_KTX2 && transfer->desc.mips > 1)
+        transfer->whole.data_offset = start_of_ktx2_mip(transfer, box->mip) +
+                                      bytes_of_mip(transfer, box->mip) * (box->layer - transfer->desc.layer);
 }
 
 static xh_result check_data(const xh_transfer *transfer, uint64_t size)
@@ -210,7 +272,8 @@ static bool leaves_mips_open(const xh_transfer *transfer, const xh_texture_trans
 {
     if (given == NULL)
         return true;
-    if (transfer->whole.is_readback && transfer->whole.allocation->shape.texture.mips == 1)
+    if (transfer->whole.is_readback && transfer->whole.allocation->shape.texture.mips == 1 &&
+        !xh_is_planar_video(transfer->format))
         return false;
     return (given->mip | given->mips | given->x | given->y | given->z | given->width | given->height | given->depth |
             given->row_pitch | given->slice_pitch) == 0;
@@ -224,13 +287,18 @@ static xh_result count_mips(xh_transfer *transfer, uint64_t size)
     if (size == first)
         return XH_OK;
     transfer->desc.mips = texture->shape.texture.mips;
-    const uint64_t chain = bytes_of_mips(transfer);
-    if (size == chain)
+    const bool has_planes =
+        xh_is_planar_video(transfer->format) && transfer->desc.plane == 0 && transfer->desc.mips == 1;
+    transfer->planes = has_planes ? transfer->format->plane_count : 1;
+    const uint64_t all = bytes_of_mips(transfer);
+    if (size == all)
         return XH_OK;
-    return XH_FAIL(size < first ? XH_ERROR_OUT_OF_RANGE : XH_ERROR_INVALID_ARGUMENT,
-                   "size is %" PRIu64 ", but \"%s\" needs %" PRIu64 " bytes for its first mip, or %" PRIu64
-                   " for its whole chain; for any other data set mips or the pitches",
-                   size, xh_name_of(texture), first, chain);
+    const xh_result result = size < first ? XH_ERROR_OUT_OF_RANGE : XH_ERROR_INVALID_ARGUMENT;
+    return XH_FAIL(result,
+                   "size is %" PRIu64 ", but \"%s\" needs %" PRIu64 " bytes for its first %s, or %" PRIu64
+                   " for %s; for any other data set mips or the pitches",
+                   size, xh_name_of(texture), first, has_planes ? "plane" : "mip", all,
+                   has_planes ? "all planes" : "its whole chain");
 }
 
 /* Why the queue cannot copy the region, or null. If it can, this widens the units to what that queue needs. */
@@ -238,7 +306,7 @@ static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
 {
     const xh_box *box = &transfer->whole.box;
     const xh_texture_shape *shape = &transfer->whole.allocation->shape.texture;
-    const bool is_depth = xh_get_format_info((xh_format)shape->format)->has_depth;
+    const bool is_depth = transfer->format->has_depth || transfer->format->has_stencil;
     if (is_depth && !queue->is_graphics)
         return "only a graphics queue copies depth and stencil";
     /* Only a graphics queue can discard a placed target; on others a whole copy must stand in for that. */
@@ -250,9 +318,10 @@ static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
         return xh_is_whole_mip(shape, box) ? NULL : "this queue copies only whole mips of it";
     }
     for (uint32_t axis = 0; axis < 3; axis++) {
-        const uint32_t mask = queue->granularity[axis] * (axis < 2 ? transfer->block_side : 1) - 1;
+        const uint32_t step = queue->granularity[axis] * xh_block_extent(transfer->format, axis);
         const uint32_t end = box->origin[axis] + box->extent[axis];
-        if ((box->origin[axis] & mask) != 0 || ((end & mask) != 0 && end != xh_mip_extent(shape, box->mip, axis)))
+        if (step > 1 &&
+            (box->origin[axis] % step != 0 || (end % step != 0 && end != xh_plane_extent(shape, box, axis))))
             return "it is not aligned to the queue's minImageTransferGranularity";
     }
     transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, queue->granularity[1]);
@@ -297,7 +366,7 @@ static bool may_assume_new(const xh_transfer *transfer)
     if (xh_is_private(texture))
         return true;
     return transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
-           xh_is_whole_mip(shape, &transfer->whole.box) && !xh_get_format_info((xh_format)shape->format)->has_stencil;
+           xh_is_whole_mip(shape, &transfer->whole.box) && transfer->planes == transfer->format->plane_count;
 }
 
 static xh_result check_before(const xh_transfer *transfer, const xh_queue *queue)
@@ -343,11 +412,13 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
         result = check_region(transfer);
     if (result != XH_OK)
         return result;
-    aim(transfer, desc->mip, desc->layer);
+    aim(transfer, desc->layer, desc->mip, transfer->desc.plane);
     const bool counts_mips = data_size != XH_WHOLE_SIZE && leaves_mips_open(transfer, given);
     result = counts_mips ? count_mips(transfer, data_size) : check_data(transfer, data_size);
-    if (result == XH_OK)
-        result = fit_queues(transfer, limits);
+    if (result != XH_OK)
+        return result;
+    seek_in_ktx2_data(transfer);
+    result = fit_queues(transfer, limits);
     return result == XH_OK ? check_before(transfer, queue) : result;
 }
 
@@ -361,6 +432,23 @@ static uint32_t items_that_fit(uint32_t left, uint64_t item_size, uint32_t unit,
     return (uint32_t)xh_min(left, xh_max(piece_size / item_size / unit, 1) * unit);
 }
 
+static void aim_at_next(xh_transfer *transfer)
+{
+    const xh_texture_transfer *desc = &transfer->desc;
+    xh_piece *whole = &transfer->whole;
+    const xh_box done = whole->box;
+    whole->data_offset += whole->volume.slices * whole->data.slice;
+    if (done.plane + 1U < desc->plane + transfer->planes)
+        aim(transfer, done.layer, done.mip, done.plane + 1U);
+    else if (done.mip + 1U < desc->mip + desc->mips)
+        aim(transfer, done.layer, done.mip + 1U, desc->plane);
+    else if (done.layer + 1 < desc->layer + desc->layers)
+        aim(transfer, done.layer + 1, desc->mip, desc->plane);
+    else
+        transfer->is_done = true;
+    seek_in_ktx2_data(transfer);
+}
+
 static void cut_texture(xh_transfer *transfer, xh_piece *piece)
 {
     const xh_piece *whole = &transfer->whole;
@@ -370,11 +458,12 @@ static void cut_texture(xh_transfer *transfer, xh_piece *piece)
         items_that_fit(whole->volume.slices - slice, whole->staged.slice, transfer->slice_unit, transfer->piece_size);
     const uint32_t rows =
         items_that_fit(whole->volume.rows - row, whole->staged.row * slices, transfer->row_unit, transfer->piece_size);
-    piece->box.origin[1] += row * transfer->block_side;
-    piece->box.origin[2] += slice;
-    piece->box.extent[1] =
-        (uint32_t)xh_min(rows * transfer->block_side, whole->box.extent[1] - row * transfer->block_side);
-    piece->box.extent[2] = slices;
+    const uint32_t y = row * transfer->format->block_height;
+    const uint32_t z = slice * transfer->format->block_depth;
+    piece->box.origin[1] += y;
+    piece->box.origin[2] += z;
+    piece->box.extent[1] = (uint32_t)xh_min((uint64_t)rows * transfer->format->block_height, whole->box.extent[1] - y);
+    piece->box.extent[2] = (uint32_t)xh_min((uint64_t)slices * transfer->format->block_depth, whole->box.extent[2] - z);
     piece->volume.rows = rows;
     piece->volume.slices = slices;
     piece->staged.slice = whole->staged.row * rows;
@@ -385,14 +474,8 @@ static void cut_texture(xh_transfer *transfer, xh_piece *piece)
     if (transfer->next_row != 0)
         return;
     transfer->next_slice = slice + slices < whole->volume.slices ? slice + slices : 0;
-    if (transfer->next_slice != 0)
-        return;
-    const xh_texture_transfer *desc = &transfer->desc;
-    const bool has_more_mips = whole->box.mip + 1U < desc->mip + desc->mips;
-    transfer->is_done = !has_more_mips && whole->box.layer + 1 == desc->layer + desc->layers;
-    transfer->whole.data_offset += whole->volume.slices * whole->data.slice;
-    if (!transfer->is_done)
-        aim(transfer, has_more_mips ? whole->box.mip + 1U : desc->mip, whole->box.layer + (has_more_mips ? 0 : 1));
+    if (transfer->next_slice == 0)
+        aim_at_next(transfer);
 }
 
 bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)

@@ -36,8 +36,10 @@ typedef struct xh_piece {
     xh_state after;
     bool is_readback;
     bool suits_copy_queue;
-    uint64_t offset; /* in a buffer */
-    xh_box box;      /* of a texture */
+    bool
+        needs_thirds; /* its blocks have 3, 6, 12 or 24 bytes, so its offset in staging memory is a multiple of 3 too */
+    uint64_t offset;  /* in a buffer */
+    xh_box box;       /* of a texture */
     xh_volume volume;
     xh_pitches staged;
     uint64_t size; /* in staging memory */
@@ -47,10 +49,10 @@ typedef struct xh_piece {
 
 /* A checked transfer, and how far it has been cut. */
 typedef struct xh_transfer {
-    xh_piece whole;           /* the buffer's range, or the region in the current mip and layer */
-    xh_texture_transfer desc; /* with `mips` and `layers` filled in */
-    uint32_t block_side;
-    uint32_t block_bytes;
+    xh_piece whole;           /* the buffer's range, or the region in the current plane, mip and layer */
+    xh_texture_transfer desc; /* with `mips`, `layers` and `plane` filled in */
+    const xh_format_info *format;
+    uint32_t planes;
     uint32_t row_alignment;
     uint32_t row_unit; /* pieces start at multiples of these */
     uint32_t slice_unit;

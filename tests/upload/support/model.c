@@ -11,13 +11,15 @@ typedef struct region {
 
 static uint32_t texels_of(const model *m, uint32_t mip, int axis)
 {
-    const uint32_t extents[] = {m->desc.width, m->desc.height, m->desc.depth};
+    const xh_plane_info *plane = &m->format->planes[m->plane];
+    const uint32_t extents[] = {m->desc.width / plane->width_divisor, m->desc.height / plane->height_divisor,
+                                m->desc.depth};
     return extents[axis] >> mip != 0 ? extents[axis] >> mip : 1;
 }
 
 static uint32_t side_of(const model *m, int axis)
 {
-    return axis < 2 ? xh_get_format_info(m->desc.format)->block_side : 1;
+    return axis == 0 ? m->format->block_width : axis == 1 ? m->format->block_height : m->format->block_depth;
 }
 
 static size_t blocks_of(const model *m, uint32_t mip, int axis)
@@ -27,7 +29,7 @@ static size_t blocks_of(const model *m, uint32_t mip, int axis)
 
 static size_t block_bytes_of(const model *m)
 {
-    return m->stencil ? 1 : xh_get_format_info(m->desc.format)->block_bytes;
+    return m->format->planes[m->plane].block_bytes;
 }
 
 static size_t mip_size(const model *m, uint32_t mip)
@@ -43,22 +45,26 @@ static size_t offset_of(const model *m, uint32_t layer, uint32_t mip)
     return offset;
 }
 
+static bool has_24_bit_depth(const model *m)
+{
+    return m->format != NULL && !m->stencil && (strstr(m->format->name, "D24") || strstr(m->format->name, "R24"));
+}
+
 /* A float depth must lie between 0 and 1, and the top byte of a 24-bit one is undefined. */
 static void make_legal(const model *m, uint8_t *bytes, size_t size)
 {
-    const xh_format format = m->desc.format;
-    for (size_t i = 3; i < size && !m->stencil; i += 4) {
-        if (format == XH_FORMAT_D32_FLOAT || format == XH_FORMAT_D32_FLOAT_S8_UINT)
-            bytes[i] = 0x3E;
-        else if (format == XH_FORMAT_D24_UNORM_S8_UINT)
-            bytes[i] = 0;
-    }
+    if (m->format == NULL || !m->format->has_depth || block_bytes_of(m) != 4)
+        return;
+    const uint8_t top = has_24_bit_depth(m) ? 0 : 0x3E;
+    for (size_t i = 3; i < size; i += 4)
+        bytes[i] = top;
 }
 
-static model make_model(xh_allocation *allocation, bool stencil, uint64_t seed)
+model model_of_plane(xh_allocation *texture, const xh_format_info *format, uint32_t plane, uint64_t seed)
 {
-    model m = {.allocation = allocation, .desc = xh_get_texture_desc(allocation), .stencil = stencil};
-    m.size = m.desc.width != 0 ? offset_of(&m, m.desc.layers, 0) : (size_t)xh_get_info(allocation).size;
+    model m = {.allocation = texture, .desc = xh_get_texture_desc(texture), .format = format, .plane = plane};
+    m.stencil = format != NULL && format->has_stencil && plane + 1 == format->plane_count;
+    m.size = format != NULL ? offset_of(&m, m.desc.layers, 0) : (size_t)xh_get_info(texture).size;
     m.bytes = random_bytes(seed, m.size);
     make_legal(&m, m.bytes, m.size);
     return m;
@@ -66,12 +72,12 @@ static model make_model(xh_allocation *allocation, bool stencil, uint64_t seed)
 
 model model_of(xh_allocation *allocation, uint64_t seed)
 {
-    return make_model(allocation, false, seed);
+    return model_of_plane(allocation, xh_get_format_info(xh_get_texture_desc(allocation).format), 0, seed);
 }
 
 model model_of_stencil(xh_allocation *texture, uint64_t seed)
 {
-    return make_model(texture, true, seed);
+    return model_of_plane(texture, xh_get_format_info(xh_get_texture_desc(texture).format), 1, seed);
 }
 
 void model_free(model *m)
@@ -84,14 +90,15 @@ xh_result model_upload(xh_uploader *uploader, const model *m, xh_state before, x
 {
     if (m->desc.width == 0)
         return xh_upload_buffer(uploader, m->allocation, &(xh_buffer_transfer){0, before, after}, m->bytes, m->size);
-    const xh_texture_transfer all = {.mips = XH_ALL_MIPS, .stencil = m->stencil, .before = before, .after = after};
+    const xh_texture_transfer all = {.mips = XH_ALL_MIPS, .plane = m->plane, .before = before, .after = after};
     return xh_upload_texture(uploader, m->allocation, &all, m->bytes, m->size);
 }
 
 static region random_region(const model *m, rng *random)
 {
     region r = {.transfer = {.mip = (uint32_t)rng_below(random, m->desc.mips),
-                             .layer = (uint32_t)rng_below(random, m->desc.layers)},
+                             .layer = (uint32_t)rng_below(random, m->desc.layers),
+                             .plane = m->plane},
                 .block_bytes = block_bytes_of(m)};
     xh_texture_transfer *transfer = &r.transfer;
     transfer->layers = 1 + (uint32_t)rng_below(random, m->desc.layers - transfer->layer);
@@ -174,7 +181,7 @@ void probe_check(probe *p)
 
 static void check_and_free(const model *m, uint8_t *actual)
 {
-    if (m->desc.format == XH_FORMAT_D24_UNORM_S8_UINT)
+    if (has_24_bit_depth(m))
         make_legal(m, actual, m->size);
     assert_same_bytes(actual, m->bytes, m->size);
     free(actual);
@@ -183,7 +190,7 @@ static void check_and_free(const model *m, uint8_t *actual)
 void model_check(xh_uploader *uploader, const model *m)
 {
     uint8_t *actual = checked_calloc(1, m->size);
-    const xh_texture_transfer all = {.mips = XH_ALL_MIPS, .stencil = m->stencil};
+    const xh_texture_transfer all = {.mips = XH_ALL_MIPS, .stencil = m->stencil, .plane = m->stencil ? 0 : m->plane};
     if (m->desc.width == 0)
         assert_ok(xh_read_back_buffer(uploader, m->allocation, NULL, actual, m->size));
     else

@@ -7,6 +7,8 @@
 typedef struct model {
     xh_allocation *allocation;
     xh_texture_desc desc; /* all zero for a buffer */
+    const xh_format_info *format;
+    uint32_t plane;
     bool stencil;
     uint8_t *bytes; /* tightly packed: layers, in each its mips */
     size_t size;
@@ -15,6 +17,7 @@ typedef struct model {
 /* These take over the allocation. The bytes are random, and values that the format can hold. */
 model model_of(xh_allocation *allocation, uint64_t seed);
 model model_of_stencil(xh_allocation *texture, uint64_t seed);
+model model_of_plane(xh_allocation *texture, const xh_format_info *format, uint32_t plane, uint64_t seed);
 void model_free(model *m);
 
 /* Queues the upload of all the bytes. */
