@@ -41,24 +41,31 @@ static void probe_device(fixture *r)
     any_device_ignores_commands = true;
 }
 
-/* vkd3d demands this extension by name, even of a driver that has it in its core version. */
-static bool d3d12_can_start(void)
+static bool vulkan_must_share;
+
+void fixture_need_vulkan_sharing(void)
+{
+    vulkan_must_share = true;
+}
+
+static bool driver_lists(const char *extension)
+{
+    vulkan_device *device = vulkan_open(NULL);
+    assert_non_null(device);
+    const bool listed = vulkan_has_extension(device, extension);
+    vulkan_close(device);
+    return listed;
+}
+
+static void skip_unless_driver_suits(xh_api api)
 {
 #ifdef _WIN32
-    return true;
+    if (api == XH_API_VULKAN && vulkan_must_share && on_windows_itself())
+        skip_unless(driver_lists("VK_KHR_external_memory_win32"), "the Vulkan driver shares no memory");
 #else
-    static enum {
-        UNKNOWN,
-        LISTED,
-        ABSENT
-    } extension;
-    if (extension == UNKNOWN) {
-        vulkan_device *device = vulkan_open(NULL);
-        assert_non_null(device);
-        extension = vulkan_has_extension(device, VK_KHR_SHADER_DRAW_PARAMETERS_EXTENSION_NAME) ? LISTED : ABSENT;
-        vulkan_close(device);
-    }
-    return extension == LISTED;
+    /* vkd3d demands this extension by name, even of a driver that has it in its core version. */
+    if (api == XH_API_D3D12)
+        skip_unless(driver_lists("VK_KHR_shader_draw_parameters"), "vkd3d needs VK_KHR_shader_draw_parameters");
 #endif
 }
 
@@ -137,7 +144,7 @@ static fixture *open_device(const fixture_options *options)
 {
     const fixture_backend *backend = backend_of(options->api);
     skip_unless(backend, "this build leaves the backend out");
-    skip_unless(options->api != XH_API_D3D12 || d3d12_can_start(), "vkd3d needs VK_KHR_shader_draw_parameters");
+    skip_unless_driver_suits(options->api);
     fixture *r = checked_calloc(1, sizeof *r);
     r->api = options->api;
     r->backend = backend;

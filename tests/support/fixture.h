@@ -112,6 +112,9 @@ void fixture_wait(fixture *r);
 /* Skips the test on a device that runs no commands. */
 #define fixture_need_gpu_results(r) skip_unless((r)->runs_commands, "the device runs no commands")
 
+/* From here on, skips each test that opens a Vulkan device which cannot share memory, as lavapipe on Windows. */
+void fixture_need_vulkan_sharing(void);
+
 /* Marks the start of a test's GPU work, which is its first fixture_submit or its first queue. */
 void fixture_expect_gpu_work(void);
 #define xh_vk_create_queue(...) (fixture_expect_gpu_work(), xh_vk_create_queue(__VA_ARGS__))

@@ -89,5 +89,6 @@ bool shares_through_vulkan(const fixture *r)
 int run_sharing_tests(fixture_test *tests, size_t count, int argc, char **argv)
 {
     stand_in_install();
+    fixture_need_vulkan_sharing();
     return fixture_run(tests, count, false, argc, argv);
 }
