@@ -52,6 +52,9 @@ typedef struct xh_move {
      * moves that you have not copied. */
     bool refuse;
     bool moved; /* set when the pass ends */
+    /* The old bytes, for a copy by the CPU, since an xh_map would cancel the move; xh_read works too. Null unless they
+     * are mapped, which on Vulkan all mappable memory is. */
+    const void *data;
 } xh_move;
 
 typedef struct xh_defrag_pass {

@@ -43,6 +43,11 @@ typedef struct xh_queue_settings {
     /* The longest that a call with no timeout of its own waits for this queue, as an upload does for staging memory,
      * before it gives XH_ERROR_TIMEOUT. Default: XH_WAIT_FOREVER */
     uint64_t timeout_ns;
+    /* In place of a lock: a promise that nothing else uses the native queue while a call of crossheap may, as with a
+     * transfer queue that is crossheap's alone. With neither, a call that you did not ask to submit uses a VkQueue only
+     * on the thread that created the xh_queue, and only until another thread has submitted through it. Elsewhere it
+     * leaves its work queued, or gives XH_ERROR_CONFLICT if it cannot. D3D12's queues need neither. */
+    bool exclusive;
 } xh_queue_settings;
 
 /* A point in a queue's work. A plain value that needs no freeing, good while its queue lives. All zero is complete. */
@@ -57,8 +62,9 @@ typedef struct xh_command_list {
     void *native;
 } xh_command_list;
 
-/* Waits for the queue's tickets, carries out its deferred frees and destroys it; the native queue stays yours. Destroy
- * its uploaders and frame rings first. Null is ignored. Never fails. No other thread may be using the queue. */
+/* Waits for the queue's tickets, carries out its deferred frees and destroys it; the native queue stays yours. An
+ * uploader, frame ring or run of defragmentation that names it keeps it until that ends too. Null is ignored. Never
+ * fails. No other thread may be using the queue. */
 XH_API void xh_destroy_queue(xh_queue *queue);
 
 /* Gives a ticket for all that has been submitted to the native queue so far, by you or by crossheap. Any thread. */
@@ -77,9 +83,17 @@ XH_API bool xh_poll_ticket(xh_ticket ticket);
  * queue. It transfers no ownership. Any thread. */
 XH_API xh_result xh_queue_wait(xh_queue *queue, xh_ticket ticket);
 
-/* Takes over an allocation, and frees it once the ticket is complete: in this call, or in a later one that waits, polls
- * or submits on the ticket's queue. After a failure it is still yours. A null allocation is ignored. Any thread. */
+/* Takes over an allocation, and frees it once the ticket and crossheap's own work on it are complete: in this call, or
+ * in a later one that waits, polls or submits on the ticket's queue. Until then transfers of it give XH_ERROR_FREED.
+ * After a failure it is still yours. A null allocation is ignored. Any thread. */
 XH_API xh_result xh_free_after(xh_ticket ticket, xh_allocation *allocation);
+
+/* Tells crossheap the state in which your submitted commands leave a texture. From then on it tracks the state, so
+ * transfers, xh_release and defragmentation need none named: call this again whenever your own commands leave it in
+ * another, as after generating mips. XH_STATE_AUTO ends the tracking. A move of the texture that is under way is
+ * cancelled. XH_ERROR_INVALID_ARGUMENT for a state that it cannot have; XH_ERROR_IN_USE while it has transfers that are
+ * not submitted, or is released. Any thread. */
+XH_API xh_result xh_set_texture_state(xh_allocation *texture, xh_state state);
 
 #ifdef __cplusplus
 }

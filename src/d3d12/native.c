@@ -3,6 +3,7 @@
 
 #include "common/allocation/create.h"
 #include "common/queue/queue.h"
+#include "common/queue/resource_state.h"
 #include "d3d12/heap_types.h"
 #include "d3d12/requirements.h"
 #include "d3d12/resource.h"

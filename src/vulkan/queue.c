@@ -239,6 +239,7 @@ xh_result xh_vk_create_queue(xh_allocator *allocator, const xh_vk_queue_desc *de
     xh_vk_queue *created = (xh_vk_queue *)common;
     created->device = owner->device;
     created->queue = desc->queue;
+    common->needs_lock = true;
     created->callbacks = owner->callbacks;
     result = load_functions(owner, created);
     if (result == XH_OK)

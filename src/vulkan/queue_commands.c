@@ -124,7 +124,7 @@ static void emit(const xh_commands *commands, barrier_batch *batch)
 static void add_barrier(barrier_batch *batch, const xh_barrier *barrier, uint32_t family)
 {
     const xh_allocation *allocation = barrier->resource.allocation;
-    scope source = scope_of(allocation, barrier->before);
+    scope source = scope_of(allocation, barrier->discard ? XH_STATE_COMMON : barrier->before);
     scope destination = scope_of(allocation, barrier->after);
     uint32_t from = VK_QUEUE_FAMILY_IGNORED;
     uint32_t to = VK_QUEUE_FAMILY_IGNORED;
@@ -144,7 +144,7 @@ static void add_barrier(barrier_batch *batch, const xh_barrier *barrier, uint32_
                                     .srcAccessMask = source.access,
                                     .dstStageMask = destination.stages,
                                     .dstAccessMask = destination.access,
-                                    .oldLayout = xh_vk_layout(barrier->before),
+                                    .oldLayout = xh_vk_layout(barrier->discard ? XH_STATE_UNDEFINED : barrier->before),
                                     .newLayout = xh_vk_layout(barrier->after),
                                     .srcQueueFamilyIndex = from,
                                     .dstQueueFamilyIndex = to,

@@ -169,11 +169,14 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(fixture *r)
     const xh_texture_transfer for_blits = {.after = XH_STATE_COPY_SOURCE};
     assert_ok(xh_upload_texture(uploader, c.members[0], &for_blits, texels, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));
+    fixture_fetch_handle(c.members[0]);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
     const xh_texture_transfer for_sampling = {.before = XH_STATE_COPY_SOURCE, .after = XH_STATE_READ};
     assert_ok(xh_upload_texture(uploader, c.members[0], &for_sampling, texels, 16 * KIB));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0); /* not yet submitted */
     assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0); /* still unannounced */
+    assert_ok(xh_set_texture_state(c.members[0], XH_STATE_READ));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 1);
     assert_ok(xh_read_back_texture(uploader, c.members[0], NULL, read, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));

@@ -39,7 +39,7 @@ static void clear_scene(const stage *s, scene *made)
 static void run_through_failures(stage *s, xh_queue *queue)
 {
     xh_defrag *defrag = NULL;
-    if (xh_begin_defrag(s->allocator, DEFRAG(.queue = queue), &defrag) != XH_OK) {
+    if (begin_run(s->allocator, DEFRAG(.queue = queue), &defrag) != XH_OK) {
         assert_null(defrag);
         return;
     }

@@ -2,10 +2,16 @@
 #include "support/stage.h"
 
 /* Eight buffers' worth of a block, of which only the last is left. */
-static crowd straggler(const stage *s, const xh_allocation_desc *desc)
+static crowd unmarked_straggler(const stage *s, const xh_allocation_desc *desc)
 {
     crowd c = crowd_of_buffers(s->allocator, 8, 64 * KIB, desc);
     thin_out(&c, 8);
+    return c;
+}
+
+static crowd straggler(const stage *s, const xh_allocation_desc *desc)
+{
+    const crowd c = unmarked_straggler(s, desc);
     mark_crowd(s, &c);
     return c;
 }
@@ -128,26 +134,30 @@ STAGE_TEST(a_handle_keeps_its_name_and_user_data, 0)
 
 STAGE_TEST(pinned_and_mapped_ones_move_only_if_allowed, 0)
 {
-    crowd c = straggler(s, DESC(.pinned = true));
+    keeps_defaults = true;
+    crowd c = unmarked_straggler(s, DESC(.pinned = true));
     assert_int_equal(count_moves(s, (xh_defrag_desc){.move_addressed = true}), 0);
     assert_int_equal(count_moves(s, (xh_defrag_desc){.move_pinned = true}), 1);
     free_crowd(&c);
     for (int is_counted = 0; is_counted < 2; is_counted++) {
         xh_trim(s->allocator);
-        c = straggler(s, DESC(.access = XH_ACCESS_WRITE, .mapped = !is_counted));
+        c = unmarked_straggler(s, DESC(.access = XH_ACCESS_WRITE, .mapped = !is_counted));
         if (is_counted)
             assert_ok(xh_map(c.members[0], &(void *){NULL}));
         assert_int_equal(count_moves(s, (xh_defrag_desc){.move_pinned = true}), 0);
+        mark_crowd(s, &c);
         assert_int_equal(count_moves(s, (xh_defrag_desc){.move_addressed = true}), 1);
         assert_non_null(xh_get_info(c.members[0]).mapped);
         check_marks(s, &c);
         free_crowd(&c);
     }
+    keeps_defaults = false;
 }
 
 STAGE_TEST(a_move_is_given_up_for_a_late_pin_or_map, 0)
 {
-    crowd c = straggler(s, DESC(.access = XH_ACCESS_WRITE));
+    keeps_defaults = true;
+    crowd c = unmarked_straggler(s, DESC(.access = XH_ACCESS_WRITE));
     const uint64_t offset = xh_get_info(c.members[0]).offset;
     for (int maps = 0; maps < 2; maps++) {
         xh_defrag_pass pass;
@@ -161,6 +171,7 @@ STAGE_TEST(a_move_is_given_up_for_a_late_pin_or_map, 0)
         xh_set_pinned(c.members[0], false);
     }
     free_crowd(&c);
+    keeps_defaults = false;
 }
 
 STAGE_TEST(aliased_memory_stays_and_the_library_leaves_bare_memory, 0)

@@ -46,6 +46,7 @@ static void nothing_moves_out_of_eviction_or_into_it(void **state)
 static void an_address_holds_a_buffer_in_place(void **state)
 {
     (void)state;
+    keeps_defaults = true;
     stage *s = open_stage();
     crowd c = crowd_of_buffers(s->allocator, 8, 64 * KIB, DESC(.placement = XH_PLACEMENT_SLICE));
     thin_out(&c, 8);
@@ -55,6 +56,7 @@ static void an_address_holds_a_buffer_in_place(void **state)
     assert_int_equal(xh_gpu_address(c.members[0]), address - 7 * (64 * KIB));
     free_crowd(&c);
     stage_close(s);
+    keeps_defaults = false;
 }
 
 static void move_target(stage *s, DXGI_FORMAT format, UINT samples, xh_state state)

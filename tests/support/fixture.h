@@ -106,6 +106,10 @@ VkCommandBuffer fixture_begin_vulkan(fixture *r);
 ID3D12GraphicsCommandList *fixture_begin_d3d12(fixture *r);
 void fixture_submit(fixture *r);
 
+/* Fetches the native handle of a buffer or texture, as an engine does to make a view. Any device, also a simulated one.
+ */
+void fixture_fetch_handle(const xh_allocation *allocation);
+
 /* Waits for all that the device's main queue was given. */
 void fixture_wait(fixture *r);
 

@@ -217,3 +217,15 @@ void fixture_check_native(fixture *r, const fixture_resource *resource, uint64_t
 {
     visit(r, resource, NULL, seed, false);
 }
+
+void fixture_fetch_handle(const xh_allocation *allocation)
+{
+    bool has_one = false;
+#if XH_VULKAN
+    has_one = xh_vk_image(allocation) != VK_NULL_HANDLE || xh_vk_buffer(allocation) != VK_NULL_HANDLE;
+#endif
+#if XH_D3D12
+    has_one = has_one || xh_d3d12_resource(allocation) != NULL;
+#endif
+    assert_true(has_one);
+}

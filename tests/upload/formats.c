@@ -180,7 +180,8 @@ static void a_castable_texture_can_be_viewed_as_srgb(fixture *r)
     assert_int_equal(m.desc.format, XH_FORMAT_RGBA8_UNORM);
     assert_int_equal(m.desc.usage, XH_TEXTURE_SAMPLED | XH_TEXTURE_CASTABLE);
     view_as_srgb(r, m.allocation);
-    assert_ok(xh_upload_texture(d.uploader, m.allocation, NULL, m.bytes, m.size));
+    assert_ok(xh_set_texture_state(m.allocation, XH_STATE_UNDEFINED));
+    assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     model_check(d.uploader, &m);
     model_free(&m);
     dock_close(&d);

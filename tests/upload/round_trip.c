@@ -122,6 +122,8 @@ static void split_on(fixture *r, dock_options options)
         assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
         assert_ok(xh_submit_uploads(d.uploader, NULL));
         model_check_on_fixture(r, &m);
+        if (i < COUNT_OF(large))
+            assert_ok(xh_set_texture_state(m.allocation, XH_STATE_READ));
         model_check(d.uploader, &m);
         model_free(&m);
         assert_in_range(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_bytes, 1, MIB);

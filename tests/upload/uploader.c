@@ -22,6 +22,7 @@ static void a_texture_is_left_in_the_state_asked_for(fixture *r)
     dock d = dock_open(r, (dock_options){0});
     model m = picture(r, 40, XH_TEXTURE_SAMPLED | XH_TEXTURE_STORAGE | XH_TEXTURE_RENDER_TARGET, 1);
     rng random = {1};
+    assert_ok(xh_set_texture_state(m.allocation, XH_STATE_UNDEFINED));
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, states[i]));
         assert_ok(xh_submit_uploads(d.uploader, NULL));
@@ -82,16 +83,17 @@ static void a_texture_in_use_is_back_in_its_state_after_each_batch(fixture *r)
     dock_close(&d);
 }
 
-static void a_mappable_buffer_is_written_in_place(fixture *r)
+static void a_new_mappable_buffer_is_written_in_place(fixture *r)
 {
     dock d = dock_open(r, (dock_options){0});
     model m = model_of(fixture_buffer(r, 1000, XH_BUFFER_VERTEX, &(xh_allocation_desc){.access = XH_ACCESS_WRITE}), 5);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+    assert_int_equal(live_allocations(r), 1);
     xh_staging staging;
     assert_ok(xh_stage_buffer(d.uploader, m.allocation, &(xh_buffer_transfer){.offset = 10}, 5, &staging));
     memcpy(staging.data, memcpy(m.bytes + 10, "here", 5), 5);
     assert_ok(xh_commit_staging(&staging));
-    assert_int_equal(live_allocations(r), 1);
+    finish_uploads(d.uploader);
     uint8_t actual[1000];
     fixture_read_buffer(r, m.allocation, 0, actual, sizeof(actual));
     assert_same_bytes(actual, m.bytes, sizeof(actual));
@@ -144,7 +146,7 @@ static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(fixture *r
     xh_cancel_staging(&first);
     assert_ok(xh_stage_buffer(d.uploader, buffer, NULL, 1, &second));
     dock_close(&d);
-    assert_contains(r->log, "not submitted");
+    assert_contains(r->log, "not committed");
     xh_free(buffer);
 }
 
@@ -294,7 +296,7 @@ FIXTURE_MAIN(FIXTURE_TEST(a_texture_is_left_in_the_state_asked_for),
              FIXTURE_TEST(a_partial_upload_keeps_what_the_caller_wrote),
              FIXTURE_TEST(mips_sent_one_by_one_are_all_kept),
              FIXTURE_TEST(a_texture_in_use_is_back_in_its_state_after_each_batch),
-             FIXTURE_TEST(a_mappable_buffer_is_written_in_place),
+             FIXTURE_TEST(a_new_mappable_buffer_is_written_in_place),
              FIXTURE_TEST(an_open_staging_outlasts_turns_of_the_ring),
              FIXTURE_TEST(stagings_that_fill_the_ring_give_an_error_and_no_deadlock),
              FIXTURE_TEST(transfers_can_go_in_the_callers_own_list),

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "common/allocation/pending.h"
 #include "common/device/ranking.h"
 #include "common/pool/lanes.h"
 #include "common/util/error.h"
@@ -35,6 +36,10 @@ xh_result xh_new_allocator(const xh_backend *backend, const xh_allocator_setting
     created->settings.host = host;
     const xh_debug_desc *debug = &settings->debug;
     created->is_debugging = debug->guard_bytes != 0 || debug->fill || debug->dedicated || debug->track_frees;
+    if (!xh_create_pending_table(created)) {
+        xh_host_free(&host, created);
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    }
     xh_mutex_init(&created->paging_mutex);
     *allocator = created;
     return XH_OK;
@@ -84,6 +89,7 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
     if (allocator == NULL)
         return 0;
     xh_store_pointer(&allocator->newest_tally, NULL); /* a callback may still ask for counts */
+    xh_destroy_pending_table(allocator);
     uint64_t leaks = 0;
     while (allocator->first_pool != NULL) {
         xh_pool *pool = allocator->first_pool;

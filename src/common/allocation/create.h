@@ -69,7 +69,7 @@ static XH_ALWAYS_INLINE xh_result xh_move_in(const xh_allocator *allocator, cons
     if (XH_UNLIKELY(desc->name != NULL || desc->mapped || allocator->is_debugging) && result == XH_OK)
         result = xh_furnish(allocation, desc, request->supply != NULL);
     if (XH_LIKELY(result == XH_OK))
-        xh_go_live(allocation, desc, traits);
+        xh_go_live(allocation, desc);
     else
         xh_undo_create(allocation, is_fresh);
     return result;

@@ -1,4 +1,5 @@
 /* The user's own pools, and reserving room in any pool. */
+#include "common/allocation/pending.h"
 #include "common/allocation/quick.h"
 #include "crossheap/budget.h"
 
@@ -190,23 +191,15 @@ xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_p
 
 xh_result xh_destroy_pool(xh_pool *pool)
 {
-    if (pool == NULL)
-        return XH_OK;
-    xh_counts counts = {0};
-    xh_count_allocations(pool, &counts);
-    if (counts.allocation_count != 0)
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", counts.allocation_count,
-                       pool->name);
-    if (!xh_unlist_pool(pool))
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", pool->name);
-    xh_delete_pool(pool);
-    return XH_OK;
+    return pool != NULL ? xh_destroy_pool_when_idle(pool) : XH_OK;
 }
 
 void xh_reset_pool(xh_pool *pool)
 {
-    if (pool != NULL)
-        xh_free_all(pool, NULL);
+    if (pool == NULL)
+        return;
+    xh_disown_deferred_frees(pool);
+    xh_free_all(pool, NULL);
 }
 
 xh_pool_info xh_get_pool_info(xh_pool *pool)

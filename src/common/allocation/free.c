@@ -1,6 +1,7 @@
 /* The end of an allocation. Nothing here allocates or fails. */
 #include "common/allocation/debug.h"
 #include "common/allocation/extra.h"
+#include "common/allocation/pending.h"
 #include "common/pool/lanes.h"
 
 static XH_ALWAYS_INLINE bool owns_resource(const xh_allocation *allocation)
@@ -122,8 +123,8 @@ void xh_free(xh_allocation *allocation)
         return;
     /* The exchange would hold back the loads from the record's other cache line. */
     XH_PREFETCH(allocation);
-    const uint32_t status = xh_exchange_u32(&allocation->status, 0);
-    const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_MOVING | XH_STATUS_EVICTED;
+    const uint32_t status = xh_begin_free(allocation);
+    const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_EVICTED;
     /* Aliases and their hosts have extra data, and a pool that is being debugged caches nothing. */
     if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && xh_extra_of(allocation) == NULL)) {
         xh_pool *pool = xh_block_of(allocation)->pool;
@@ -135,8 +136,6 @@ void xh_free(xh_allocation *allocation)
             return;
         }
     }
-    if ((status & XH_STATUS_LIVE) == 0)
-        (void)xh_reject_handle(allocation, "free");
-    else if ((status & XH_STATUS_MOVING) == 0)
+    if (status != 0)
         xh_finish_free(allocation, status);
 }

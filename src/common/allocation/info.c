@@ -1,5 +1,6 @@
 /* What a live allocation tells, and the little of it that can change. */
 #include "common/allocation/mapping.h"
+#include "common/allocation/pending.h"
 #include "common/util/error.h"
 
 bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
@@ -88,19 +89,24 @@ void xh_set_user_data(xh_allocation *allocation, void *user_data)
 
 void xh_set_pinned(xh_allocation *allocation, bool pinned)
 {
-    if (xh_check_handle(allocation, "pin") == XH_OK)
-        xh_change_status(allocation, pinned ? XH_STATUS_PINNED : 0U, pinned ? 0U : XH_STATUS_PINNED);
+    if (xh_check_handle(allocation, "pin") != XH_OK)
+        return;
+    xh_change_status(allocation, pinned ? XH_STATUS_PINNED : 0U, pinned ? 0U : XH_STATUS_PINNED);
+    xh_wait_for_move(allocation);
 }
 
 uint64_t xh_gpu_address(xh_allocation *allocation)
 {
     if (xh_check_handle(allocation, "address") != XH_OK || allocation->kind != XH_KIND_BUFFER)
         return 0;
+    xh_change_status(allocation, XH_STATUS_ADDRESS_HELD, 0);
+    xh_wait_for_move(allocation);
     xh_allocator *allocator = xh_allocator_of(allocation);
     const xh_buffer_usage usage = allocation->shape.buffer.usage;
-    if (!allocator->device.addresses_every_buffer && (usage & XH_BUFFER_ADDRESS) == 0)
+    if (!allocator->device.addresses_every_buffer && (usage & XH_BUFFER_ADDRESS) == 0) {
+        xh_change_status(allocation, 0, XH_STATUS_ADDRESS_HELD);
         return 0;
-    xh_change_status(allocation, XH_STATUS_ADDRESS_HELD, 0);
+    }
     if ((allocation->traits & XH_TRAIT_SLICE) != 0)
         return xh_block_of(allocation)->buffer_address + allocation->range.offset;
     return allocator->backend->gpu_address(allocator, allocation->resource, usage);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "common/allocation/pending.h"
 #include "common/util/error.h"
 #include "crossheap/mapping.h"
 
@@ -63,23 +64,37 @@ static XH_ALWAYS_INLINE xh_result check_range(const xh_allocation *allocation, u
                    action, size, offset, allocation->size, xh_name_of(allocation));
 }
 
+/* No queue orders the CPU, so it comes after crossheap's own transfers only by waiting for them. */
+static XH_ALWAYS_INLINE xh_result reach_after_pending_work(xh_allocation *allocation, uint32_t status, uint8_t **data)
+{
+    const xh_result result = XH_UNLIKELY(xh_may_have_pending(allocation, status))
+                                 ? xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL)
+                                 : XH_OK;
+    return result == XH_OK ? xh_reach(allocation, data) : result;
+}
+
 xh_result xh_map(xh_allocation *allocation, void **data)
 {
     if (data == NULL)
         return XH_FAIL_NULL("data");
     *data = NULL;
-    uint8_t *start = NULL;
-    xh_result result = check_mappable(allocation, "map");
-    if (result == XH_OK)
-        result = xh_reach(allocation, &start);
+    xh_result result = xh_check_handle(allocation, "map");
     if (result != XH_OK)
         return result;
-    if (XH_UNLIKELY(xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP) / XH_STATUS_ONE_MAP >= MAX_MAP_COUNT)) {
-        xh_add_u32(&allocation->status, 0U - XH_STATUS_ONE_MAP);
-        return XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 250,000 times over", xh_name_of(allocation));
-    }
-    *data = start;
-    return XH_OK;
+    /* The access lasts until xh_unmap. */
+    const uint32_t status = xh_begin_access(allocation, true);
+    uint8_t *start = NULL;
+    result =
+        status / XH_STATUS_ONE_MAP < MAX_MAP_COUNT
+            ? check_mappable(allocation, "map")
+            : XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 250,000 times over", xh_name_of(allocation));
+    if (result == XH_OK)
+        result = reach_after_pending_work(allocation, status, &start);
+    if (result == XH_OK)
+        *data = start;
+    else
+        xh_end_access(allocation, false);
+    return result;
 }
 
 xh_result xh_unmap(xh_allocation *allocation)
@@ -189,33 +204,36 @@ xh_result xh_invalidate_ranges(const xh_mapped_range *ranges, size_t count)
     return flush_many(ranges, count, true);
 }
 
-static XH_ALWAYS_INLINE xh_result begin_copy(xh_allocation *allocation, uint64_t offset, const void *data, size_t size,
-                                             const char *action, uint8_t **start)
+/* Copies from `source` if it is a write, and else to `destination`. */
+static XH_ALWAYS_INLINE xh_result copy(xh_allocation *allocation, uint64_t offset, void *destination,
+                                       const void *source, size_t size, bool is_write)
 {
-    const xh_result result = check_range(allocation, offset, size, action);
-    if (result != XH_OK || size == 0)
+    const char *action = is_write ? "write" : "read";
+    xh_result result = xh_check_handle(allocation, action);
+    if (result != XH_OK)
         return result;
-    return data != NULL ? xh_reach(allocation, start) : XH_FAIL_NULL("data");
+    const uint32_t status = xh_begin_access(allocation, is_write);
+    uint8_t *start = NULL;
+    result = check_range(allocation, offset, size, action);
+    if (result == XH_OK && size != 0)
+        result = destination != NULL || source != NULL ? reach_after_pending_work(allocation, status, &start)
+                                                       : XH_FAIL_NULL("data");
+    if (start != NULL && is_write)
+        memcpy(start + offset, source, size);
+    if (start != NULL)
+        result = xh_flush_unchecked(allocation, offset, size, !is_write);
+    if (start != NULL && !is_write && result == XH_OK)
+        memcpy(destination, start + offset, size);
+    xh_end_access(allocation, is_write);
+    return result;
 }
 
 xh_result xh_write(xh_allocation *allocation, uint64_t offset, const void *data, size_t size)
 {
-    uint8_t *start = NULL;
-    const xh_result result = begin_copy(allocation, offset, data, size, "write", &start);
-    if (result != XH_OK || size == 0)
-        return result;
-    memcpy(start + offset, data, size);
-    return xh_flush_unchecked(allocation, offset, size, false);
+    return copy(allocation, offset, NULL, data, size, true);
 }
 
 xh_result xh_read(xh_allocation *allocation, uint64_t offset, void *data, size_t size)
 {
-    uint8_t *start = NULL;
-    xh_result result = begin_copy(allocation, offset, data, size, "read", &start);
-    if (result != XH_OK || size == 0)
-        return result;
-    result = xh_flush_unchecked(allocation, offset, size, true);
-    if (result == XH_OK)
-        memcpy(data, start + offset, size);
-    return result;
+    return copy(allocation, offset, data, NULL, size, false);
 }

@@ -13,11 +13,10 @@ static XH_ALWAYS_INLINE uint32_t xh_traits_for(const xh_allocation_desc *desc, b
 }
 
 /* The last step of either way: from here on, other threads may look at the record. */
-static XH_ALWAYS_INLINE void xh_go_live(xh_allocation *allocation, const xh_allocation_desc *desc, uint32_t traits)
+static XH_ALWAYS_INLINE void xh_go_live(xh_allocation *allocation, const xh_allocation_desc *desc)
 {
     allocation->user_data = desc->user_data;
-    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U) |
-                                          ((traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ? XH_STATUS_ADDRESS_HELD : 0U));
+    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U));
 }
 
 /* Whether a description is valid, and leaves the choice of memory as the allocator's tables have it. */
@@ -124,7 +123,7 @@ static XH_ALWAYS_INLINE xh_allocation *xh_finish_quickly(xh_allocation *allocati
     allocation->traits = (uint16_t)(traits | (kind == XH_KIND_BUFFER ? XH_TRAIT_SLICE : 0U));
     allocation->kind = kind & 3U;
     allocation->contents = contents & 3U;
-    xh_go_live(allocation, desc, traits);
+    xh_go_live(allocation, desc);
     return allocation;
 }
 

@@ -1,6 +1,7 @@
 /* Priority and residency. Both belong to whole memory objects. */
 #include "common/allocation/describe.h"
 #include "common/allocation/extra.h"
+#include "common/allocation/pending.h"
 #include "common/pool/pool.h"
 #include "crossheap/budget.h"
 
@@ -99,9 +100,13 @@ xh_result xh_evict(xh_allocation *allocation)
     /* Defragmentation claims nothing that is fixed, which holds it off until the allocation is marked as evicted. */
     const uint32_t status = xh_change_status(allocation, XH_STATUS_FIXED, 0);
     const uint32_t borrowed = XH_STATUS_FIXED & ~status;
-    if ((status & XH_STATUS_MOVING) != 0) {
+    result =
+        (status & XH_STATUS_MOVING) == 0
+            ? xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL)
+            : XH_FAIL(XH_ERROR_IN_USE, "allocation \"%s\" is being moved by defragmentation", xh_name_of(allocation));
+    if (result != XH_OK) {
         xh_change_status(allocation, 0, borrowed);
-        return XH_FAIL(XH_ERROR_IN_USE, "allocation \"%s\" is being moved by defragmentation", xh_name_of(allocation));
+        return result;
     }
     /* Cached ranges would count as residents. */
     if (!block->is_dedicated)

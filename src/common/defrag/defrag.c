@@ -18,8 +18,8 @@ static xh_result check_desc(const xh_allocator *allocator, const xh_defrag_desc 
 static uint32_t barring_status(const xh_defrag_desc *desc)
 {
     const uint32_t any_map = ~((uint32_t)XH_STATUS_ONE_MAP - 1);
-    return XH_STATUS_FIXED | XH_STATUS_ALIASED | XH_STATUS_EVICTED | XH_STATUS_COPYING | XH_STATUS_SPOILED |
-           (desc->move_pinned ? 0U : XH_STATUS_PINNED) | (desc->move_addressed ? 0U : XH_STATUS_ADDRESS_HELD | any_map);
+    return XH_STATUS_FIXED | XH_STATUS_ALIASED | XH_STATUS_EVICTED | (desc->move_pinned ? 0U : XH_STATUS_PINNED) |
+           (desc->move_addressed ? 0U : any_map);
 }
 
 static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
@@ -82,6 +82,7 @@ xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, x
     run->allocator = allocator;
     run->host = &allocator->settings.host;
     run->desc = resolved;
+    xh_retain_queue(resolved.queue);
     run->barring_status = barring_status(&resolved);
     result = resolved.pool != NULL ? enlist_pool(run, resolved.pool) : enlist_all_pools(run);
     if (result == XH_OK)
@@ -154,6 +155,7 @@ xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass)
     if (result != XH_OK)
         return result;
     release_pass(defrag);
+    xh_poll_pending(defrag->allocator);
     bool is_finished = false;
     result = plan_pass(defrag, &is_finished);
     if (result != XH_OK) {
@@ -189,8 +191,10 @@ xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket)
         xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
         xh_move *move = XH_ITEM(&defrag->moves, xh_move, i);
         move->refuse |= caller_copies && claim->twin->kind != claim->allocation->kind;
-        claim->is_wanted = !move->refuse && xh_is_move_sound(defrag, claim);
+        claim->is_wanted = !move->refuse && xh_is_move_sound(defrag, claim, move);
     }
+    if (caller_copies)
+        xh_commit_moves(defrag);
     const xh_result result = caller_copies ? XH_OK : xh_copy_moves(defrag);
     if (result == XH_OK) {
         remember_refusals(defrag);
@@ -236,6 +240,7 @@ xh_defrag_totals xh_end_defrag(xh_defrag *defrag)
         dismiss_first_pool(defrag);
     const xh_defrag_totals totals = defrag->totals;
     const xh_host_allocator *host = defrag->host;
+    xh_release_queue(defrag->desc.queue);
     xh_host_free(host, defrag->refused.slots);
     xh_host_free(host, defrag->moves.items);
     xh_host_free(host, defrag->claims.items);

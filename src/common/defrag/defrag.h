@@ -47,7 +47,8 @@ struct xh_defrag_pool {
 typedef struct xh_defrag_claim {
     xh_defrag_pool *work;
     xh_allocation *allocation;
-    xh_allocation *twin; /* the destination; once they have changed places, it has the old range and resource */
+    xh_allocation *twin;  /* the destination; once they have changed places, it has the old range and resource */
+    xh_state known_state; /* of a texture, when it was claimed */
     bool is_wanted;
     bool is_copied_by_cpu;
 } xh_defrag_claim;
@@ -86,9 +87,12 @@ xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_
                                     xh_range *before, uint64_t offset);
 
 /* Whether nothing has happened since the claim that a move would undo. */
-bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim);
+bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move);
 
-/* Ends the pass: swaps the wanted moves that are still sound, and tells the caller. */
+/* The point of no return: gives up the wanted moves that are no longer sound, and holds other threads off the rest. */
+void xh_commit_moves(xh_defrag *defrag);
+
+/* Ends the pass: swaps the committed moves, and tells the caller. */
 void xh_swap_moves(xh_defrag *defrag);
 
 /* Destroys what the twins hold and lets go of the allocations. The GPU must have finished with both. */

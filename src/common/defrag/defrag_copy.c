@@ -3,7 +3,9 @@
 
 #include "common/allocation/mapping.h"
 #include "common/defrag/defrag.h"
+#include "common/queue/hold.h"
 #include "common/queue/queue.h"
+#include "common/queue/resource_state.h"
 #include "common/util/error.h"
 
 typedef struct copier {
@@ -152,11 +154,21 @@ static xh_result submit_copies(copier *c)
             return result;
     }
     c->barriers = xh_host_allocate_array(defrag->host, c->count, 2 * sizeof *c->barriers);
-    xh_result result = c->barriers != NULL ? xh_begin_commands(c->queue, &c->commands) : XH_ERROR_OUT_OF_HOST_MEMORY;
+    xh_result result = c->barriers != NULL ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+    xh_callback_list holds = {0};
+    for (uint32_t i = 0; i < c->count && result == XH_OK; i++) {
+        if (c->claims[i].is_wanted)
+            result = xh_hold(c->queue, c->claims[i].allocation, XH_PENDING_MOVE_COPY, NULL, &holds);
+    }
+    if (result == XH_OK)
+        result = xh_begin_commands(c->queue, &c->commands);
     if (result == XH_OK) {
+        /* Only now, as all that came before can call the user's code, and that crossheap. */
+        xh_commit_moves(defrag);
         record_copies(c);
         result = xh_submit_commands(c->queue, c->commands, NULL, &defrag->ticket);
     }
+    xh_end_holds(defrag->ticket, &holds);
     xh_host_free(defrag->host, c->barriers);
     return result;
 }

@@ -1,8 +1,10 @@
 /* One move, from its claim to its release. */
 #include "common/allocation/debug.h"
 #include "common/allocation/extra.h"
+#include "common/allocation/mapping.h"
 #include "common/defrag/defrag.h"
 #include "common/queue/queue.h"
+#include "common/queue/resource_state.h"
 #include "common/util/error.h"
 
 static xh_pool *pool_of(const xh_defrag_claim *claim)
@@ -12,10 +14,29 @@ static xh_pool *pool_of(const xh_defrag_claim *claim)
 
 /* Claiming. */
 
+static const xh_executor *executor_of(const xh_defrag *defrag)
+{
+    return defrag->desc.queue != NULL ? &defrag->desc.queue->executor : NULL;
+}
+
+/* Whether the caller may hold a pointer or a GPU address that would go stale. An address can be had natively from any
+ * D3D12 buffer, and from a Vulkan one that has the usage. */
+static bool may_be_addressed(const xh_defrag *defrag, const xh_allocation *allocation, uint32_t status)
+{
+    if (defrag->desc.move_addressed)
+        return false;
+    const uint32_t telling =
+        XH_STATUS_ADDRESS_HELD | (defrag->allocator->device.addresses_every_buffer ? XH_STATUS_HANDLE_SEEN : 0U);
+    return (allocation->traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ||
+           (allocation->kind == XH_KIND_BUFFER &&
+            ((allocation->shape.buffer.usage & XH_BUFFER_ADDRESS) != 0 || (status & telling) != 0));
+}
+
 bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint32_t status)
 {
     /* The rest of a record that is not live may be being written. */
-    if ((status & (defrag->barring_status | XH_STATUS_LIVE | XH_STATUS_MOVING)) != XH_STATUS_LIVE)
+    if ((status & (defrag->barring_status | XH_STATUS_LIVE | XH_STATUS_MOVING)) != XH_STATUS_LIVE ||
+        may_be_addressed(defrag, allocation, status) || !xh_is_ordered_on(allocation, status, executor_of(defrag)))
         return false;
     const bool can_be_remade = allocation->kind != XH_KIND_MEMORY && (allocation->traits & XH_TRAIT_IRREGULAR) == 0;
     return (can_be_remade || defrag->desc.queue == NULL) && (allocation->traits & XH_TRAIT_ALIAS) == 0 &&
@@ -23,13 +44,9 @@ bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint3
            (defrag->refused.count == 0 || xh_find_in_table(&defrag->refused, (uintptr_t)allocation) == NULL);
 }
 
-/* The caller's own commands take a texture through states that crossheap never hears of. Only one that has come to rest
- * for sampling, and has no other use, is taken to stay there. */
 static xh_state known_state(const xh_allocation *allocation)
 {
-    const bool is_only_sampled =
-        allocation->kind == XH_KIND_TEXTURE && allocation->shape.texture.usage == XH_TEXTURE_SAMPLED;
-    return is_only_sampled && xh_noted_state(allocation) == XH_STATE_READ ? XH_STATE_READ : XH_STATE_AUTO;
+    return allocation->kind == XH_KIND_TEXTURE ? xh_known_state(allocation) : XH_STATE_AUTO;
 }
 
 static void start_twin(xh_allocation *twin, const xh_allocation *allocation)
@@ -48,13 +65,13 @@ static void start_twin(xh_allocation *twin, const xh_allocation *allocation)
         twin->buffer.shape = allocation->buffer.shape;
         xh_store_pointer(&twin->buffer.mapped, NULL);
     }
-    xh_store_u32(&twin->status, XH_STATUS_LIVE | XH_STATUS_MOVING);
+    xh_mark_destination(twin);
 }
 
 xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
                                     xh_range *before, uint64_t offset)
 {
-    if (xh_compare_exchange_u32(&allocation->status, status, status | XH_STATUS_MOVING) != status)
+    if (!xh_list_move(allocation, status, executor_of(defrag)))
         return NULL;
     xh_pool *pool = work->pool;
     xh_allocation *twin =
@@ -62,23 +79,51 @@ xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_
     start_twin(twin, allocation);
     xh_tally_add(&pool->tally, 1, twin->size);
     *XH_PUSH(&defrag->claims, xh_defrag_claim) =
-        (xh_defrag_claim){.work = work, .allocation = allocation, .twin = twin};
-    *XH_PUSH(&defrag->moves, xh_move) = (xh_move){.allocation = allocation,
-                                                  .destination = twin,
-                                                  .size = allocation->size,
-                                                  .user_data = allocation->user_data,
-                                                  .state = known_state(allocation),
-                                                  .refuse = defrag->desc.queue == NULL};
+        (xh_defrag_claim){.work = work, .allocation = allocation, .twin = twin, .known_state = known_state(allocation)};
+    *XH_PUSH(&defrag->moves, xh_move) =
+        (xh_move){.allocation = allocation,
+                  .destination = twin,
+                  .size = allocation->size,
+                  .user_data = allocation->user_data,
+                  .state = known_state(allocation),
+                  .refuse = defrag->desc.queue == NULL,
+                  .data = (allocation->traits & XH_TRAIT_MAPPABLE) != 0 ? xh_mapped_data(allocation) : NULL};
     defrag->pass_bytes += allocation->size;
     return twin;
 }
 
 /* Swapping. */
 
-bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim)
+/* The status bits that give up a listed move. A caller who copies has to fetch the native handle, and knows of the
+ * move. Otherwise whoever fetched it since may have taken an address, or changed the state that the move assumes. */
+static uint32_t barring_status_of(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
 {
-    const uint32_t status = xh_load_u32(&claim->allocation->status);
-    return (status & (defrag->barring_status | XH_STATUS_LIVE)) == XH_STATUS_LIVE && xh_is_live(claim->twin);
+    const xh_allocation *allocation = claim->allocation;
+    bool minds_handle = false;
+    uint32_t barring = defrag->barring_status;
+    if (allocation->kind == XH_KIND_TEXTURE) {
+        minds_handle = claim->known_state != XH_STATE_AUTO && move->state == claim->known_state &&
+                       (xh_load_u32(&allocation->status) & XH_STATUS_STATE_TOLD) == 0;
+    } else if (!defrag->desc.move_addressed) {
+        minds_handle = defrag->allocator->device.addresses_every_buffer;
+        barring |= XH_STATUS_ADDRESS_HELD;
+    }
+    return barring | (minds_handle && defrag->desc.queue != NULL ? XH_STATUS_HANDLE_SEEN : 0U);
+}
+
+bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
+{
+    return xh_can_commit_move(claim->allocation, barring_status_of(defrag, claim, move)) && xh_is_live(claim->twin);
+}
+
+void xh_commit_moves(xh_defrag *defrag)
+{
+    for (uint32_t i = 0; i < defrag->claims.count; i++) {
+        xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
+        const uint32_t barring = barring_status_of(defrag, claim, XH_ITEM(&defrag->moves, xh_move, i));
+        claim->is_wanted = claim->is_wanted && xh_commit_move(claim->allocation, barring);
+        claim->is_copied_by_cpu = claim->is_copied_by_cpu && claim->is_wanted;
+    }
 }
 
 /* The twin leaves the counts and the dumps here, though its range stays taken until it is released. */
@@ -106,9 +151,10 @@ static void swap_locked(xh_allocation *allocation, xh_allocation *twin)
 static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_move *move)
 {
     xh_allocation *allocation = claim->allocation;
-    move->moved = claim->is_wanted && xh_is_move_sound(defrag, claim);
+    move->moved = claim->is_wanted && xh_is_live(allocation);
     move->allocation = xh_is_live(allocation) ? allocation : NULL;
     move->destination = NULL;
+    move->data = NULL;
     if (move->moved) {
         swap_locked(allocation, claim->twin);
         claim->work->unmade_moves--;
@@ -118,6 +164,7 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     /* The uploader must not take what the queue is still copying for new, and so for safe on another queue. */
     if (move->moved && defrag->desc.queue != NULL)
         xh_note_state(allocation, allocation->kind == XH_KIND_TEXTURE ? move->state : XH_STATE_COMMON);
+    xh_settle_move(allocation);
     hide_twin_locked(pool_of(claim), claim->twin);
 }
 
@@ -181,11 +228,7 @@ static void release_claim(const xh_defrag *defrag, const xh_defrag_claim *claim)
     xh_destroy_resource_of(twin);
     if (xh_extra_of(twin) != NULL)
         xh_delete_extra(defrag->allocator, xh_exchange_pointer(&twin->extra, NULL));
-    xh_allocation *allocation = claim->allocation;
-    if ((xh_change_status(allocation, 0, XH_STATUS_MOVING | XH_STATUS_SPOILED) & XH_STATUS_LIVE) == 0) {
-        /* Its last status is lost. Only extra data can have aliases, and to look for them does no harm. */
-        xh_finish_free(allocation, xh_extra_of(allocation) != NULL ? XH_STATUS_ALIASED : 0);
-    }
+    xh_release_move(claim->allocation);
 }
 
 void xh_release_moves(xh_defrag *defrag)

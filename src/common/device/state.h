@@ -8,22 +8,29 @@
 #include "common/device/backend.h"
 #include "common/suballoc/ranges.h"
 
-/* xh_allocation.status. Freeing exchanges the whole word for 0; all else changes it by compare-and-exchange. */
+/* xh_allocation.status, which changes only atomically. pending.c owns the bits of pending work and of moves. */
 enum xh_status_bit {
     XH_STATUS_LIVE = 0x1, /* its owner has it. Clear while a taken range is cached, being set up or being freed */
-    /* Defragmentation has claimed it. xh_free then only clears the status, and whoever claimed it calls
-     * xh_finish_free on seeing that. */
-    XH_STATUS_MOVING = 0x2,
+    /* Defragmentation has claimed it. The two bits tell how far the move has come. */
+    XH_STATUS_MOVING = 0x82,
+    XH_STATUS_MOVE_LISTED = 0x2,
+    XH_STATUS_MOVE_COMMITTED = 0x80,
+    XH_STATUS_MOVE_SETTLED = 0x82, /* done, given up or cancelled */
     XH_STATUS_PINNED = 0x4,
-    XH_STATUS_ADDRESS_HELD = 0x8, /* the caller has its GPU address, or a pointer for its whole life */
+    XH_STATUS_ADDRESS_HELD = 0x8, /* of a buffer: the caller has its GPU address */
+    XH_STATUS_STATE_TOLD = 0x8,   /* of a texture: the caller reports its own changes of state */
     XH_STATUS_ALIASED = 0x10,     /* resources that crossheap made live in it */
     XH_STATUS_EVICTED = 0x20,
-    XH_STATUS_COPYING = 0x40,    /* an uploader has transfers of it that are not yet submitted, so it must not move */
-    XH_STATUS_SPOILED = 0x80,    /* an uploader reached it while it was moving, so the move must be given up */
-    XH_STATUS_ONE_STATE = 0x100, /* four bits: the xh_state in which crossheap last left a texture; see queue.h */
-    XH_STATUS_FIXED = 0x1000,    /* never moves: it waits to be freed, or the caller has bound a resource to it */
-    XH_STATUS_HANDLE_SEEN = 0x2000, /* the caller has had its resource, so commands of theirs may have filled it */
-    XH_STATUS_ONE_MAP = 0x4000,     /* the bits from here up count xh_map */
+    XH_STATUS_PENDING = 0x40, /* the table of pending work has records of it */
+    /* The xh_state in which crossheap last left it, or one of the three values that follow; see resource_state.h. */
+    XH_STATUS_STATE = 0xF00,
+    XH_STATUS_ONE_STATE = 0x100,
+    XH_STATUS_DESTINATION = 0xD00,   /* it is the new place of a move */
+    XH_STATUS_RELEASED = 0xE00,      /* another side of a sharing holds it */
+    XH_STATUS_CALLERS_STATE = 0xF00, /* it was created in a state of the caller's choice */
+    XH_STATUS_FIXED = 0x1000,        /* never moves, as the caller has bound a resource to it */
+    XH_STATUS_HANDLE_SEEN = 0x2000,  /* the caller has had its resource, so commands of theirs may have used it */
+    XH_STATUS_ONE_MAP = 0x4000,      /* the bits from here up count xh_map and xh_begin_access */
 };
 
 /* xh_allocation.traits, fixed before it is live. */
@@ -244,6 +251,7 @@ struct xh_allocator {
     xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES + 1][XH_GROUP_COUNT];
     xh_atomic_pointer newest_tally; /* of those and their lanes, as a list that needs no lock since it only grows */
     xh_atomic_u32 custom_pool_count;
+    struct xh_pending_table *pending;
     xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
 
     uint8_t padding[XH_CACHE_LINE];
@@ -308,10 +316,10 @@ bool xh_belongs_to(const xh_allocation *allocation, xh_api api);
 /* Sets and clears status bits of a live allocation, and gives the status from before. */
 uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear);
 
-/* The resource of a live allocation, on its way to the caller. No guess about a slice depends on that. */
+/* The resource of a live allocation, on its way to the caller. */
 static inline uint64_t xh_hand_out_resource(const xh_allocation *allocation)
 {
-    if ((xh_load_u32(&allocation->status) & XH_STATUS_HANDLE_SEEN) == 0 && (allocation->traits & XH_TRAIT_SLICE) == 0)
+    if ((xh_load_u32(&allocation->status) & XH_STATUS_HANDLE_SEEN) == 0)
         (void)xh_change_status((xh_allocation *)allocation, XH_STATUS_HANDLE_SEEN, 0);
     return allocation->resource;
 }

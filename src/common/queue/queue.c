@@ -6,6 +6,19 @@
 /* How often a destructor repeats a wait that fails, before it takes the device for lost. */
 #define DRAIN_ATTEMPTS 1000
 
+static bool has_passed(xh_executor *executor, uint64_t value)
+{
+    const xh_result result = xh_await((xh_ticket){(xh_queue *)executor, value}, 0);
+    return result == XH_OK || result == XH_ERROR_DEVICE_LOST;
+}
+
+static xh_result carry_out(xh_executor *executor, uint64_t value, const xh_executor *other_queue)
+{
+    (void)other_queue;
+    xh_queue *queue = (xh_queue *)executor;
+    return xh_wait_ticket((xh_ticket){queue, value}, queue->settings.timeout_ns);
+}
+
 xh_result xh_begin_queue_call(const xh_allocator *allocator, xh_api api, xh_queue **queue)
 {
     if (queue == NULL)
@@ -22,6 +35,10 @@ xh_result xh_new_queue(xh_allocator *allocator, const xh_queue_backend *backend,
     xh_queue *created = xh_host_allocate(&allocator->settings.host, size);
     if (created == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
+    created->executor.has_passed = has_passed;
+    created->executor.carry_out = carry_out;
+    xh_store_u32(&created->users, 1);
+    xh_store_pointer(&created->sole_thread, (void *)xh_this_thread());
     created->allocator = allocator;
     created->backend = backend;
     created->settings = *settings;
@@ -44,18 +61,59 @@ static void destroy_chain(xh_queue *queue, xh_commands *commands)
     }
 }
 
-void xh_destroy_queue(xh_queue *queue)
+void xh_retain_queue(xh_queue *queue)
 {
-    if (queue == NULL)
+    if (queue != NULL)
+        (void)xh_add_u32(&queue->users, 1);
+}
+
+void xh_release_queue(xh_queue *queue)
+{
+    if (queue == NULL || xh_add_u32(&queue->users, UINT32_MAX) != 1)
         return;
     xh_drain((xh_ticket){queue, xh_load_u64(&queue->submitted)});
+    xh_retire_executor(&queue->executor);
     destroy_chain(queue, queue->oldest);
     destroy_chain(queue, queue->idle);
+    while (queue->spare_holds.first != NULL) {
+        xh_callback *spare = queue->spare_holds.first;
+        queue->spare_holds.first = spare->next;
+        xh_host_free(&queue->allocator->settings.host, spare);
+    }
     queue->backend->destroy(queue);
     xh_mutex_destroy(&queue->callback_mutex);
     xh_mutex_destroy(&queue->mutex);
     xh_mutex_destroy(&queue->submit_mutex);
     xh_host_free(&queue->allocator->settings.host, queue);
+}
+
+void xh_destroy_queue(xh_queue *queue)
+{
+    if (queue != NULL)
+        xh_drain((xh_ticket){queue, xh_load_u64(&queue->submitted)});
+    xh_release_queue(queue);
+}
+
+/* Threads. */
+
+const void *xh_this_thread(void)
+{
+    static XH_THREAD_LOCAL char mark;
+    return &mark;
+}
+
+bool xh_may_submit_unasked(const xh_queue *queue)
+{
+    return queue == NULL || !queue->needs_lock || queue->settings.lock != NULL || queue->settings.exclusive ||
+           xh_load_pointer(&queue->sole_thread) == xh_this_thread();
+}
+
+xh_result xh_check_unasked_submit(const xh_queue *queue)
+{
+    if (xh_may_submit_unasked(queue))
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_CONFLICT, "this call must submit, and another thread may be using the native queue: set "
+                                      "xh_queue_settings.lock and unlock, or exclusive");
 }
 
 void xh_lock_queue(xh_queue *queue)
@@ -271,6 +329,8 @@ static xh_result launch(xh_commands *commands, const xh_submit *submit, xh_ticke
 {
     xh_queue *queue = commands->queue;
     xh_lock_queue(queue);
+    if (xh_load_pointer(&queue->sole_thread) != xh_this_thread())
+        xh_store_pointer(&queue->sole_thread, NULL);
     const uint64_t value = xh_load_u64(&queue->submitted) + 1;
     commands->value = value;
     xh_result result = queue->backend->submit(commands, submit);

@@ -8,6 +8,7 @@
 #define XH_COMMON_QUEUE_H
 
 #include "common/device/state.h"
+#include "common/queue/callbacks.h"
 #include "common/util/format.h"
 #include "crossheap/queue.h"
 
@@ -32,6 +33,9 @@ typedef struct xh_barrier {
     xh_state after;
     xh_handover handover;
     uint32_t other_family; /* of a handover: the other queue's xh_queue.family */
+    /* The contents are not needed, but earlier work may still use the memory. `before` is then the last state that
+     * crossheap knows of, or XH_STATE_UNDEFINED. */
+    bool discard;
 } xh_barrier;
 
 /* Texels within one plane of one mip of one layer. */
@@ -75,20 +79,6 @@ typedef struct xh_submit {
     xh_sync_point signal;
 } xh_submit;
 
-/* Work for the CPU once a ticket is complete. Callbacks run in order, one at a time, and must not wait for the queue.
- * One that fails runs again later; `is_last_chance` says that the device is lost, or that it will not. One that
- * succeeds is not touched again, so it may free itself. */
-typedef struct xh_callback xh_callback;
-struct xh_callback {
-    xh_result (*run)(xh_callback *callback, bool is_last_chance);
-    xh_callback *next;
-};
-
-typedef struct xh_callback_list {
-    xh_callback *first;
-    xh_callback *last;
-} xh_callback_list;
-
 /* The start of the backend's struct. */
 typedef struct xh_commands xh_commands;
 struct xh_commands {
@@ -130,11 +120,13 @@ typedef struct xh_queue_backend {
 
 /* The start of the backend's struct. */
 struct xh_queue {
+    xh_executor executor;
     /* Fixed at creation. */
     xh_allocator *allocator;
     const xh_queue_backend *backend;
     xh_queue_settings settings; /* with the timeout resolved */
     uint32_t family;            /* on D3D12, the type of its lists */
+    bool needs_lock;            /* two threads must not use the native queue at once */
     bool is_graphics;           /* no other queue copies depth */
     uint32_t states;            /* bit i: it can leave a texture in xh_state i */
     /* Rules for xh_texel_copy. */
@@ -148,6 +140,8 @@ struct xh_queue {
     xh_atomic_u64 submitted;
     xh_atomic_u64 completed;
     xh_atomic_u32 is_lost;
+    xh_atomic_u32 users;           /* its owner, and the uploaders, rings and runs that name it */
+    xh_atomic_pointer sole_thread; /* that created it; null once another has submitted through it */
 
     xh_mutex mutex;
     xh_commands *oldest; /* in flight */
@@ -156,7 +150,15 @@ struct xh_queue {
     xh_callback_list due;
 
     xh_mutex callback_mutex; /* held while a callback runs; taken before `mutex` */
+
+    struct {
+        xh_lock lock;
+        xh_callback *first;
+        uint32_t count;
+    } spare_holds;
 };
+
+#define XH_ALL_STATES UINT32_MAX
 
 static inline xh_resource xh_resource_of(xh_allocation *allocation)
 {
@@ -217,6 +219,11 @@ static inline const xh_format_info *xh_format_of(const xh_allocation *texture)
     return xh_allocator_of(texture)->backend->format_info(shape->native_format);
 }
 
+static inline bool xh_is_known_complete(xh_ticket ticket)
+{
+    return ticket.queue == NULL || ticket.value <= xh_load_u64(&ticket.queue->completed);
+}
+
 /* The submit of a ticket that is not known to be complete. Needs the queue's mutex. */
 static inline xh_commands *xh_submit_of_locked(xh_ticket ticket)
 {
@@ -232,6 +239,19 @@ xh_result xh_begin_queue_call(const xh_allocator *allocator, xh_api api, xh_queu
 /* For backends: a zeroed queue of `size` bytes, which xh_destroy_queue undoes from here on. */
 xh_result xh_new_queue(xh_allocator *allocator, const xh_queue_backend *backend, const xh_queue_settings *settings,
                        size_t size, xh_queue **queue);
+
+/* What names a queue keeps it alive, so that the two can be destroyed in any order. Null is ignored. */
+void xh_retain_queue(xh_queue *queue);
+void xh_release_queue(xh_queue *queue);
+
+/* Whether this thread may use the native queue in a call that does not ask for a submit. Null may. */
+bool xh_may_submit_unasked(const xh_queue *queue);
+
+/* The same, with the cause and its remedy as the message. */
+xh_result xh_check_unasked_submit(const xh_queue *queue);
+
+/* A value that no other living thread has. */
+const void *xh_this_thread(void);
 
 /* A recycled list of the queue's own. */
 xh_result xh_begin_commands(xh_queue *queue, xh_commands **commands);
@@ -261,23 +281,6 @@ void xh_unlock_queue(xh_queue *queue);
 
 /* Finds out, without waiting, which tickets are complete. */
 void xh_poll_queue(xh_queue *queue);
-
-/* Callbacks (callbacks.c). */
-
-/* Moves all of `more` to the end of `list`. */
-void xh_join_callbacks(xh_callback_list *list, xh_callback_list *more);
-
-/* Moves callbacks to a ticket that has a queue. The caller keeps them alive until they have run. */
-void xh_add_callbacks(xh_ticket ticket, xh_callback_list *callbacks);
-
-/* Runs the callbacks of the tickets that are known to be complete. */
-xh_result xh_run_callbacks(xh_queue *queue, bool is_last_chance);
-
-/* Polls the queue and runs what is due. A callback that fails is left to whoever waits for its ticket. */
-void xh_catch_up(xh_queue *queue);
-
-/* Starts a list with a callback that frees an allocation and then itself. */
-xh_result xh_new_deferred_free(xh_allocation *allocation, xh_callback_list *callbacks);
 
 /* Recording. */
 
@@ -318,27 +321,5 @@ static inline void xh_record_texture_copy(xh_commands *commands, xh_resource sou
 {
     commands->queue->backend->copy_texture(commands, source, destination);
 }
-
-/* States (resource_state.c). */
-
-#define XH_ALL_STATES UINT32_MAX
-
-/* Whether a resource can be in a state, given its usage. `field` names the state in the message. AUTO passes. */
-xh_result xh_check_state(const xh_allocation *allocation, xh_state state, const char *field);
-
-/* The state that suits a resource's usage best; XH_STATE_COMMON for a buffer. */
-xh_state xh_usual_state(const xh_allocation *allocation);
-
-/* Whether only crossheap can have written a resource: nobody else has had its handle or its address, or shares
- * its memory. */
-bool xh_is_private(const xh_allocation *allocation);
-
-/* The state in which crossheap last left a texture; XH_STATE_AUTO if it never has. */
-xh_state xh_noted_state(const xh_allocation *allocation);
-void xh_note_state(xh_allocation *allocation, xh_state state);
-
-/* For a texture that is created in a state of the caller's choice, and so is never new. The next note ends it. */
-void xh_note_callers_state(xh_allocation *allocation);
-bool xh_is_in_callers_state(const xh_allocation *allocation);
 
 #endif

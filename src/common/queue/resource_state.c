@@ -1,10 +1,8 @@
-/* Which states a resource can have, and the one in which crossheap last left it. */
-#include "common/queue/queue.h"
+#include "common/queue/resource_state.h"
+
+#include "common/allocation/pending.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
-
-#define STATE_BITS (15U * XH_STATUS_ONE_STATE)
-#define CALLERS_STATE STATE_BITS /* which is no xh_state */
 
 typedef struct state_rule {
     const char *name;
@@ -55,32 +53,163 @@ xh_state xh_usual_state(const xh_allocation *allocation)
     return XH_STATE_COMMON;
 }
 
+static uint32_t state_bits(const xh_allocation *allocation)
+{
+    return xh_load_u32(&allocation->status) & XH_STATUS_STATE;
+}
+
+static bool is_aliased(const xh_allocation *allocation)
+{
+    return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0;
+}
+
 bool xh_is_private(const xh_allocation *allocation)
 {
-    const uint32_t open_traits =
-        XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_MAPPABLE | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS;
-    return (xh_load_u32(&allocation->status) & (XH_STATUS_HANDLE_SEEN | XH_STATUS_ADDRESS_HELD)) == 0 &&
-           (allocation->traits & open_traits) == 0;
+    const uint32_t seen = XH_STATUS_HANDLE_SEEN | (allocation->kind == XH_KIND_BUFFER ? XH_STATUS_ADDRESS_HELD : 0U);
+    return (xh_load_u32(&allocation->status) & seen) == 0 && !is_aliased(allocation) &&
+           (allocation->traits & (XH_TRAIT_SLICE | XH_TRAIT_SHARED)) == 0;
 }
 
 xh_state xh_noted_state(const xh_allocation *allocation)
 {
-    const uint32_t bits = xh_load_u32(&allocation->status) & STATE_BITS;
-    return bits != CALLERS_STATE ? (xh_state)(bits / XH_STATUS_ONE_STATE) : XH_STATE_AUTO;
+    const uint32_t bits = state_bits(allocation);
+    return bits < XH_STATUS_DESTINATION ? (xh_state)(bits / XH_STATUS_ONE_STATE) : XH_STATE_AUTO;
 }
 
-void xh_note_callers_state(xh_allocation *allocation)
+xh_state xh_known_state(const xh_allocation *texture)
 {
-    (void)xh_change_status(allocation, CALLERS_STATE, 0);
+    const uint32_t status = xh_load_u32(&texture->status);
+    const bool may_have_changed = (status & (XH_STATUS_HANDLE_SEEN | XH_STATUS_STATE_TOLD)) == XH_STATUS_HANDLE_SEEN;
+    return may_have_changed ? XH_STATE_AUTO : xh_noted_state(texture);
 }
 
-bool xh_is_in_callers_state(const xh_allocation *allocation)
+static void set_state_bits(xh_allocation *allocation, uint32_t bits)
 {
-    return (xh_load_u32(&allocation->status) & STATE_BITS) == CALLERS_STATE;
+    (void)xh_change_status(allocation, bits, XH_STATUS_STATE & ~bits);
 }
 
 void xh_note_state(xh_allocation *allocation, xh_state state)
 {
-    const uint32_t bits = (uint32_t)state * XH_STATUS_ONE_STATE;
-    (void)xh_change_status(allocation, bits, STATE_BITS & ~bits);
+    set_state_bits(allocation, (uint32_t)state * XH_STATUS_ONE_STATE);
+}
+
+void xh_note_callers_state(xh_allocation *allocation)
+{
+    set_state_bits(allocation, XH_STATUS_CALLERS_STATE);
+}
+
+bool xh_is_in_callers_state(const xh_allocation *allocation)
+{
+    return state_bits(allocation) == XH_STATUS_CALLERS_STATE;
+}
+
+void xh_note_released(xh_allocation *allocation)
+{
+    set_state_bits(allocation, XH_STATUS_RELEASED);
+}
+
+bool xh_is_released(const xh_allocation *allocation)
+{
+    return state_bits(allocation) == XH_STATUS_RELEASED;
+}
+
+xh_result xh_check_usable(const xh_allocation *allocation)
+{
+    const char *name = xh_name_of(allocation);
+    if (xh_is_released(allocation))
+        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" is released to the other side: call xh_acquire first", name);
+    if ((xh_load_u32(&allocation->status) & XH_STATUS_EVICTED) != 0 ||
+        xh_load_u32(&xh_block_of(allocation)->is_evicted) != 0)
+        return XH_FAIL(XH_ERROR_CONFLICT, "\"%s\" is evicted: call xh_make_resident first", name);
+    if (xh_has_pending(allocation, XH_PENDING_FREE))
+        return XH_FAIL(XH_ERROR_FREED, "\"%s\" waits to be freed", name);
+    return XH_OK;
+}
+
+/* Whether a transfer that names no state to keep may go ahead on a texture whose state is not known. */
+static bool may_discard(const xh_allocation *texture, xh_state before, xh_coverage coverage)
+{
+    const xh_state noted = xh_noted_state(texture);
+    const bool is_new = noted == XH_STATE_AUTO || noted == XH_STATE_UNDEFINED;
+    if (before == XH_STATE_UNDEFINED && (is_new || is_aliased(texture)))
+        return true;
+    if (coverage != XH_COVERAGE_READ && is_new && xh_is_private(texture))
+        return true;
+    /* Nothing of the contents is at stake, and such a texture has no other state to be left in. */
+    const xh_texture_usage written = XH_TEXTURE_STORAGE | XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_DEPTH_STENCIL;
+    const bool is_only_sampled = (texture->shape.texture.usage & written) == 0;
+    const bool is_unseen = (xh_load_u32(&texture->status) & XH_STATUS_HANDLE_SEEN) == 0;
+    return coverage == XH_COVERAGE_ALL && (is_only_sampled || is_unseen) && (is_new || noted == XH_STATE_READ);
+}
+
+xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_coverage coverage)
+{
+    const xh_state known = xh_known_state(texture);
+    const bool is_named = before != XH_STATE_AUTO && before != XH_STATE_UNDEFINED;
+    const bool is_known = known != XH_STATE_AUTO && (known != XH_STATE_UNDEFINED || coverage != XH_COVERAGE_READ);
+    if (is_named || is_known || xh_has_pending(texture, XH_PENDING_QUEUED))
+        return XH_OK;
+    if (xh_is_in_callers_state(texture))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "before must name the state of \"%s\", which was created with an initial state or layout",
+                       xh_name_of(texture));
+    if (may_discard(texture, before, coverage))
+        return XH_OK;
+    const bool can_be_new = xh_noted_state(texture) <= XH_STATE_UNDEFINED;
+    return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                   "before must name the state of \"%s\", which crossheap cannot know; or call xh_set_texture_state%s",
+                   xh_name_of(texture), can_be_new ? ". Give XH_STATE_UNDEFINED if it is new" : "");
+}
+
+xh_start_state xh_resolve_before(const xh_allocation *allocation, xh_state before, xh_coverage coverage)
+{
+    const xh_state noted = xh_noted_state(allocation);
+    const bool is_private = xh_is_private(allocation);
+    const bool is_named = before != XH_STATE_AUTO && before != XH_STATE_UNDEFINED;
+    if (allocation->kind == XH_KIND_BUFFER) {
+        const bool is_untouched = is_private && (allocation->traits & XH_TRAIT_MAPPABLE) == 0;
+        const bool is_new = noted == XH_STATE_AUTO && (is_untouched || before == XH_STATE_UNDEFINED);
+        return (xh_start_state){is_named ? before : is_new ? XH_STATE_UNDEFINED : XH_STATE_COMMON, false};
+    }
+    const xh_state last = noted != XH_STATE_AUTO ? noted : XH_STATE_UNDEFINED;
+    /* Without its handle the caller cannot know better. */
+    if (is_private && !xh_is_in_callers_state(allocation))
+        return (xh_start_state){last, false};
+    if (is_named)
+        return (xh_start_state){before, false};
+    const bool is_unknown = xh_known_state(allocation) == XH_STATE_AUTO;
+    return (xh_start_state){last, last == XH_STATE_UNDEFINED || (is_unknown && coverage == XH_COVERAGE_ALL) ||
+                                      (before == XH_STATE_UNDEFINED && is_aliased(allocation))};
+}
+
+static xh_result tell_state(xh_allocation *texture, xh_state state)
+{
+    if (texture->kind != XH_KIND_TEXTURE)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" is no texture", xh_name_of(texture));
+    const xh_result result = xh_check_state(texture, state, "state");
+    if (result != XH_OK)
+        return result;
+    if (state_bits(texture) == XH_STATUS_DESTINATION || xh_is_released(texture))
+        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" is released, or is a move's destination", xh_name_of(texture));
+    if (xh_has_pending(texture, XH_PENDING_QUEUED))
+        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" has transfers that will change its state: call xh_submit_uploads first",
+                       xh_name_of(texture));
+    if (state == XH_STATE_AUTO) {
+        (void)xh_change_status(texture, 0, XH_STATUS_STATE_TOLD);
+    } else {
+        xh_note_state(texture, state);
+        (void)xh_change_status(texture, XH_STATUS_STATE_TOLD, 0);
+    }
+    return XH_OK;
+}
+
+xh_result xh_set_texture_state(xh_allocation *texture, xh_state state)
+{
+    xh_result result = xh_check_handle(texture, "set the state of");
+    if (result != XH_OK)
+        return result;
+    (void)xh_begin_access(texture, true);
+    result = tell_state(texture, state);
+    xh_end_access(texture, true);
+    return result;
 }

@@ -1,6 +1,7 @@
 /* Releasing shared resources to another side, and acquiring them from it. */
 #include "common/share/handover.h"
 
+#include "common/queue/resource_state.h"
 #include "common/share/cpu_fence.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "common/queue/hold.h"
 #include "common/queue/queue.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
@@ -123,6 +124,7 @@ xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **r
     created->address = allocator->device.info.has_addresses ? xh_gpu_address(created->buffer) : 0;
     created->address_mask = created->address != 0 ? UINT64_MAX : 0;
     created->queue = desc->queue;
+    xh_retain_queue(desc->queue);
     created->max_chunk = xh_min(created->size / CHUNKS_IN_RING, MAX_CHUNK);
     set_alignments(created, allocator);
     xh_mutex_init(&created->mutex);
@@ -154,7 +156,9 @@ void xh_destroy_frame_ring(xh_frame_ring *ring)
     xh_drain(last);
     xh_free(ring->buffer);
     xh_mutex_destroy(&ring->mutex);
-    xh_host_free(&ring->queue->allocator->settings.host, ring);
+    const xh_host_allocator *host = &ring->queue->allocator->settings.host;
+    xh_release_queue(ring->queue);
+    xh_host_free(host, ring);
 }
 
 /* Ranges. All of this needs the mutex. */
@@ -431,7 +435,7 @@ xh_result xh_free_after_frame(xh_frame_ring *ring, xh_allocation *allocation)
     if (allocation == NULL)
         return XH_OK;
     xh_callback_list callbacks;
-    const xh_result result = xh_new_deferred_free(allocation, &callbacks);
+    const xh_result result = xh_new_deferred_free(ring->queue, allocation, &callbacks);
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&ring->mutex);

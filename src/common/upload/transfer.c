@@ -356,39 +356,29 @@ static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *lim
     return XH_OK;
 }
 
-/* Taking a texture for new discards it. That is safe if all is replaced, or if nothing else can have written it. */
-static bool may_assume_new(const xh_transfer *transfer)
+static xh_coverage coverage_of(const xh_transfer *transfer)
 {
-    const xh_allocation *texture = transfer->whole.allocation;
-    const xh_texture_shape *shape = &texture->shape.texture;
+    const xh_texture_shape *shape = &transfer->whole.allocation->shape.texture;
     if (transfer->whole.is_readback)
-        return false;
-    if (xh_is_private(texture))
-        return true;
-    return transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
-           xh_is_whole_mip(shape, &transfer->whole.box) && transfer->planes == transfer->format->plane_count;
+        return XH_COVERAGE_READ;
+    const bool is_all = transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
+                        xh_is_whole_mip(shape, &transfer->whole.box) &&
+                        transfer->planes == transfer->format->plane_count;
+    return is_all ? XH_COVERAGE_ALL : XH_COVERAGE_PART;
 }
 
-static xh_result check_before(const xh_transfer *transfer, const xh_queue *queue)
+static xh_result check_before(xh_transfer *transfer, const xh_queue *queue)
 {
-    const xh_allocation *texture = transfer->whole.allocation;
-    if ((xh_load_u32(&texture->status) & XH_STATUS_COPYING) != 0)
-        return XH_OK;
-    const bool is_given = transfer->whole.before != XH_STATE_AUTO;
-    const xh_state before = is_given ? transfer->whole.before : xh_noted_state(texture);
-    const bool counts_as_new = before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED;
-    if (counts_as_new && xh_is_in_callers_state(texture))
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
-                       "before must name the state of \"%s\", which was created with an initial state or layout",
-                       xh_name_of(texture));
-    /* Defragmentation notes UNDEFINED for what it moved without contents, and the caller may have drawn since. */
-    if (counts_as_new && !is_given && !may_assume_new(transfer))
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
-                       "before is needed, as the state of \"%s\" is unknown; give XH_STATE_UNDEFINED if it is new",
-                       xh_name_of(texture));
-    if (before != XH_STATE_AUTO && !xh_can_name_state(queue, before))
+    xh_piece *whole = &transfer->whole;
+    whole->coverage = coverage_of(transfer);
+    const xh_result result = xh_check_before(whole->allocation, whole->before, whole->coverage);
+    if (result != XH_OK || xh_has_pending(whole->allocation, XH_PENDING_QUEUED))
+        return result;
+    const xh_state start = xh_resolve_before(whole->allocation, whole->before, whole->coverage).state;
+    if (!xh_can_name_state(queue, start) ||
+        (whole->before != XH_STATE_AUTO && !xh_can_name_state(queue, whole->before)))
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "this kind of queue cannot take \"%s\" out of the state it is in before",
-                       xh_name_of(texture));
+                       xh_name_of(whole->allocation));
     return XH_OK;
 }
 
@@ -486,6 +476,7 @@ bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
     *piece = *whole;
     /* A submit may come between two pieces, after which the caller's word is out of date. */
     whole->before = XH_STATE_AUTO;
+    whole->coverage = XH_COVERAGE_PART;
     if (whole->allocation->kind == XH_KIND_TEXTURE) {
         cut_texture(transfer, piece);
         return true;

@@ -3,6 +3,7 @@
 #define XH_COMMON_TRANSFER_H
 
 #include "common/queue/queue.h"
+#include "common/queue/resource_state.h"
 #include "crossheap/upload.h"
 
 /* An uploader's queues. */
@@ -34,6 +35,7 @@ typedef struct xh_piece {
     xh_allocation *allocation;
     xh_state before;
     xh_state after;
+    xh_coverage coverage; /* of the whole transfer, in its first piece */
     bool is_readback;
     bool suits_copy_queue;
     bool

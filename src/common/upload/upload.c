@@ -1,260 +1,215 @@
 /* The calls that queue transfers. */
-#include "common/os/platform_stream.h"
-#include "common/upload/uploader.h"
+#include "common/upload/upload.h"
+
+#include "common/allocation/mapping.h"
+#include "common/upload/batch.h"
+#include "common/upload/delivery.h"
+#include "common/upload/reserve.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "crossheap/mapping.h"
 
-static bool is_mappable(const xh_allocation *buffer)
+/* Pieces are not split below this to fit the free ranges of staging memory. */
+#define MIN_PIECE_SIZE (32 * XH_KIB)
+
+static bool is_mappable_buffer(const xh_allocation *allocation)
 {
-    return buffer->kind == XH_KIND_BUFFER && (buffer->traits & XH_TRAIT_MAPPABLE) != 0;
+    return allocation->kind == XH_KIND_BUFFER && (allocation->traits & XH_TRAIT_MAPPABLE) != 0;
 }
 
-static xh_result flush_room(xh_room room, uint64_t size)
+static bool only_cpu_can(const xh_uploader *uploader, const xh_allocation *allocation, bool is_written)
 {
-    return room.page->is_coherent ? XH_OK : xh_flush(room.page->buffer, room.offset, size);
+    return is_mappable_buffer(allocation) && xh_check_copy(xh_main_queue(uploader), allocation, is_written) != XH_OK;
 }
 
-/* Follows the planning of a piece, and releases the mutex. */
-static xh_result finish_piece(xh_uploader *uploader, xh_room room, xh_result result)
+bool xh_is_written_in_place(const xh_uploader *uploader, const xh_allocation *allocation)
 {
-    if (result == XH_OK) {
-        xh_leave_room(uploader, room);
-        xh_send_if_due(uploader);
-    }
-    xh_mutex_unlock(&uploader->mutex);
-    if (result != XH_OK)
-        xh_give_up_room(uploader, room);
+    return only_cpu_can(uploader, allocation, true);
+}
+
+xh_result xh_begin_transfer(const xh_uploader *uploader, xh_allocation *allocation, bool is_readback)
+{
+    const xh_result result = uploader != NULL ? xh_check_handle(allocation, is_readback ? "read back" : "upload to")
+                                              : XH_FAIL_NULL("uploader");
+    if (result == XH_OK)
+        (void)xh_begin_access(allocation, true);
     return result;
 }
 
-static xh_result upload_piece(xh_uploader *uploader, const xh_piece *piece, const uint8_t *data)
+xh_result xh_order_transfer(const xh_uploader *uploader, const xh_piece *piece)
 {
-    xh_room room;
-    xh_result result = xh_take_room(uploader, piece, &room);
-    if (result != XH_OK)
+    const xh_allocation *allocation = piece->allocation;
+    xh_result result = xh_check_usable(allocation);
+    if (result != XH_OK || !xh_may_have_pending(allocation, xh_load_u32(&allocation->status)))
         return result;
-    xh_copy_volume(room.page->data + room.offset, piece->staged, data + piece->data_offset, piece->data, piece->volume,
-                   room.page->streams);
-    result = flush_room(room, piece->size);
+    if (!piece->is_readback && only_cpu_can(uploader, allocation, false))
+        result = xh_finish_pending(allocation, XH_PENDING_CPU_READ, NULL);
+    return result == XH_OK ? xh_finish_pending(allocation, XH_PENDING_ON_GPU, &xh_main_queue(uploader)->executor)
+                           : result;
+}
+
+xh_result xh_flush_range(const xh_staging_range *range)
+{
+    return range->page->is_coherent ? XH_OK
+                                    : xh_flush_unchecked(range->page->buffer, range->offset, range->length, false);
+}
+
+static xh_result wait_for_earlier_work(const xh_uploader *uploader)
+{
+    xh_queue *queue = xh_main_queue(uploader);
+    if (uploader->is_manual)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "a manual uploader cannot record that; use xh_write");
+    xh_ticket ticket = {0};
+    xh_result result = xh_check_unasked_submit(queue);
+    if (result == XH_OK)
+        result = xh_signal_queue(queue, &ticket);
+    return result == XH_OK ? xh_wait_ticket(ticket, queue->settings.timeout_ns) : result;
+}
+
+xh_result xh_write_in_order(const xh_uploader *uploader, const xh_piece *piece, const void *data)
+{
+    const xh_result result = xh_is_private(piece->allocation) ? XH_OK : wait_for_earlier_work(uploader);
+    if (result != XH_OK)
+        return XH_FAIL(result, "the GPU cannot copy to \"%s\", so the CPU must write it after the queue's work: %s",
+                       xh_name_of(piece->allocation), xh_last_error());
+    return xh_write(piece->allocation, piece->offset, data, (size_t)piece->size);
+}
+
+/* With no command that can name the buffer yet, writing it at once gives the same result as a copy on the queue. The
+ * transfers of a manual uploader take effect at a later point that the caller can see. */
+static bool can_write_unnoticed(const xh_uploader *uploader, const xh_allocation *buffer)
+{
+    return is_mappable_buffer(buffer) && !uploader->is_manual && xh_is_private(buffer) &&
+           !xh_has_pending(buffer, XH_PENDING_ANY_ACCESS);
+}
+
+/* The caller's memory: one of the two is null. */
+typedef struct user_data {
+    const uint8_t *source;
+    uint8_t *destination;
+} user_data;
+
+static xh_result queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, user_data data)
+{
+    xh_result result = XH_OK;
+    if (data.source != NULL) {
+        xh_copy_volume(xh_range_data(range), piece->staged, data.source + piece->data_offset, piece->data,
+                       piece->volume, range->page->streams);
+        result = xh_flush_range(range);
+    }
     xh_mutex_lock(&uploader->mutex);
     if (result == XH_OK)
-        result = xh_plan_piece(uploader, piece, room);
-    return finish_piece(uploader, room, result);
+        result = xh_plan_and_deliver(uploader, piece, range, data.destination);
+    xh_staging_page *unused = NULL;
+    if (result == XH_OK) {
+        xh_send_if_due(uploader);
+    } else if (range != NULL) {
+        xh_free_staging_range(&uploader->staging, range);
+        unused = xh_evict_unused_pages(&uploader->staging);
+    }
+    if (range != NULL)
+        xh_end_writing(uploader);
+    xh_mutex_unlock(&uploader->mutex);
+    xh_destroy_staging_pages(uploader->allocator, unused);
+    return result;
 }
 
-static xh_result read_back_piece(xh_uploader *uploader, const xh_piece *piece, uint8_t *data, bool is_staged)
+static xh_result queue_pieces(xh_uploader *uploader, xh_transfer *transfer, user_data data)
 {
-    xh_room room = {0};
-    xh_result result = is_staged ? xh_take_room(uploader, piece, &room) : XH_OK;
+    xh_result result = xh_check_transfer_fits(uploader, transfer);
+    while (result == XH_OK && !transfer->is_done) {
+        xh_transfer rest = *transfer;
+        xh_piece piece;
+        (void)xh_next_piece(&rest, &piece);
+        const bool can_split = piece.size > MIN_PIECE_SIZE && piece.size <= transfer->piece_size;
+        xh_staging_range *range = NULL;
+        result = xh_reserve_staging(uploader, &piece, can_split, &range);
+        if (result == XH_ERROR_NO_SPACE && can_split) {
+            transfer->piece_size = piece.size / 2;
+            result = XH_OK;
+        } else if (result == XH_OK) {
+            *transfer = rest;
+            result = queue_piece(uploader, &piece, range, data);
+        }
+    }
+    return result;
+}
+
+static xh_result queue_transfer(xh_uploader *uploader, xh_transfer *transfer, user_data data)
+{
+    const xh_piece *whole = &transfer->whole;
+    if (transfer->is_done)
+        return XH_OK;
+    const xh_result result = xh_order_transfer(uploader, whole);
     if (result != XH_OK)
         return result;
-    xh_mutex_lock(&uploader->mutex);
-    result = xh_plan_readback(uploader, piece, room, data);
-    return finish_piece(uploader, room, result);
+    /* Where it can, the GPU copies a readback: that fixes its moment, and the CPU reads no uncached memory. */
+    if (whole->is_readback && only_cpu_can(uploader, whole->allocation, false))
+        return queue_piece(uploader, whole, NULL, data);
+    if (!whole->is_readback &&
+        (can_write_unnoticed(uploader, whole->allocation) || xh_is_written_in_place(uploader, whole->allocation)))
+        return xh_write_in_order(uploader, whole, data.source);
+    return queue_pieces(uploader, transfer, data);
 }
 
-static xh_result upload(xh_uploader *uploader, xh_transfer *transfer, const void *data)
+static xh_result begin_call(const xh_uploader *uploader, xh_allocation *allocation, user_data data, size_t size,
+                            bool is_readback)
 {
-    xh_result result = XH_OK;
-    for (xh_piece piece; result == XH_OK && xh_next_piece(transfer, &piece);)
-        result = upload_piece(uploader, &piece, data);
+    if (uploader != NULL && data.source == NULL && data.destination == NULL && size != 0)
+        return XH_FAIL_NULL("data");
+    return xh_begin_transfer(uploader, allocation, is_readback);
+}
+
+static xh_result transfer_buffer(xh_uploader *uploader, xh_allocation *buffer, const xh_buffer_transfer *desc,
+                                 user_data data, size_t size, bool is_readback)
+{
+    xh_result result = begin_call(uploader, buffer, data, size, is_readback);
+    if (result != XH_OK)
+        return result;
+    xh_transfer transfer;
+    result = xh_start_buffer_transfer(&uploader->limits, buffer, desc, size, is_readback, &transfer);
+    if (result == XH_OK)
+        result = queue_transfer(uploader, &transfer, data);
+    xh_end_access(buffer, false);
     return result;
 }
 
-static xh_result read_back(xh_uploader *uploader, xh_transfer *transfer, void *data)
+static xh_result transfer_texture(xh_uploader *uploader, xh_allocation *texture, const xh_texture_transfer *desc,
+                                  user_data data, size_t size, bool is_readback)
 {
-    xh_result result = XH_OK;
-    for (xh_piece piece; result == XH_OK && xh_next_piece(transfer, &piece);)
-        result = read_back_piece(uploader, &piece, data, true);
+    xh_result result = begin_call(uploader, texture, data, size, is_readback);
+    if (result != XH_OK)
+        return result;
+    xh_transfer transfer;
+    /* Capped, so that no size is taken for XH_WHOLE_SIZE. */
+    result =
+        xh_start_texture_transfer(&uploader->limits, texture, desc, xh_min(size, XH_MAX_SIZE), is_readback, &transfer);
+    if (result == XH_OK)
+        result = queue_transfer(uploader, &transfer, data);
+    xh_end_access(texture, false);
     return result;
-}
-
-static xh_result check_call(const xh_uploader *uploader, const void *data, size_t size)
-{
-    if (uploader == NULL || (data == NULL && size != 0))
-        return XH_FAIL_NULL(uploader == NULL ? "uploader" : "data");
-    return XH_OK;
-}
-
-/* So that no size is taken for XH_WHOLE_SIZE. */
-static uint64_t data_size(size_t size)
-{
-    return xh_min(size, XH_MAX_SIZE);
 }
 
 xh_result xh_upload_buffer(xh_uploader *uploader, xh_allocation *buffer, const xh_buffer_transfer *transfer,
                            const void *data, size_t size)
 {
-    xh_transfer started;
-    xh_result result = check_call(uploader, data, size);
-    if (result == XH_OK)
-        result = xh_start_buffer_transfer(&uploader->limits, buffer, transfer, size, false, &started);
-    if (result != XH_OK || size == 0)
-        return result;
-    if (!is_mappable(buffer))
-        return upload(uploader, &started, data);
-    result = xh_finish_reads_of(uploader, buffer);
-    return result == XH_OK ? xh_write(buffer, started.whole.offset, data, size) : result;
+    return transfer_buffer(uploader, buffer, transfer, (user_data){.source = data}, size, false);
 }
 
 xh_result xh_upload_texture(xh_uploader *uploader, xh_allocation *texture, const xh_texture_transfer *transfer,
                             const void *data, size_t size)
 {
-    xh_transfer started;
-    xh_result result = check_call(uploader, data, size);
-    if (result == XH_OK)
-        result = xh_start_texture_transfer(&uploader->limits, texture, transfer, data_size(size), false, &started);
-    return result == XH_OK ? upload(uploader, &started, data) : result;
+    return transfer_texture(uploader, texture, transfer, (user_data){.source = data}, size, false);
 }
 
 xh_result xh_read_back_buffer(xh_uploader *uploader, xh_allocation *buffer, const xh_buffer_transfer *transfer,
                               void *data, size_t size)
 {
-    xh_transfer started;
-    xh_result result = check_call(uploader, data, size);
-    if (result == XH_OK)
-        result = xh_start_buffer_transfer(&uploader->limits, buffer, transfer, size, true, &started);
-    if (result != XH_OK || size == 0)
-        return result;
-    /* A copy by the GPU fixes the moment of the reading, and spares the CPU from reading uncached memory. */
-    if (xh_check_copy(uploader->limits.queues[XH_ROUTE_MAIN], buffer, false) == XH_OK)
-        return read_back(uploader, &started, data);
-    return read_back_piece(uploader, &started.whole, data, false);
+    return transfer_buffer(uploader, buffer, transfer, (user_data){.destination = data}, size, true);
 }
 
 xh_result xh_read_back_texture(xh_uploader *uploader, xh_allocation *texture, const xh_texture_transfer *transfer,
                                void *data, size_t size)
 {
-    xh_transfer started;
-    xh_result result = check_call(uploader, data, size);
-    if (result == XH_OK)
-        result = xh_start_texture_transfer(&uploader->limits, texture, transfer, data_size(size), true, &started);
-    return result == XH_OK ? read_back(uploader, &started, data) : result;
-}
-
-/* Stagings. */
-
-static xh_result find_memory(xh_reservation *reservation, void **data)
-{
-    xh_uploader *uploader = reservation->uploader;
-    const xh_piece *piece = &reservation->piece;
-    if (is_mappable(piece->allocation)) {
-        xh_result result = xh_finish_reads_of(uploader, piece->allocation);
-        if (result == XH_OK)
-            result = xh_map(piece->allocation, data);
-        if (result == XH_OK)
-            *data = (uint8_t *)*data + piece->offset;
-        return result;
-    }
-    if (piece->size > uploader->limits.staging_size)
-        return XH_FAIL(XH_ERROR_TOO_LARGE, "a staging of %" PRIu64 " bytes is more than staging_size, %" PRIu64,
-                       piece->size, uploader->limits.staging_size);
-    xh_room room;
-    const xh_result result = xh_take_room(uploader, piece, &room);
-    if (result == XH_OK) {
-        reservation->room = room;
-        *data = room.page->data + room.offset;
-    }
-    return result;
-}
-
-static xh_result stage(xh_uploader *uploader, const xh_piece *piece, xh_staging *staging)
-{
-    xh_reservation *reservation = xh_host_allocate(uploader->host, sizeof(*reservation));
-    if (reservation == NULL)
-        return XH_ERROR_OUT_OF_HOST_MEMORY;
-    *reservation = (xh_reservation){.uploader = uploader, .piece = *piece, .thread = xh_this_thread()};
-    void *data = NULL;
-    const xh_result result = find_memory(reservation, &data);
-    if (result != XH_OK) {
-        xh_host_free(uploader->host, reservation);
-        return result;
-    }
-    xh_mutex_lock(&uploader->mutex);
-    reservation->next = uploader->reservations;
-    if (reservation->next != NULL)
-        reservation->next->previous = reservation;
-    uploader->reservations = reservation;
-    /* A sleeper may have taken this piece for one that will soon be written. */
-    xh_wake_sleepers(uploader);
-    xh_mutex_unlock(&uploader->mutex);
-    *staging = (xh_staging){data, piece->size, piece->staged.row, piece->staged.slice, reservation};
-    return XH_OK;
-}
-
-static xh_result check_staging_call(const xh_uploader *uploader, xh_staging *staging)
-{
-    if (staging == NULL)
-        return XH_FAIL_NULL("staging");
-    *staging = (xh_staging){0};
-    return uploader != NULL ? XH_OK : XH_FAIL_NULL("uploader");
-}
-
-xh_result xh_stage_buffer(xh_uploader *uploader, xh_allocation *buffer, const xh_buffer_transfer *transfer, size_t size,
-                          xh_staging *staging)
-{
-    xh_transfer started;
-    xh_result result = check_staging_call(uploader, staging);
-    if (result == XH_OK && size == 0)
-        result = XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "size is 0");
-    if (result == XH_OK)
-        result = xh_start_buffer_transfer(&uploader->limits, buffer, transfer, size, false, &started);
-    return result == XH_OK ? stage(uploader, &started.whole, staging) : result;
-}
-
-xh_result xh_stage_texture(xh_uploader *uploader, xh_allocation *texture, const xh_texture_transfer *transfer,
-                           xh_staging *staging)
-{
-    xh_transfer started;
-    xh_result result = check_staging_call(uploader, staging);
-    if (result == XH_OK)
-        result = xh_start_texture_transfer(&uploader->limits, texture, transfer, XH_WHOLE_SIZE, false, &started);
-    return result == XH_OK ? stage(uploader, &started.whole, staging) : result;
-}
-
-static xh_result end_staging(xh_staging *staging, bool commits)
-{
-    xh_reservation *reservation = staging->reservation;
-    xh_uploader *uploader = reservation->uploader;
-    const bool is_staged = reservation->room.page != NULL;
-    xh_mutex_lock(&uploader->mutex);
-    const xh_result result =
-        commits && is_staged ? xh_plan_piece(uploader, &reservation->piece, reservation->room) : XH_OK;
-    if (result == XH_OK) {
-        *(reservation->previous != NULL ? &reservation->previous->next : &uploader->reservations) = reservation->next;
-        if (reservation->next != NULL)
-            reservation->next->previous = reservation->previous;
-        xh_leave_room(uploader, reservation->room);
-        if (commits)
-            xh_send_if_due(uploader);
-    }
-    xh_mutex_unlock(&uploader->mutex);
-    if (result != XH_OK)
-        return result;
-    if (!is_staged)
-        (void)xh_unmap(reservation->piece.allocation);
-    xh_host_free(uploader->host, reservation);
-    *staging = (xh_staging){0};
-    return XH_OK;
-}
-
-xh_result xh_commit_staging(xh_staging *staging)
-{
-    if (staging == NULL || staging->reservation == NULL)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "staging is null or not open");
-    const xh_piece *piece = &staging->reservation->piece;
-    const xh_room room = staging->reservation->room;
-    xh_result result = xh_check_handle(piece->allocation, "upload to");
-    xh_end_streaming();
-    if (result == XH_OK)
-        result =
-            room.page != NULL ? flush_room(room, piece->size) : xh_flush(piece->allocation, piece->offset, piece->size);
-    return result == XH_OK ? end_staging(staging, true) : result;
-}
-
-void xh_cancel_staging(xh_staging *staging)
-{
-    if (staging != NULL && staging->reservation != NULL)
-        (void)end_staging(staging, false);
+    return transfer_texture(uploader, texture, transfer, (user_data){.destination = data}, size, true);
 }

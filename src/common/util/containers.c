@@ -34,7 +34,7 @@ bool xh_grow_array(const xh_host_allocator *host, xh_array *array, size_t item_s
 static xh_table_slot *probe(const xh_table *table, uint64_t key)
 {
     const uint32_t mask = table->capacity - 1;
-    uint32_t index = (uint32_t)((key * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - xh_lowest_bit(table->capacity)));
+    uint32_t index = xh_hash(key, table->capacity);
     while (table->slots[index].key != key && table->slots[index].key != 0)
         index = (index + 1) & mask;
     return &table->slots[index];

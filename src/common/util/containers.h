@@ -2,6 +2,7 @@
 #ifndef XH_COMMON_CONTAINERS_H
 #define XH_COMMON_CONTAINERS_H
 
+#include "common/os/platform.h"
 #include "common/util/host.h"
 
 typedef struct xh_array {
@@ -22,6 +23,12 @@ static inline bool xh_reserve_array(const xh_host_allocator *host, xh_array *arr
 #define XH_RESERVE(host, array, type, more) xh_reserve_array(host, array, sizeof(type), more)
 #define XH_ITEM(array, type, index) (&((type *)(array)->items)[index])
 #define XH_PUSH(array, type) XH_ITEM(array, type, (array)->count++)
+
+/* Fibonacci hashing, to an index below `count`, which is a power of two above 1. */
+static inline uint32_t xh_hash(uint64_t key, uint32_t count)
+{
+    return (uint32_t)((key * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - xh_lowest_bit(count)));
+}
 
 typedef struct xh_table_slot {
     uint64_t key; /* 0 in an empty slot */

@@ -1,5 +1,7 @@
 #include "run.h"
 
+bool keeps_defaults;
+
 static void check_caps(const xh_defrag_desc *desc, const xh_defrag_pass *pass)
 {
     uint64_t bytes = 0;
@@ -9,11 +11,20 @@ static void check_caps(const xh_defrag_desc *desc, const xh_defrag_pass *pass)
     assert_true(desc == NULL || desc->max_bytes == 0 || bytes <= desc->max_bytes);
 }
 
+xh_result begin_run(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag **defrag)
+{
+    if (xh_get_device_info(allocator)->api != XH_API_D3D12)
+        return xh_begin_defrag(allocator, desc, defrag);
+    xh_defrag_desc all = desc != NULL ? *desc : (xh_defrag_desc){0};
+    all.move_addressed |= !keeps_defaults;
+    return xh_begin_defrag(allocator, &all, defrag);
+}
+
 xh_defrag_totals defragment(xh_allocator *allocator, const xh_defrag_desc *desc, move_handler *handle, void *context)
 {
     xh_defrag *defrag = NULL;
     xh_defrag_totals seen = {0};
-    assert_ok(xh_begin_defrag(allocator, desc, &defrag));
+    assert_ok(begin_run(allocator, desc, &defrag));
     for (uint32_t passes = 0;; passes++) {
         xh_defrag_pass pass;
         assert_true(passes < 100000);
@@ -38,7 +49,7 @@ xh_defrag_totals defragment(xh_allocator *allocator, const xh_defrag_desc *desc,
 xh_defrag *begin_first_pass(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag_pass *pass)
 {
     xh_defrag *defrag = NULL;
-    assert_ok(xh_begin_defrag(allocator, desc, &defrag));
+    assert_ok(begin_run(allocator, desc, &defrag));
     assert_ok(xh_begin_defrag_pass(defrag, pass));
     assert_true(pass->move_count != 0);
     return defrag;

@@ -45,4 +45,9 @@ void check_crowd(fixture *r, const crowd *c);
 
 uint64_t block_count(xh_allocator *allocator);
 
+/* xh_begin_defrag, as the helpers above call it. These tests fetch each buffer's handle to see its bytes, which on
+ * D3D12 gives out its address. So there move_addressed is added, unless a test of that rule sets keeps_defaults. */
+xh_result begin_run(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag **defrag);
+extern bool keeps_defaults;
+
 #endif

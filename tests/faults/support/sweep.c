@@ -117,9 +117,9 @@ static snapshot observe(const scene *s, bool counts_handles)
         add_driver(&seen, s->device.other->driver);
     const bool has_blocks = seen.counts.block_bytes + seen.peer_counts.block_bytes > 0;
     assert_true(has_blocks == (seen.driver_bytes > 0) || (seen.bridges > 0 && seen.submissions > 0 && !has_blocks));
-    for (const xh_page *page = s->uploader ? s->uploader->pages : NULL; page; page = page->next) {
+    for (const xh_staging_page *page = s->uploader ? s->uploader->staging.pages : NULL; page; page = page->next) {
         set_aside(&seen, page->buffer);
-        seen.unused_pages += page->last_batch == 0 && page->writers == 0;
+        seen.unused_pages += page->last_batch == 0 && page->used_bytes == 0;
     }
     if (s->defrag && s->defrag->detour && s->defrag->ticket.queue)
         set_aside(&seen, s->defrag->detour);

@@ -1,5 +1,7 @@
-/* Turns pieces into barriers and copies: which queue a resource is on, what state it has, and what must be ordered. */
-#include "common/upload/uploader.h"
+#include "common/upload/plan.h"
+
+#include "common/queue/hold.h"
+#include "common/queue/resource_state.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -32,6 +34,8 @@ typedef struct claim {
     xh_route route;
     xh_state state;   /* at the end of the plan */
     xh_state resting; /* that the caller expects */
+    xh_state before;  /* as the first transfer named it */
+    bool discards;    /* in its first barrier */
     bool is_open;     /* in a state for copies; if on the main queue, it is among open_claims */
     uint64_t first_batch;
     /* Its writes since its last barrier. */
@@ -41,32 +45,33 @@ typedef struct claim {
     uint64_t barrier_batch;
 } claim;
 
-static bool reserve_script(const xh_host_allocator *host, xh_script *script, uint32_t barriers)
+static bool reserve_plan(const xh_host_allocator *host, xh_command_plan *plan, uint32_t barriers)
 {
-    return XH_RESERVE(host, &script->phases, phase, 2) && XH_RESERVE(host, &script->barriers, xh_barrier, barriers) &&
-           XH_RESERVE(host, &script->copies, copy, 1);
+    return XH_RESERVE(host, &plan->phases, phase, 2) && XH_RESERVE(host, &plan->barriers, xh_barrier, barriers) &&
+           XH_RESERVE(host, &plan->copies, copy, 1);
 }
 
 /* Barriers from here on come after the copies so far. Without this they join those at the start of the phase. */
-static void start_phase(xh_script *script)
+static void start_phase(xh_command_plan *plan)
 {
-    *XH_PUSH(&script->phases, phase) = (phase){script->barriers.count, script->copies.count};
+    *XH_PUSH(&plan->phases, phase) = (phase){plan->barriers.count, plan->copies.count};
 }
 
 static void change_state(xh_uploader *uploader, claim *claimed, xh_state state)
 {
-    *XH_PUSH(&uploader->open.scripts[claimed->route].barriers, xh_barrier) =
-        (xh_barrier){.resource = claimed->resource, .before = claimed->state, .after = state};
+    *XH_PUSH(&uploader->open.plans[claimed->route].barriers, xh_barrier) = (xh_barrier){
+        .resource = claimed->resource, .before = claimed->state, .after = state, .discard = claimed->discards};
     claimed->state = state;
+    claimed->discards = false;
 }
 
 static void hand_over(xh_uploader *uploader, claim *claimed, xh_state state)
 {
-    xh_script *scripts = uploader->open.scripts;
+    xh_command_plan *plans = uploader->open.plans;
     xh_queue *const *queues = uploader->limits.queues;
-    *XH_PUSH(&scripts[XH_ROUTE_COPY].barriers, xh_barrier) =
+    *XH_PUSH(&plans[XH_ROUTE_COPY].barriers, xh_barrier) =
         (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_RELEASE, queues[XH_ROUTE_MAIN]->family};
-    *XH_PUSH(&scripts[XH_ROUTE_MAIN].barriers, xh_barrier) =
+    *XH_PUSH(&plans[XH_ROUTE_MAIN].barriers, xh_barrier) =
         (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_ACQUIRE, queues[XH_ROUTE_COPY]->family};
     uploader->open.acquires = true;
     claimed->route = XH_ROUTE_MAIN;
@@ -76,52 +81,28 @@ static void hand_over(xh_uploader *uploader, claim *claimed, xh_state state)
 
 /* Claims. */
 
-/* Keeps defragmentation off. A move that is under way is spoiled, or else is complete once the pool's lock is ours. */
-static xh_result mark_copying(xh_allocation *allocation)
-{
-    uint32_t status = xh_load_u32(&allocation->status);
-    for (;;) {
-        if ((status & XH_STATUS_COPYING) != 0)
-            return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of \"%s\" that it has not submitted",
-                           xh_name_of(allocation));
-        const uint32_t marks = XH_STATUS_COPYING | ((status & XH_STATUS_MOVING) != 0 ? XH_STATUS_SPOILED : 0);
-        const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, status | marks);
-        if (found == status)
-            break;
-        status = found;
-    }
-    if ((status & XH_STATUS_MOVING) != 0) {
-        xh_pool *pool = xh_block_of(allocation)->pool;
-        xh_acquire_lock(&pool->lock);
-        xh_release_lock(&pool->lock);
-    }
-    return XH_OK;
-}
-
-static xh_state first_state(const xh_piece *piece)
-{
-    const xh_allocation *allocation = piece->allocation;
-    if (piece->before != XH_STATE_AUTO && piece->before != XH_STATE_UNDEFINED)
-        return piece->before;
-    /* Only an alias can become new again. */
-    const bool is_aliased = (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0;
-    const xh_state noted = xh_noted_state(allocation);
-    if (piece->before == XH_STATE_UNDEFINED && (noted == XH_STATE_AUTO || is_aliased))
-        return XH_STATE_UNDEFINED;
-    if (allocation->kind == XH_KIND_TEXTURE)
-        return noted != XH_STATE_AUTO ? noted : XH_STATE_UNDEFINED;
-    return noted == XH_STATE_AUTO && xh_is_private(allocation) ? XH_STATE_UNDEFINED : XH_STATE_COMMON;
-}
-
 /* The copy queue is not ordered with the main one, so it gets only what is new and has its memory to itself. */
 static xh_route first_route(const xh_piece *piece, xh_state state)
 {
-    const uint32_t unfit = XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS;
+    const uint32_t unfit =
+        XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS | XH_TRAIT_MAPPABLE;
     /* Replacing all of a texture needs no `before`, but the caller's commands may still be using it. */
     const bool is_new =
         state == XH_STATE_UNDEFINED && (piece->before == XH_STATE_UNDEFINED || xh_is_private(piece->allocation));
     return piece->suits_copy_queue && is_new && (piece->allocation->traits & unfit) == 0 ? XH_ROUTE_COPY
                                                                                          : XH_ROUTE_MAIN;
+}
+
+/* The caller's commands cannot come between two transfers of one submit, so a later one has no state of its own. */
+static xh_result check_later_before(const claim *claimed, xh_state before)
+{
+    if (before == XH_STATE_AUTO || before == XH_STATE_UNDEFINED || before == claimed->before ||
+        before == claimed->resting || claimed->resource.allocation->kind != XH_KIND_TEXTURE)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_IN_USE,
+                   "before names another state than the transfers of \"%s\" that are queued: call xh_submit_uploads "
+                   "before your own commands change it",
+                   xh_name_of(claimed->resource.allocation));
 }
 
 static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
@@ -130,21 +111,25 @@ static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32
     const uint32_t *found = xh_find_in_table(&uploader->claim_indices, (uintptr_t)allocation);
     if (found != NULL) {
         *index = *found;
-        return XH_OK;
+        return check_later_before(XH_ITEM(&uploader->claims, claim, *index), piece->before);
     }
     if (!XH_RESERVE(uploader->host, &uploader->claims, claim, 1) ||
         !xh_reserve_table(uploader->host, &uploader->claim_indices))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    const xh_result result = mark_copying(allocation);
+    const xh_result result =
+        xh_hold(xh_main_queue(uploader), allocation, XH_PENDING_QUEUED, &uploader->executor, &uploader->queued_holds);
     if (result != XH_OK)
         return result;
-    const xh_state state = first_state(piece);
+    const xh_start_state start = xh_resolve_before(allocation, piece->before, piece->coverage);
+    const xh_state expected = piece->before > XH_STATE_UNDEFINED ? piece->before : start.state;
     *index = *xh_add_to_table(&uploader->claim_indices, (uintptr_t)allocation, uploader->claims.count);
     *XH_PUSH(&uploader->claims, claim) =
         (claim){.resource = xh_resource_of(allocation),
-                .route = first_route(piece, state),
-                .state = state,
-                .resting = state != XH_STATE_UNDEFINED ? state : xh_usual_state(allocation),
+                .route = first_route(piece, start.state),
+                .state = start.state,
+                .resting = expected != XH_STATE_UNDEFINED ? expected : xh_usual_state(allocation),
+                .before = piece->before,
+                .discards = start.discard,
                 .first_batch = uploader->open.serial};
     return XH_OK;
 }
@@ -153,13 +138,10 @@ void xh_release_claims(xh_uploader *uploader, bool is_dropped)
 {
     for (uint32_t i = 0; i < uploader->claims.count; i++) {
         const claim *claimed = XH_ITEM(&uploader->claims, claim, i);
-        xh_allocation *allocation = claimed->resource.allocation;
-        if ((xh_load_u32(&allocation->status) & XH_STATUS_COPYING) == 0)
-            continue; /* freed by a caller who gave up on it */
         if (!is_dropped || (claimed->route == XH_ROUTE_MAIN && claimed->first_batch <= uploader->last_sent))
-            xh_note_state(allocation, claimed->resting);
-        (void)xh_change_status(allocation, 0, XH_STATUS_COPYING);
+            xh_note_state(claimed->resource.allocation, claimed->resting);
     }
+    uploader->last_aliased = NULL;
     uploader->claims.count = 0;
     uploader->open_claims.count = 0;
     xh_clear_table(uploader->host, &uploader->claim_indices);
@@ -204,7 +186,7 @@ static bool may_overlap(const xh_uploader *uploader, const claim *claimed, stret
         return false;
     if (claimed->write_count > MAX_COMPARED || claimed->barrier_batch != uploader->open.serial)
         return true;
-    const xh_array *copies = &uploader->open.scripts[claimed->route].copies;
+    const xh_array *copies = &uploader->open.plans[claimed->route].copies;
     for (uint32_t i = claimed->last_copy; i != NO_COPY; i = XH_ITEM(copies, copy, i)->previous) {
         if (copies_meet(XH_ITEM(copies, copy, i), write))
             return true;
@@ -214,17 +196,17 @@ static bool may_overlap(const xh_uploader *uploader, const claim *claimed, stret
 
 /* Pieces. */
 
-static copy copy_of(const xh_piece *piece, xh_resource resource, xh_room room)
+static copy copy_of(const xh_piece *piece, xh_resource resource, const xh_staging_range *staged)
 {
-    const xh_resource page = xh_resource_of(room.page->buffer);
+    const xh_resource page = xh_resource_of(staged->page->buffer);
     if (piece->allocation->kind == XH_KIND_TEXTURE)
         return (copy){
-            .texels = {resource, page, room.offset, (uint32_t)piece->staged.row, piece->is_readback, piece->box},
+            .texels = {resource, page, staged->offset, (uint32_t)piece->staged.row, piece->is_readback, piece->box},
             .is_texture = true};
     const uint64_t offset = xh_buffer_offset(piece->allocation) + piece->offset;
     if (piece->is_readback)
-        return (copy){.bytes = {resource, page, offset, room.offset, piece->size}};
-    return (copy){.bytes = {page, resource, room.offset, offset, piece->size}};
+        return (copy){.bytes = {resource, page, offset, staged->offset, piece->size}};
+    return (copy){.bytes = {page, resource, staged->offset, offset, piece->size}};
 }
 
 /* Puts a barrier before the piece's copy. */
@@ -232,11 +214,11 @@ static void prepare_claim(xh_uploader *uploader, uint32_t index, xh_state state,
 {
     claim *claimed = XH_ITEM(&uploader->claims, claim, index);
     if (leaves_copy_queue) {
-        start_phase(&uploader->open.scripts[XH_ROUTE_COPY]);
+        start_phase(&uploader->open.plans[XH_ROUTE_COPY]);
         hand_over(uploader, claimed, state);
     } else {
         if (claimed->is_open)
-            start_phase(&uploader->open.scripts[claimed->route]);
+            start_phase(&uploader->open.plans[claimed->route]);
         change_state(uploader, claimed, state);
     }
     if (!claimed->is_open && claimed->route == XH_ROUTE_MAIN)
@@ -248,67 +230,83 @@ static void prepare_claim(xh_uploader *uploader, uint32_t index, xh_state state,
     claimed->barrier_batch = uploader->open.serial;
 }
 
-xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_room room)
+/* Resources that may overlap are used one at a time, each back in its state before the next is touched. */
+static xh_result separate_aliases(xh_uploader *uploader, const xh_allocation *allocation)
 {
+    if ((allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) == 0)
+        return XH_OK;
+    const bool follows_another = uploader->last_aliased != NULL && uploader->last_aliased != allocation;
+    const xh_result result = follows_another ? xh_plan_ending(uploader, false) : XH_OK;
+    if (result == XH_OK)
+        uploader->last_aliased = allocation;
+    return result;
+}
+
+xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged)
+{
+    xh_result result = separate_aliases(uploader, piece->allocation);
+    if (result != XH_OK)
+        return result;
     xh_batch *batch = &uploader->open;
     const xh_host_allocator *host = uploader->host;
-    if (!reserve_script(host, &batch->scripts[XH_ROUTE_MAIN], 1) ||
+    if (!reserve_plan(host, &batch->plans[XH_ROUTE_MAIN], 1) ||
         !XH_RESERVE(host, &uploader->open_claims, uint32_t, 1) ||
-        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_script(host, &batch->scripts[XH_ROUTE_COPY], 1)))
+        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_plan(host, &batch->plans[XH_ROUTE_COPY], 1)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     uint32_t index = 0;
-    const xh_result result = find_claim(uploader, piece, &index);
+    result = find_claim(uploader, piece, &index);
     if (result != XH_OK)
         return result;
     claim *claimed = XH_ITEM(&uploader->claims, claim, index);
     if (piece->after != XH_STATE_AUTO)
         claimed->resting = piece->after;
-    if (!xh_can_name_state(uploader->limits.queues[XH_ROUTE_MAIN], claimed->resting))
+    if (!xh_can_name_state(xh_main_queue(uploader), claimed->resting))
         claimed->resting = XH_STATE_COMMON;
-    if (room.page == NULL) {
+    if (staged == NULL) {
         prepare_claim(uploader, index, XH_STATE_COMMON, false);
         return XH_OK;
     }
 
-    copy planned = copy_of(piece, claimed->resource, room);
+    copy planned = copy_of(piece, claimed->resource, staged);
     const stretch range = stretch_of(piece);
     const xh_state state = piece->is_readback ? XH_STATE_COPY_SOURCE : XH_STATE_COPY_DESTINATION;
     const bool leaves_copy_queue = claimed->route == XH_ROUTE_COPY && !piece->suits_copy_queue;
     if (!claimed->is_open || claimed->state != state || leaves_copy_queue ||
         (!piece->is_readback && may_overlap(uploader, claimed, range, &planned)))
         prepare_claim(uploader, index, state, leaves_copy_queue);
-    xh_script *script = &batch->scripts[claimed->route];
+    xh_command_plan *plan = &batch->plans[claimed->route];
     planned.previous = claimed->last_copy;
-    claimed->last_copy = script->copies.count;
+    claimed->last_copy = plan->copies.count;
     claimed->write_count++;
     claimed->written = (stretch){xh_min(claimed->written.start, range.start), xh_max(claimed->written.end, range.end)};
-    *XH_PUSH(&script->copies, copy) = planned;
-    room.page->unsent[claimed->route] = room.page->last_batch = batch->serial;
+    *XH_PUSH(&plan->copies, copy) = planned;
+    xh_append_range(&plan->ranges, staged);
+    staged->page->last_batch = batch->serial;
     batch->bytes += piece->size;
     return XH_OK;
 }
 
-static bool is_read_into(const xh_page *page, const xh_batch *batch)
+static bool is_read_into(const xh_staging_page *page, const xh_batch *batch)
 {
-    return page->is_readback && page->unsent[XH_ROUTE_MAIN] == batch->serial;
+    return page->is_readback && page->last_batch == batch->serial;
 }
 
 xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
 {
     xh_batch *batch = &uploader->open;
-    xh_script *script = &batch->scripts[XH_ROUTE_MAIN];
+    xh_command_plan *plan = &batch->plans[XH_ROUTE_MAIN];
     const uint32_t handovers =
         hands_over && uploader->limits.queues[XH_ROUTE_COPY] != NULL ? uploader->claims.count : 0;
     uint32_t barriers = uploader->open_claims.count + handovers;
-    for (const xh_page *page = uploader->pages; page != NULL; page = page->next)
+    for (const xh_staging_page *page = uploader->staging.pages; page != NULL; page = page->next)
         barriers += is_read_into(page, batch);
     if (barriers == 0)
         return XH_OK;
-    if (!reserve_script(uploader->host, script, barriers) ||
-        (handovers != 0 && !reserve_script(uploader->host, &batch->scripts[XH_ROUTE_COPY], handovers)))
+    if (!reserve_plan(uploader->host, plan, barriers) ||
+        (handovers != 0 && !reserve_plan(uploader->host, &batch->plans[XH_ROUTE_COPY], handovers)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
 
-    start_phase(script);
+    start_phase(plan);
     for (uint32_t i = 0; i < uploader->open_claims.count; i++) {
         claim *claimed = XH_ITEM(&uploader->claims, claim, *XH_ITEM(&uploader->open_claims, uint32_t, i));
         change_state(uploader, claimed, claimed->resting);
@@ -316,47 +314,47 @@ xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
     }
     uploader->open_claims.count = 0;
     if (handovers != 0)
-        start_phase(&batch->scripts[XH_ROUTE_COPY]);
+        start_phase(&batch->plans[XH_ROUTE_COPY]);
     for (uint32_t i = 0; i < handovers; i++) {
         claim *claimed = XH_ITEM(&uploader->claims, claim, i);
         if (claimed->route == XH_ROUTE_COPY)
             hand_over(uploader, claimed, claimed->resting);
     }
-    for (const xh_page *page = uploader->pages; page != NULL; page = page->next) {
+    for (const xh_staging_page *page = uploader->staging.pages; page != NULL; page = page->next) {
         if (is_read_into(page, batch))
-            *XH_PUSH(&script->barriers, xh_barrier) = (xh_barrier){.resource = xh_resource_of(page->buffer),
-                                                                   .before = XH_STATE_COPY_DESTINATION,
-                                                                   .after = XH_STATE_COMMON};
+            *XH_PUSH(&plan->barriers, xh_barrier) = (xh_barrier){.resource = xh_resource_of(page->buffer),
+                                                                 .before = XH_STATE_COPY_DESTINATION,
+                                                                 .after = XH_STATE_COMMON};
     }
     /* If recording fails, more pieces may follow in this batch. */
-    start_phase(script);
+    start_phase(plan);
     return XH_OK;
 }
 
-xh_result xh_announce_script(const xh_script *script, xh_commands *commands)
+xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands)
 {
     bool has_room = true;
-    for (uint32_t i = 0; i < script->barriers.count && has_room; i++)
-        has_room = xh_announce(commands, XH_ITEM(&script->barriers, xh_barrier, i)->resource);
-    for (uint32_t i = 0; i < script->copies.count && has_room; i++) {
-        const copy *planned = XH_ITEM(&script->copies, copy, i);
+    for (uint32_t i = 0; i < plan->barriers.count && has_room; i++)
+        has_room = xh_announce(commands, XH_ITEM(&plan->barriers, xh_barrier, i)->resource);
+    for (uint32_t i = 0; i < plan->copies.count && has_room; i++) {
+        const copy *planned = XH_ITEM(&plan->copies, copy, i);
         has_room = xh_announce(commands, planned->is_texture ? planned->texels.buffer : planned->bytes.source) &&
                    xh_announce(commands, planned->is_texture ? planned->texels.texture : planned->bytes.destination);
     }
     return has_room ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-void xh_record_script(const xh_script *script, xh_commands *commands)
+void xh_record_plan(const xh_command_plan *plan, xh_commands *commands)
 {
     phase start = {0, 0};
-    for (uint32_t i = 0; i <= script->phases.count; i++) {
-        const phase end = i < script->phases.count ? *XH_ITEM(&script->phases, phase, i)
-                                                   : (phase){script->barriers.count, script->copies.count};
+    for (uint32_t i = 0; i <= plan->phases.count; i++) {
+        const phase end = i < plan->phases.count ? *XH_ITEM(&plan->phases, phase, i)
+                                                 : (phase){plan->barriers.count, plan->copies.count};
         if (end.first_barrier > start.first_barrier)
-            xh_record_barriers(commands, XH_ITEM(&script->barriers, xh_barrier, start.first_barrier),
+            xh_record_barriers(commands, XH_ITEM(&plan->barriers, xh_barrier, start.first_barrier),
                                end.first_barrier - start.first_barrier);
         for (uint32_t j = start.first_copy; j < end.first_copy; j++) {
-            const copy *planned = XH_ITEM(&script->copies, copy, j);
+            const copy *planned = XH_ITEM(&plan->copies, copy, j);
             if (planned->is_texture)
                 xh_record_texel_copy(commands, &planned->texels);
             else

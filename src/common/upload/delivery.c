@@ -1,0 +1,100 @@
+#include "common/upload/delivery.h"
+
+#include <string.h>
+
+#include "common/allocation/mapping.h"
+#include "common/upload/plan.h"
+
+typedef struct delivery {
+    xh_callback callback;
+    xh_pending pending; /* if it touches the resource itself */
+    const xh_queue *queue;
+    xh_piece piece;
+    xh_staging_range *range; /* of a staged readback */
+    uint8_t *data;
+    bool is_cancelled;
+} delivery;
+
+static xh_result copy_out(const delivery *done)
+{
+    const xh_piece *piece = &done->piece;
+    const xh_staging_range *range = done->range;
+    if (range != NULL) {
+        const xh_result result = xh_flush_unchecked(range->page->buffer, range->offset, range->length, true);
+        if (result == XH_OK)
+            xh_copy_volume(done->data, piece->data, xh_range_data(range), piece->staged, piece->volume, false);
+        return result;
+    }
+    uint8_t *source = NULL;
+    xh_result result = xh_flush_unchecked(piece->allocation, piece->offset, piece->size, true);
+    if (result == XH_OK && piece->is_readback)
+        result = xh_reach(piece->allocation, &source);
+    if (source != NULL)
+        memcpy(done->data, source + piece->offset, (size_t)piece->size);
+    return result;
+}
+
+static xh_result deliver(xh_callback *callback, bool is_last_chance)
+{
+    delivery *done = (delivery *)callback;
+    const xh_result result = done->is_cancelled || xh_load_u32(&done->queue->is_lost) != 0 ? XH_OK : copy_out(done);
+    if (result != XH_OK && !is_last_chance)
+        return result;
+    if (done->range != NULL)
+        xh_store_u32(&done->range->is_undelivered, 0);
+    if (callback->pending != NULL)
+        xh_remove_pending(callback->pending);
+    xh_host_free(&done->queue->allocator->settings.host, done);
+    return result;
+}
+
+void xh_cancel_deliveries(const xh_callback_list *deliveries)
+{
+    for (xh_callback *callback = deliveries->first; callback != NULL; callback = callback->next) {
+        delivery *cancelled = (delivery *)callback;
+        if (cancelled->range != NULL)
+            xh_store_u32(&cancelled->range->is_undelivered, 0);
+        cancelled->range = NULL;
+        cancelled->is_cancelled = true;
+    }
+}
+
+/* The CPU's cache may hold the bytes from before an upload, and a flush of their neighbours would write them back. */
+static bool leaves_stale_cache(const xh_allocation *allocation)
+{
+    return allocation->kind == XH_KIND_BUFFER && (allocation->traits & XH_TRAIT_MAPPABLE) != 0 &&
+           (xh_get_info(allocation).properties & XH_MEMORY_HOST_COHERENT) == 0;
+}
+
+xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, uint8_t *data)
+{
+    if (!piece->is_readback && !leaves_stale_cache(piece->allocation))
+        return xh_plan_piece(uploader, piece, range);
+    delivery *planned = xh_host_allocate(uploader->host, sizeof(*planned));
+    if (planned == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    const bool is_staged_readback = piece->is_readback && range != NULL;
+    *planned = (delivery){.callback = {.run = deliver},
+                          .queue = xh_main_queue(uploader),
+                          .piece = *piece,
+                          .range = is_staged_readback ? range : NULL,
+                          .data = piece->is_readback ? data + piece->data_offset : NULL};
+    xh_result result = XH_OK;
+    if (!is_staged_readback) {
+        const xh_pending_kind kind = piece->is_readback ? XH_PENDING_CPU_READ : XH_PENDING_INVALIDATE;
+        result = xh_add_pending(&planned->pending, piece->allocation, kind, &uploader->executor);
+        planned->callback.pending = result == XH_OK ? &planned->pending : NULL;
+    }
+    if (result == XH_OK)
+        result = xh_plan_piece(uploader, piece, range);
+    if (result != XH_OK) {
+        if (planned->callback.pending != NULL)
+            xh_withdraw_pending(&planned->pending);
+        xh_host_free(uploader->host, planned);
+        return result;
+    }
+    if (is_staged_readback)
+        xh_store_u32(&range->is_undelivered, 1);
+    xh_join_callbacks(&uploader->open.deliveries, &(xh_callback_list){&planned->callback, &planned->callback});
+    return XH_OK;
+}

@@ -1,0 +1,14 @@
+/* The CPU's last step of a piece, once the GPU is done: copying a readback out, or dropping a stale cache. */
+#ifndef XH_COMMON_UPLOAD_DELIVERY_H
+#define XH_COMMON_UPLOAD_DELIVERY_H
+
+#include "common/upload/uploader.h"
+
+/* xh_plan_piece, with such a step if the piece needs one. A readback goes to `data`, and without a range is read in
+ * place. Needs the mutex. */
+xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, uint8_t *data);
+
+/* Makes the deliveries of a batch that will never be sent do nothing but end. */
+void xh_cancel_deliveries(const xh_callback_list *deliveries);
+
+#endif

@@ -1,0 +1,28 @@
+/* Turns pieces into barriers and copies: which queue a resource is on, what state it has, and what must be ordered.
+ * All of these need the uploader's mutex, and change nothing when they fail. */
+#ifndef XH_COMMON_UPLOAD_PLAN_H
+#define XH_COMMON_UPLOAD_PLAN_H
+
+#include "common/upload/uploader.h"
+
+/* The batch takes over the range. Without one, the piece only orders the queue's work before a reading in place. */
+xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged);
+
+/* Ends the open batch by putting what it used on the main queue back in its state: the caller's own work may come next.
+ * New resources stay on the copy queue, unless `hands_over`. */
+xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over);
+
+/* Notes the resources' states and forgets them, once their transfers are all sent, recorded, or with `is_dropped` given
+ * up. Their holds stay. */
+void xh_release_claims(xh_uploader *uploader, bool is_dropped);
+
+/* xh_announce for all of its resources. */
+xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands);
+void xh_record_plan(const xh_command_plan *plan, xh_commands *commands);
+
+static inline bool xh_is_empty_plan(const xh_command_plan *plan)
+{
+    return plan->barriers.count == 0 && plan->copies.count == 0;
+}
+
+#endif
