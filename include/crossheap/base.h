@@ -31,6 +31,11 @@ typedef struct xh_pool xh_pool;
 /* As a size: from the offset to the end. */
 #define XH_WHOLE_SIZE UINT64_MAX
 
+/* As a timeout, these mean the same in every argument and field. 0 does not: as an argument it is XH_NO_WAIT, and in a
+ * field it is that field's default. */
+#define XH_WAIT_FOREVER UINT64_MAX
+#define XH_NO_WAIT UINT64_C(1) /* only looks, and gives XH_ERROR_TIMEOUT where it would have to wait */
+
 typedef enum xh_result {
     XH_OK = 0,
     XH_ERROR_INVALID_ARGUMENT,     /* a null pointer, a size of zero, a bad alignment, an unknown value */

@@ -11,11 +11,6 @@ extern "C" {
 
 typedef struct xh_queue xh_queue;
 
-/* These two mean the same in every timeout, argument or field. 0 does not: as an argument it is XH_NO_WAIT, and in a
- * field it is that field's default. */
-#define XH_WAIT_FOREVER UINT64_MAX
-#define XH_NO_WAIT UINT64_C(1) /* only looks, and gives XH_ERROR_TIMEOUT where it would have to wait */
-
 /* What a whole resource is ready for. Each line names the Vulkan layout, then the D3D12 state. A D3D12 queue leaves a
  * texture in COMMON if it cannot name the state asked for, which for XH_STATE_READ only a direct queue can. Between two
  * ExecuteCommandLists, every buffer is in COMMON, and so is a texture with simultaneous access, as Windows shares it.

@@ -80,7 +80,8 @@ XH_API xh_device_id xh_get_device_id(xh_allocator *allocator);
 
 /* Fills in a record with a new handle, which the caller closes with xh_close_record or gives to an API that consumes
  * it. XH_ERROR_NOT_SHARED unless the allocation was created as shared: an imported one cannot be exported again. After
- * a failure the record is empty. Any thread, as often as needed. */
+ * a failure the record is empty. Programs that this one starts do not inherit the handle. Any thread, as often as
+ * needed. */
 XH_API xh_result xh_export(xh_allocation *allocation, xh_share_record *record);
 
 /* Creates the record's resource on the record's memory, with its contents. It only borrows the handle: close the record
@@ -139,7 +140,7 @@ XH_API xh_result xh_encode_record(const xh_share_record *record, uint8_t bytes[X
  * XH_ERROR_NEWER_VERSION if a later crossheap wrote them. After a failure the record is empty. Any thread. */
 XH_API xh_result xh_decode_record(const void *bytes, size_t size, xh_os_handle handle, xh_share_record *record);
 
-/* The way to another process. It stays the caller's. */
+/* The way to another process. The caller opens the connection, and closes it with xh_close_channel. */
 typedef struct xh_channel {
     xh_os_handle connection; /* a connected Unix socket of any type; on Windows a pipe that is not overlapped */
     /* To send on Windows: the receiver, with PROCESS_DUP_HANDLE. Default: the process that opened the pipe's other
@@ -149,8 +150,9 @@ typedef struct xh_channel {
 } xh_channel;
 
 /* Sends a record with a duplicate of its handle; the original stays the caller's. XH_ERROR_SYSTEM if the peer is gone;
- * XH_ERROR_INVALID_HANDLE if a handle is closed; XH_ERROR_TIMEOUT if the socket stays full (a full pipe blocks on
- * Windows). One sender at a time on a channel. */
+ * XH_ERROR_TIMEOUT if the connection stays full; XH_ERROR_INVALID_HANDLE if a handle is closed, or on Windows if
+ * neither `process` is given nor the pipe has FILE_READ_ATTRIBUTES. A pipe without that right, or with a buffer below
+ * 528 bytes, cannot time out and blocks instead. One sender at a time on a channel. */
 XH_API xh_result xh_send_record(const xh_channel *channel, const xh_share_record *record);
 
 /* Receives a record, which the caller closes with xh_close_record. Fails as xh_decode_record does; with
@@ -159,6 +161,11 @@ XH_API xh_result xh_send_record(const xh_channel *channel, const xh_share_record
  * channel. XH_ERROR_INVALID_HANDLE if no handle came with it, or on Windows if the handle went to another process.
  * One receiver at a time on a channel. */
 XH_API xh_result xh_receive_record(const xh_channel *channel, xh_share_record *record);
+
+/* Closes the connection and sets it to -1. It first closes the handles of the records that have not been received,
+ * which on Windows are in this process already and would keep their memory alive. `process` stays the caller's. Null,
+ * and a connection of 0 or less, are ignored. Never fails. No other thread may be using the channel. */
+XH_API void xh_close_channel(xh_channel *channel);
 
 /* Names of Vulkan extensions, in static storage. Enable those of them that the driver lists. */
 typedef struct xh_extension_list {

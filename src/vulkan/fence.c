@@ -73,6 +73,8 @@ static xh_result create(xh_fence *fence, uint64_t initial_value)
         result =
             xh_vk_check(functions_of(fence)->GetSemaphoreFdKHR(device_of(fence), &info, &fd), "vkGetSemaphoreFdKHR");
         fence->handle = fd;
+        if (result == XH_OK)
+            result = xh_adopt_handle(fd);
     } else {
         const VkSemaphoreGetWin32HandleInfoKHR info = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_WIN32_HANDLE_INFO_KHR, NULL,
                                                        semaphore_of(fence), type};

@@ -22,10 +22,12 @@ static uint32_t other_sides_family(const xh_allocation *allocation)
 static void record_step(VkCommandBuffer commands, const xh_allocation *allocation, uint32_t from_family,
                         uint32_t to_family, VkImageLayout from, VkImageLayout to)
 {
+    const bool is_transfer = from_family != to_family;
     const VkBufferMemoryBarrier buffer = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-        .srcAccessMask = !is_outside(from_family) ? VK_ACCESS_MEMORY_WRITE_BIT : 0,
-        .dstAccessMask = !is_outside(to_family) ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
+        .srcAccessMask = is_transfer && is_outside(from_family) ? 0 : VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask =
+            is_transfer && is_outside(to_family) ? 0 : VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
         .srcQueueFamilyIndex = from_family,
         .dstQueueFamilyIndex = to_family,
         .buffer = XH_VK_HANDLE(VkBuffer, allocation->resource),
@@ -49,14 +51,19 @@ static void record_step(VkCommandBuffer commands, const xh_allocation *allocatio
                              NULL, !is_image, &buffer, is_image, &image);
 }
 
-/* With synchronization2 the validation layer skips a barrier that keeps the layout, and would go on taking the image
- * for undefined. So its first acquire goes by way of another layout. */
-static bool needs_extra_transition(const xh_allocation *image)
+/* With synchronization2 the validation layer skips a barrier that keeps the layout, as the acquire does, and would go
+ * on taking a new image for undefined. It trusts the old layout of a barrier that names the external family. So the
+ * first transition names that on both sides, which transfers nothing. Gives the layout that the image is then in. */
+static VkImageLayout show_layout_to_layer(VkCommandBuffer commands, const xh_allocation *image, VkImageLayout wanted)
 {
-    xh_shared_memory *shared = xh_shared_memory_of(image);
-    return xh_vk(xh_allocator_of(image))->features.synchronization2 &&
-           (image->shape.texture.native_usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) != 0 &&
-           xh_exchange_u32(&shared->was_acquired, 1) == 0;
+    const VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+    const bool is_copy_source = (image->shape.texture.native_usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) != 0;
+    const VkImageLayout other = is_copy_source ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : wanted;
+    if (!xh_vk(xh_allocator_of(image))->features.synchronization2 || other == general ||
+        xh_exchange_u32(&xh_shared_memory_of(image)->was_acquired, 1) != 0)
+        return general;
+    record_step(commands, image, VK_QUEUE_FAMILY_EXTERNAL, VK_QUEUE_FAMILY_EXTERNAL, general, other);
+    return other;
 }
 
 void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
@@ -73,11 +80,11 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
         record_step(commands, allocation, own, other_sides_family(allocation), general, general);
         return;
     }
-    const bool has_extra_transition = is_image && layout == general && needs_extra_transition(allocation);
-    const VkImageLayout first = has_extra_transition ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : layout;
-    record_step(commands, allocation, other_sides_family(allocation), own, general, first);
-    if (has_extra_transition)
-        record_step(commands, allocation, none, none, first, general);
+    /* The two halves of a transfer must name the same layouts, so the transition follows on its own. */
+    record_step(commands, allocation, other_sides_family(allocation), own, general, general);
+    const VkImageLayout current = is_image ? show_layout_to_layer(commands, allocation, layout) : layout;
+    if (current != layout)
+        record_step(commands, allocation, none, none, current, layout);
 }
 
 static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
@@ -98,6 +105,7 @@ static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const
         (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_PREINITIALIZED))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "layout is one in which no barrier can leave an image");
     xh_vk_record_handover(commands, family, allocation, layout, direction);
+    xh_note_callers_handover(allocation);
     return XH_OK;
 }
 

@@ -39,6 +39,25 @@ VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type)
     return native_types[(uint32_t)type < XH_COUNT_OF(native_types) ? type : XH_HANDLE_NONE];
 }
 
+/* Tells an extension that the caller left off from one that the driver lacks, as Wine's lacks those for NT handles. */
+static xh_result explain_missing(const xh_vk_allocator *allocator, const char *extension)
+{
+    xh_vk_loader loader = {.allocator = allocator};
+    const PFN_vkEnumerateDeviceExtensionProperties enumerate =
+        XH_VK_LOAD(&loader, INSTANCE, EnumerateDeviceExtensionProperties, VK_API_VERSION_1_0);
+    const xh_host_allocator *host = &allocator->common.settings.host;
+    uint32_t count = 0;
+    VkExtensionProperties *listed = NULL;
+    if (enumerate != NULL && enumerate(allocator->physical_device, NULL, &count, NULL) == VK_SUCCESS)
+        listed = xh_host_allocate(host, (count + (size_t)1) * sizeof *listed);
+    bool is_lacking = listed != NULL && enumerate(allocator->physical_device, NULL, &count, listed) == VK_SUCCESS;
+    for (uint32_t i = 0; is_lacking && i < count; i++)
+        is_lacking = strcmp(listed[i].extensionName, extension) != 0;
+    xh_host_free(host, listed);
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing needs %s, which %s", extension,
+                   is_lacking ? "this driver does not have" : "device_create_info does not enable");
+}
+
 xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalMemoryHandleTypeFlags types)
 {
     const xh_vk_features *on = &allocator->features;
@@ -53,9 +72,7 @@ xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalM
         missing = VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME;
     else if ((types & XH_VK_HOST_TYPES) != 0 && !on->external_memory_host)
         missing = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
-    if (missing != NULL)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing needs %s, which device_create_info does not enable", missing);
-    return XH_OK;
+    return missing != NULL ? explain_missing(allocator, missing) : XH_OK;
 }
 
 #define LOAD_DEVICE(name) (external->name = XH_VK_LOAD(loader, DEVICE, name, VK_API_VERSION_1_0))
@@ -97,7 +114,7 @@ static void query_timeline(xh_vk_loader *loader, xh_vk_external *external, xh_ha
 {
     const VkSemaphoreTypeCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                                 .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkPhysicalDeviceExternalSemaphoreInfo info = {
+    VkPhysicalDeviceExternalSemaphoreInfo info = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO,
         .pNext = &timeline,
         .handleType = xh_vk_semaphore_handle_type(type),
@@ -105,8 +122,16 @@ static void query_timeline(xh_vk_loader *loader, xh_vk_external *external, xh_ha
     VkExternalSemaphoreProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     const PFN_vkGetPhysicalDeviceExternalSemaphoreProperties query =
         XH_VK_LOAD(loader, INSTANCE, GetPhysicalDeviceExternalSemaphoreProperties, VK_API_VERSION_1_1);
-    if (query != NULL)
+    if (query == NULL)
+        return;
+    query(loader->allocator->physical_device, &info, &properties);
+    /* AMD's Windows driver imports an ID3D12Fence as a timeline, but denies it when asked about one (see Granite's
+     * vulkan/device.cpp). */
+    if (type == XH_HANDLE_D3D12_FENCE &&
+        (properties.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT) == 0) {
+        info.pNext = NULL;
         query(loader->allocator->physical_device, &info, &properties);
+    }
     external->timeline_features[type - XH_HANDLE_TIMELINE_FD] = properties.externalSemaphoreFeatures;
 }
 

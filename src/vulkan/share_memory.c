@@ -135,6 +135,15 @@ static xh_result query_handle(xh_allocator *allocator, const xh_vk_transfer *tra
     return XH_OK;
 }
 
+static uint32_t host_visible_types(const xh_allocator *allocator)
+{
+    uint32_t types = 0;
+    for (uint32_t i = 0; i < allocator->device.info.memory_type_count; i++)
+        types |=
+            (allocator->device.info.memory_types[i].properties & XH_MEMORY_HOST_VISIBLE) != 0 ? UINT32_C(1) << i : 0;
+    return types;
+}
+
 static xh_result fit_types(xh_allocator *allocator, const xh_vk_transfer *transfer, xh_request *request)
 {
     uint32_t types = transfer->exporter_types;
@@ -147,7 +156,9 @@ static xh_result fit_types(xh_allocator *allocator, const xh_vk_transfer *transf
         const xh_memory_properties properties = allocator->device.info.memory_types[xh_lowest_bit(types)].properties;
         request->required |= properties & ~(uint32_t)(XH_MEMORY_PROTECTED | XH_MEMORY_LAZY);
     }
-    if ((transfer->import_type & XH_VK_HOST_TYPES) != 0)
+    /* Only mapping demands a host-visible type, and Intel's Windows driver offers none for host pages. */
+    if ((transfer->import_type & XH_VK_HOST_TYPES) != 0 &&
+        (types & request->needs.memory_types & host_visible_types(allocator)) != 0)
         request->required |= XH_MEMORY_HOST_VISIBLE;
     if ((types & request->needs.memory_types) == 0)
         return XH_FAIL(XH_ERROR_NO_SUITABLE_MEMORY,
@@ -216,7 +227,8 @@ static xh_result fetch_handle(const xh_allocation *allocation, VkExternalMemoryH
         if (result != VK_SUCCESS)
             return xh_vk_fail(result, "vkGetMemoryFdKHR");
         *handle = fd;
-        return fd >= 0 ? XH_OK : XH_FAIL(XH_ERROR_SYSTEM, "vkGetMemoryFdKHR gave no descriptor: too many are open");
+        return fd >= 0 ? xh_adopt_handle(fd)
+                       : XH_FAIL(XH_ERROR_SYSTEM, "vkGetMemoryFdKHR gave no descriptor: too many are open");
     }
     const VkMemoryGetWin32HandleInfoKHR info = {VK_STRUCTURE_TYPE_MEMORY_GET_WIN32_HANDLE_INFO_KHR, NULL, memory, type};
     HANDLE native = NULL;

@@ -116,10 +116,11 @@ static void a_hand_over_passes_through_common(void **state)
     assert_int_equal(facts_of(theirs.allocation).state, D3D12_RESOURCE_STATE_DEPTH_WRITE);
     here.value = there.value = 2;
     assert_ok(xh_release(queues[1], &there));
-    assert_ok(xh_acquire(queues[0], &here));
-    assert_int_equal(facts_of(own.allocation).state, D3D12_RESOURCE_STATE_COMMON);
     own.state = XH_STATE_DEPTH_WRITE;
     assert_fails(xh_acquire(queues[0], &here), XH_ERROR_UNSUPPORTED, "type of queue");
+    own.state = XH_STATE_AUTO;
+    assert_ok(xh_acquire(queues[0], &here));
+    assert_int_equal(facts_of(own.allocation).state, D3D12_RESOURCE_STATE_COMMON);
     assert_fails(xh_wait_fence(here.fence, 3, MILLISECOND), XH_ERROR_TIMEOUT, "value 3");
     assert_ok(xh_signal_fence(there.fence, 3));
     assert_ok(xh_wait_fence(here.fence, 3, 0));

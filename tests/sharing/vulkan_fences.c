@@ -75,6 +75,22 @@ static void only_a_fence_is_opened_as_one(fixture *r)
     xh_close_record(&record);
 }
 
+static void other_programs_inherit_no_exported_handle(fixture *r)
+{
+    xh_fence *fence = NULL;
+    xh_allocation *texture = fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true});
+    xh_share_record records[2];
+    assert_ok(xh_create_fence(r->allocator, NULL, &fence));
+    assert_ok(xh_export(texture, &records[0]));
+    assert_ok(xh_export_fence(fence, &records[1]));
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        assert_false(is_inherited(records[i].handle));
+        xh_close_record(&records[i]);
+    }
+    xh_destroy_fence(fence);
+    xh_free(texture);
+}
+
 static void a_timed_out_acquire_has_done_nothing(fixture *r)
 {
     fixture *other = open_vulkan();
@@ -208,6 +224,7 @@ static void barriers_go_into_the_callers_commands(fixture *r)
 }
 
 SHARING_MAIN(FIXTURE_TEST(both_sides_see_one_rising_value), FIXTURE_TEST(only_a_fence_is_opened_as_one),
+             FIXTURE_TEST(other_programs_inherit_no_exported_handle),
              FIXTURE_TEST(a_timed_out_acquire_has_done_nothing), FIXTURE_TEST(the_gpu_waits_and_the_cpu_does_not),
              FIXTURE_TEST(several_items_cross_with_default_states), FIXTURE_TEST(wrong_hand_overs_are_refused),
              VULKAN_TEST(barriers_go_into_the_callers_commands))

@@ -89,6 +89,7 @@ typedef struct sim_vk_config {
     bool dedicated_only;                /* external resources, as told by the external-memory queries alone */
     VkExternalMemoryFeatureFlags external_features; /* Default: exportable and importable */
     uint32_t handle_memory_types;                   /* what the queries of a handle's properties answer. Default: all */
+    bool host_pages_unmappable;                     /* host pointers import only into types that are not host-visible */
     VkFormat unsupported_format;
     uint64_t budgets[VK_MAX_MEMORY_HEAPS];       /* Default: the heap's size */
     uint64_t outside_usage[VK_MAX_MEMORY_HEAPS]; /* added to the usage that is reported */

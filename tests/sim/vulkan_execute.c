@@ -46,6 +46,8 @@ static void pass_barrier(sim_vk *gpu, sim_vk_resource *resource, const sim_vk_ba
     if (transfers && (acquires ? barrier->from_family : barrier->to_family) > SIM_VK_TRANSFER_FAMILY) {
         CHECK(gpu, !resource->was_handed_over || resource->is_outside == acquires, "a resource is %s twice in a row",
               acquires ? "acquired" : "released");
+        CHECK(gpu, resource->object.kind != SIM_VK_IMAGE || barrier->from == barrier->to,
+              "a transfer to or from outside changes the layout, which the other side's half does not name");
         resource->was_handed_over = true;
         resource->is_outside = !acquires;
     }

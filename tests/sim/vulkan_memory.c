@@ -73,6 +73,12 @@ static void read_options(sim_vk_memory *memory, const void *chain)
     CHECK(gpu, !(memory->facts.export_types & ~sim_vk_handle_types(gpu)), "an export's handle type is not enabled");
 }
 
+static bool takes_host_pages(const sim_vk *gpu, VkMemoryPropertyFlags properties)
+{
+    return gpu->config.host_pages_unmappable ? !(properties & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT)
+                                             : (properties & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0;
+}
+
 static VkResult import_host_pointer(sim_vk_memory *memory, const VkImportMemoryHostPointerInfoEXT *import)
 {
     sim_vk *gpu = memory->object.gpu;
@@ -80,7 +86,7 @@ static VkResult import_host_pointer(sim_vk_memory *memory, const VkImportMemoryH
         !REQUIRE(gpu, ((uintptr_t)import->pHostPointer | memory->facts.size) % 4096 == 0,
                  "an imported host pointer or its size is misaligned") ||
         !REQUIRE(gpu, !memory->facts.dedicated, "an imported host pointer is dedicated") ||
-        !REQUIRE(gpu, memory->properties & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+        !REQUIRE(gpu, takes_host_pages(gpu, memory->properties),
                  "a host pointer is imported into a type that was not offered"))
         return BROKEN_RULE;
     memory->device_bytes = import->pHostPointer;
@@ -256,7 +262,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_host_pointer_properties(VkDevice devic
     CHECK(gpu, type == HOST_POINTER && (uintptr_t)pointer % 4096 == 0, "a host pointer is misaligned or mistyped");
     properties->memoryTypeBits = 0;
     for (uint32_t i = 0; i < gpu->config.memory.memoryTypeCount && result == VK_SUCCESS; i++) {
-        if (gpu->config.memory.memoryTypes[i].propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
+        if (takes_host_pages(gpu, gpu->config.memory.memoryTypes[i].propertyFlags))
             properties->memoryTypeBits |= gpu->config.handle_memory_types & 1U << i;
     }
     return sim_vk_leave(gpu, result);

@@ -10,6 +10,8 @@
 
 uint32_t count_open_handles(void);
 bool is_open(xh_os_handle handle);
+/* Whether a program that this one starts would get it. */
+bool is_inherited(xh_os_handle handle);
 void close_handle(xh_os_handle handle);
 
 /* A handle of something that is neither a GPU's memory nor a fence. */

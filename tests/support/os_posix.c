@@ -23,6 +23,11 @@ bool is_open(xh_os_handle handle)
     return fcntl((int)handle, F_GETFD) >= 0;
 }
 
+bool is_inherited(xh_os_handle handle)
+{
+    return (fcntl((int)handle, F_GETFD) & FD_CLOEXEC) == 0;
+}
+
 void close_handle(xh_os_handle handle)
 {
     assert_int_equal(close((int)handle), 0);

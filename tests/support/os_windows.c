@@ -22,6 +22,13 @@ bool is_open(xh_os_handle handle)
     return GetHandleInformation((HANDLE)handle, &flags) != 0;
 }
 
+bool is_inherited(xh_os_handle handle)
+{
+    DWORD flags = 0;
+    assert_true(GetHandleInformation((HANDLE)handle, &flags));
+    return (flags & HANDLE_FLAG_INHERIT) != 0;
+}
+
 void close_handle(xh_os_handle handle)
 {
     assert_true(CloseHandle((HANDLE)handle));

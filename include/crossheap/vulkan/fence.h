@@ -1,4 +1,6 @@
-/* Hand-overs in your own command buffers and submits, in place of xh_release and xh_acquire. */
+/* Hand-overs in your own command buffers and submits, in place of xh_release and xh_acquire. crossheap cannot
+ * tell when those run, so once you have recorded one for a resource, it no longer checks that its releases and acquires
+ * alternate. */
 #ifndef CROSSHEAP_VULKAN_FENCE_H
 #define CROSSHEAP_VULKAN_FENCE_H
 

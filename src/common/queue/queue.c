@@ -71,6 +71,8 @@ void xh_release_queue(xh_queue *queue)
 {
     if (queue == NULL || xh_add_u32(&queue->users, UINT32_MAX) != 1)
         return;
+    if (queue->unblock != NULL)
+        queue->unblock(queue);
     xh_drain((xh_ticket){queue, xh_load_u64(&queue->submitted)});
     xh_retire_executor(&queue->executor);
     destroy_chain(queue, queue->oldest);

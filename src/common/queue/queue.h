@@ -118,6 +118,12 @@ typedef struct xh_queue_backend {
     void (*destroy)(xh_queue *queue);
 } xh_queue_backend;
 
+/* See common/share/fence_uses.h. */
+typedef struct xh_fence_use_list {
+    struct xh_fence_use *first;
+    struct xh_fence_use *last;
+} xh_fence_use_list;
+
 /* The start of the backend's struct. */
 struct xh_queue {
     xh_executor executor;
@@ -148,6 +154,10 @@ struct xh_queue {
     xh_commands *newest;
     xh_commands *idle;
     xh_callback_list due;
+    /* Waits for the values of shared fences, and what ends them before the queue is destroyed, as a peer may be dead.
+     */
+    xh_fence_use_list fence_waits;
+    void (*unblock)(xh_queue *queue);
 
     xh_mutex callback_mutex; /* held while a callback runs; taken before `mutex` */
 

@@ -1,14 +1,27 @@
 #include "common/share/cpu_fence.h"
 
+#include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-/* Other processes read it, so a change of layout needs a new mark. */
+#define SKIPPED_RANGE_COUNT 128
+
+/* `last` is 0 while the range is unused or being written. */
+typedef struct shared_range {
+    xh_atomic_u64 first;
+    xh_atomic_u64 last;
+} shared_range;
+
+/* Other processes read it, so fields are only ever appended, and zero must be right for a peer that lacks them. */
 struct xh_cpu_fence {
     xh_atomic_u64 value;
     xh_atomic_u32 raises; /* what waiters sleep on, since that can be only 32 bits */
     xh_atomic_u32 sleepers;
     uint32_t mark;
+    xh_atomic_u32 skipped_count;
+    shared_range skipped[SKIPPED_RANGE_COUNT]; /* a ring of the latest */
 };
+
+_Static_assert(sizeof(xh_cpu_fence) <= XH_SHARED_PAGE_SIZE, "the fence fits its page");
 
 #define PAGE_MARK UINT32_C(0x31434858) /* "XHC1" */
 
@@ -71,4 +84,23 @@ bool xh_await_cpu_fence(xh_cpu_fence *cpu, uint64_t value, uint64_t timeout_ns)
     }
     xh_add_u32(&cpu->sleepers, UINT32_MAX);
     return xh_cpu_fence_value(cpu) >= value;
+}
+
+void xh_note_skipped_values(xh_cpu_fence *cpu, xh_value_range values)
+{
+    shared_range *range = &cpu->skipped[xh_add_u32(&cpu->skipped_count, 1) % SKIPPED_RANGE_COUNT];
+    xh_store_u64(&range->last, 0);
+    xh_store_u64(&range->first, values.first);
+    xh_store_u64(&range->last, values.last);
+}
+
+bool xh_was_value_skipped(const xh_cpu_fence *cpu, uint64_t value)
+{
+    const uint64_t count = xh_min(xh_load_u32(&cpu->skipped_count), SKIPPED_RANGE_COUNT);
+    for (const shared_range *range = cpu->skipped; range < cpu->skipped + count; range++) {
+        const uint64_t last = xh_load_u64(&range->last);
+        if (last != 0 && value <= last && value >= xh_load_u64(&range->first) && xh_load_u64(&range->last) == last)
+            return true;
+    }
+    return false;
 }

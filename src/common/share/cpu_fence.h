@@ -12,4 +12,9 @@ uint64_t xh_cpu_fence_value(const xh_cpu_fence *cpu);
 void xh_raise_cpu_fence(xh_cpu_fence *cpu, uint64_t value);
 bool xh_await_cpu_fence(xh_cpu_fence *cpu, uint64_t value, uint64_t timeout_ns);
 
+/* Values that a release passes without signalling them. All sides see these, so with three sides one can tell that its
+ * wait was ended by the wrong peer. */
+void xh_note_skipped_values(xh_cpu_fence *cpu, xh_value_range values);
+bool xh_was_value_skipped(const xh_cpu_fence *cpu, uint64_t value);
+
 #endif

@@ -2,13 +2,9 @@
 #include "common/share/fence.h"
 
 #include "common/share/cpu_fence.h"
+#include "common/share/fence_uses.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
-
-static const xh_fence_backend *backend_of(xh_allocator *allocator)
-{
-    return xh_sharing_of(allocator)->fences;
-}
 
 /* A device that lacks a feature has no fence of the GPU; any other failure must not pass for that. */
 static xh_result unless_missing(xh_result result)
@@ -18,9 +14,9 @@ static xh_result unless_missing(xh_result result)
 
 static xh_result find_exported_type(xh_allocator *allocator, xh_allocator **provider, xh_handle_type *type)
 {
-    xh_result result = backend_of(allocator)->find_provider(allocator, provider);
+    xh_result result = xh_fence_backend_of(allocator)->find_provider(allocator, provider);
     if (result == XH_OK)
-        result = backend_of(*provider)->exported_type(*provider, type);
+        result = xh_fence_backend_of(*provider)->exported_type(*provider, type);
     if (result != XH_OK)
         *type = XH_HANDLE_NONE;
     return unless_missing(result);
@@ -52,8 +48,14 @@ static xh_result begin_call(const xh_allocator *allocator, xh_fence **fence)
 static xh_fence *new_fence(xh_allocator *allocator, xh_allocator *provider, xh_handle_type type)
 {
     xh_fence *fence = xh_host_allocate(&allocator->settings.host, sizeof *fence);
-    if (fence != NULL)
-        *fence = (xh_fence){.allocator = allocator, .provider = provider, .type = type};
+    if (fence == NULL)
+        return NULL;
+    fence->allocator = allocator;
+    fence->provider = provider;
+    fence->type = type;
+    fence->created_ns = xh_now_ns();
+    xh_store_u32(&fence->references, 1);
+    xh_mutex_init(&fence->handover_mutex);
     return fence;
 }
 
@@ -85,7 +87,8 @@ xh_result xh_create_fence(xh_allocator *allocator, const xh_fence_desc *desc, xh
     xh_fence *made = new_fence(allocator, provider, on_cpu ? XH_HANDLE_CPU_FENCE : type);
     if (made == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    result = (on_cpu ? xh_create_cpu_fence : backend_of(provider)->create)(made, given.initial_value);
+    made->values.initial = given.initial_value;
+    result = (on_cpu ? xh_create_cpu_fence : xh_fence_backend_of(provider)->create)(made, given.initial_value);
     return finish_fence(made, result, fence);
 }
 
@@ -124,7 +127,7 @@ xh_result xh_import_fence(xh_allocator *allocator, const xh_share_record *record
     if (!on_cpu)
         result = xh_check_importer(allocator, record);
     if (!on_cpu && result == XH_OK)
-        result = backend_of(allocator)->find_provider(allocator, &provider);
+        result = xh_fence_backend_of(allocator)->find_provider(allocator, &provider);
     if (result != XH_OK)
         return result;
 
@@ -132,7 +135,7 @@ xh_result xh_import_fence(xh_allocator *allocator, const xh_share_record *record
     if (made == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     made->is_imported = true;
-    result = (on_cpu ? xh_open_cpu_fence : backend_of(provider)->import)(made, record->handle);
+    result = (on_cpu ? xh_open_cpu_fence : xh_fence_backend_of(provider)->import)(made, record->handle);
     return finish_fence(made, result, fence);
 }
 
@@ -174,13 +177,10 @@ void xh_destroy_fence(xh_fence *fence)
 {
     if (fence == NULL)
         return;
-    if (fence->native != 0)
-        backend_of(fence->provider)->destroy(fence);
-    if (fence->cpu != NULL)
-        xh_unmap_shared_page(fence->cpu);
+    xh_unblock_fence(fence, UINT64_MAX);
     if (fence->has_handle)
         xh_close_handle(fence->handle);
-    xh_host_free(&fence->allocator->settings.host, fence);
+    xh_unref_fence(fence);
 }
 
 bool xh_is_gpu_fence(const xh_fence *fence)
@@ -193,7 +193,7 @@ xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value)
     if (fence == NULL || value == NULL)
         return XH_FAIL_NULL(fence == NULL ? "fence" : "value");
     if (xh_is_gpu_fence(fence))
-        return backend_of(fence->provider)->get_value(fence, value);
+        return xh_fence_backend_of(fence->provider)->get_value(fence, value);
     *value = xh_cpu_fence_value(fence->cpu);
     return XH_OK;
 }
@@ -202,7 +202,7 @@ xh_result xh_get_fence_value(xh_fence *fence, uint64_t *value)
 static xh_result wait_for_value(xh_fence *fence, uint64_t value, uint64_t timeout_ns)
 {
     if (xh_is_gpu_fence(fence))
-        return backend_of(fence->provider)->wait(fence, value, timeout_ns);
+        return xh_fence_backend_of(fence->provider)->wait(fence, value, timeout_ns);
     return xh_await_cpu_fence(fence->cpu, value, timeout_ns) ? XH_OK : XH_ERROR_TIMEOUT;
 }
 
@@ -236,13 +236,12 @@ xh_result xh_signal_fence(xh_fence *fence, uint64_t value)
     const xh_result result = check_unreached(fence, value);
     if (result != XH_OK)
         return result;
-    if (!xh_is_gpu_fence(fence)) {
-        xh_raise_cpu_fence(fence->cpu, value);
-        return XH_OK;
-    }
-    const uint64_t released = xh_load_u64(&fence->last_released);
-    if (released != 0 && value >= released && wait_for_value(fence, released, 0) == XH_ERROR_TIMEOUT)
+    const uint64_t released = xh_highest_pending_signal(fence, value);
+    if (released != 0 && wait_for_value(fence, released, 0) == XH_ERROR_TIMEOUT)
         return XH_FAIL(XH_ERROR_IN_USE, "value is %" PRIu64 ", but the release with %" PRIu64 " is still on its way",
                        value, released);
-    return backend_of(fence->provider)->signal(fence, value);
+    if (xh_is_gpu_fence(fence))
+        return xh_fence_backend_of(fence->provider)->signal(fence, value);
+    xh_raise_cpu_fence(fence->cpu, value);
+    return XH_OK;
 }

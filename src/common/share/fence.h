@@ -3,22 +3,42 @@
 #define XH_COMMON_FENCE_H
 
 #include "common/queue/queue.h"
+#include "common/share/fence_values.h"
 #include "common/share/share.h"
 #include "crossheap/fence.h"
 
 typedef struct xh_cpu_fence xh_cpu_fence;
+typedef struct xh_fence_use xh_fence_use;
 
 struct xh_fence {
     xh_allocator *allocator;
     xh_handle_type type;
     bool is_imported;
     bool has_handle;
-    xh_os_handle handle;         /* fetched once, and duplicated for each export */
-    xh_atomic_u64 last_released; /* the highest value that this side has put on a queue */
-    xh_cpu_fence *cpu;           /* on the CPU */
-    xh_allocator *provider;      /* on the GPU: the allocator whose device has it */
-    uint64_t native;             /* on the GPU: VkSemaphore or ID3D12Fence */
-    void *event;                 /* what the CPU sleeps on, for an ID3D12Fence */
+    xh_os_handle handle;    /* fetched once, and duplicated for each export */
+    xh_cpu_fence *cpu;      /* on the CPU */
+    xh_allocator *provider; /* on the GPU: the allocator whose device has it */
+    uint64_t native;        /* on the GPU: VkSemaphore or ID3D12Fence */
+    void *event;            /* what the CPU sleeps on, for an ID3D12Fence */
+    uint64_t created_ns;
+
+    xh_atomic_u32 references;   /* the caller's, and one for each pending use */
+    xh_atomic_u32 is_abandoned; /* a destructor has given up on the peer */
+    xh_atomic_u64 confirmed;    /* on the CPU: the highest value for which xh_release has succeeded */
+
+    /* Held from a hand-over's checks until it is submitted, so that values reach the queues in order. */
+    xh_mutex handover_mutex;
+    xh_fence_use *submitting;
+    /* These two are only compared, as the queues may be gone. */
+    const xh_queue *last_queue;
+    const xh_queue *releasing_queue;
+    bool spans_queues;
+    xh_ticket release_ticket; /* of the latest release; good until the fence has reached its value */
+    xh_fence_values values;
+
+    xh_lock uses_lock;
+    xh_fence_use_list uses;
+    xh_fence_use *spare_uses;
 };
 
 struct xh_fence_backend {
@@ -37,6 +57,11 @@ struct xh_fence_backend {
     /* Submits a checked hand-over, with its wait or signal if the fence is on the GPU. */
     xh_result (*hand_over)(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket);
 };
+
+static inline const xh_fence_backend *xh_fence_backend_of(xh_allocator *allocator)
+{
+    return xh_sharing_of(allocator)->fences;
+}
 
 /* The fence of the GPU that `creator` would make, if `importer` could open it; else none. */
 xh_result xh_find_gpu_fence_type(xh_allocator *creator, xh_allocator *importer, xh_handle_type *type);

@@ -9,6 +9,10 @@
 xh_result xh_duplicate_handle(xh_os_handle handle, xh_os_handle *copy);
 void xh_close_handle(xh_os_handle handle);
 
+/* Keeps a descriptor that a driver has just made from other programs, which not every driver does. It closes the
+ * descriptor if that fails. */
+xh_result xh_adopt_handle(xh_os_handle handle);
+
 /* What a descriptor refers to, which tells it from a later one with the same number. */
 typedef struct xh_handle_identity {
     uint64_t device;
@@ -48,5 +52,8 @@ void xh_wake_word(xh_atomic_u32 *word);
 /* A message is always XH_MAX_RECORD_BYTES long, so that a stream needs no framing. Deadlines are on xh_now_ns. */
 xh_result xh_send_message(const xh_channel *channel, const uint8_t *bytes, xh_os_handle handle, uint64_t deadline_ns);
 xh_result xh_receive_message(const xh_channel *channel, uint8_t *bytes, xh_os_handle *handle, uint64_t deadline_ns);
+
+/* Closes a channel's connection, and the handles of the messages that nobody has received. */
+void xh_close_connection(xh_os_handle connection);
 
 #endif

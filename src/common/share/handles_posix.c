@@ -49,6 +49,15 @@ void xh_close_handle(xh_os_handle handle)
     close(descriptor(handle));
 }
 
+xh_result xh_adopt_handle(xh_os_handle handle)
+{
+    if (fcntl(descriptor(handle), F_SETFD, FD_CLOEXEC) == 0)
+        return XH_OK;
+    const xh_result result = fail("setting FD_CLOEXEC");
+    xh_close_handle(handle);
+    return result;
+}
+
 bool xh_identify_handle(xh_os_handle handle, xh_handle_identity *identity)
 {
     struct stat status;
@@ -226,4 +235,10 @@ xh_result xh_receive_message(const xh_channel *channel, uint8_t *bytes, xh_os_ha
     else if (fd >= 0)
         close(fd);
     return result;
+}
+
+/* The kernel closes the descriptors that are still in a socket. */
+void xh_close_connection(xh_os_handle connection)
+{
+    xh_close_handle(connection);
 }

@@ -48,6 +48,13 @@ void xh_close_handle(xh_os_handle handle)
     CloseHandle((HANDLE)handle);
 }
 
+/* An NT handle is inherited only if its security attributes say so. */
+xh_result xh_adopt_handle(xh_os_handle handle)
+{
+    (void)handle;
+    return XH_OK;
+}
+
 bool xh_identify_handle(xh_os_handle handle, xh_handle_identity *identity)
 {
     DWORD flags = 0;
@@ -96,7 +103,10 @@ static xh_result open_peer(HANDLE pipe, ULONG *id, HANDLE *process)
 {
     DWORD flags = 0;
     if (!GetNamedPipeInfo(pipe, &flags, NULL, NULL, NULL))
-        return fail("GetNamedPipeInfo");
+        return GetLastError() != ERROR_ACCESS_DENIED
+                   ? fail("GetNamedPipeInfo")
+                   : XH_FAIL(XH_ERROR_INVALID_HANDLE, "channel.connection is write-only, so it cannot name its peer: "
+                                                      "open it with FILE_READ_ATTRIBUTES too, or set channel.process");
     if (!((flags & PIPE_SERVER_END) != 0 ? GetNamedPipeClientProcessId(pipe, id)
                                          : GetNamedPipeServerProcessId(pipe, id)))
         return fail("finding the pipe's peer");
@@ -104,7 +114,44 @@ static xh_result open_peer(HANDLE pipe, ULONG *id, HANDLE *process)
     return *process != NULL ? XH_OK : fail("OpenProcess");
 }
 
-static xh_result send_to(HANDLE pipe, HANDLE process, uint32_t holder, const uint8_t *bytes, xh_os_handle handle)
+/* Whether a write can be tried without blocking. One that is larger than the pipe's buffer would then never succeed. */
+static bool can_poll_writes(HANDLE pipe, DWORD *mode)
+{
+    DWORD flags = 0;
+    DWORD outbound = 0;
+    DWORD inbound = 0;
+    return GetNamedPipeInfo(pipe, &flags, &outbound, &inbound, NULL) &&
+           ((flags & PIPE_SERVER_END) != 0 ? outbound : inbound) >= sizeof(pipe_message) &&
+           GetNamedPipeHandleStateW(pipe, mode, NULL, NULL, NULL, NULL, 0);
+}
+
+/* A write to a pipe has no timeout. With PIPE_NOWAIT it writes nothing to a pipe that is too full, and so can poll. */
+static xh_result write_message(HANDLE pipe, const pipe_message *message, uint64_t deadline_ns)
+{
+    DWORD mode = 0;
+    DWORD written = 0;
+    xh_result result = XH_OK;
+    if (deadline_ns != UINT64_MAX && can_poll_writes(pipe, &mode) &&
+        SetNamedPipeHandleState(pipe, &(DWORD){mode | PIPE_NOWAIT}, NULL, NULL)) {
+        for (uint32_t round = 0; result == XH_OK && written == 0; round++) {
+            if (!WriteFile(pipe, message, sizeof *message, &written, NULL))
+                result = fail("WriteFile");
+            else if (written == 0 && xh_time_until(deadline_ns) == 0)
+                result = XH_FAIL(XH_ERROR_TIMEOUT, "the pipe stayed full for channel.timeout_ns");
+            else if (written == 0)
+                xh_back_off(round);
+        }
+        SetNamedPipeHandleState(pipe, &mode, NULL, NULL);
+    }
+    const DWORD left = (DWORD)sizeof *message - written;
+    if (result == XH_OK && left > 0 &&
+        (!WriteFile(pipe, (const uint8_t *)message + written, left, &written, NULL) || written != left))
+        return fail("WriteFile");
+    return result;
+}
+
+static xh_result send_to(HANDLE pipe, HANDLE process, uint32_t holder, const uint8_t *bytes, xh_os_handle handle,
+                         uint64_t deadline_ns)
 {
     HANDLE remote = NULL;
     xh_result result = duplicate_into(process, handle, &remote);
@@ -112,25 +159,22 @@ static xh_result send_to(HANDLE pipe, HANDLE process, uint32_t holder, const uin
         return result;
     pipe_message message = {.handle = (uintptr_t)remote, .complement = ~(uint64_t)(uintptr_t)remote, .holder = holder};
     memcpy(message.bytes, bytes, sizeof message.bytes);
-    DWORD written = 0;
-    if (!WriteFile(pipe, &message, sizeof message, &written, NULL) || written != sizeof message) {
-        result = fail("WriteFile");
+    result = write_message(pipe, &message, deadline_ns);
+    if (result != XH_OK)
         DuplicateHandle(process, remote, NULL, NULL, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
-    }
     return result;
 }
 
 xh_result xh_send_message(const xh_channel *channel, const uint8_t *bytes, xh_os_handle handle, uint64_t deadline_ns)
 {
-    (void)deadline_ns;
     HANDLE pipe = (HANDLE)channel->connection;
     if (channel->process != 0)
-        return send_to(pipe, (HANDLE)channel->process, 0, bytes, handle);
+        return send_to(pipe, (HANDLE)channel->process, 0, bytes, handle, deadline_ns);
     HANDLE process = NULL;
     ULONG id = 0;
     xh_result result = open_peer(pipe, &id, &process);
     if (result == XH_OK) {
-        result = send_to(pipe, process, id, bytes, handle);
+        result = send_to(pipe, process, id, bytes, handle, deadline_ns);
         CloseHandle(process);
     }
     return result;
@@ -180,4 +224,21 @@ xh_result xh_receive_message(const xh_channel *channel, uint8_t *bytes, xh_os_ha
         CloseHandle((HANDLE)(uintptr_t)message.handle);
     }
     return result;
+}
+
+/* A sender has put each record's handle into this process already, and closing the pipe would leave it there. */
+void xh_close_connection(xh_os_handle connection)
+{
+    const xh_channel channel = {.connection = connection};
+    DWORD available = 0;
+    while (PeekNamedPipe((HANDLE)connection, NULL, 0, NULL, &available, NULL) && available >= sizeof(pipe_message)) {
+        uint8_t bytes[XH_MAX_RECORD_BYTES];
+        xh_os_handle handle = 0;
+        const xh_result result = xh_receive_message(&channel, bytes, &handle, 0);
+        if (result == XH_OK)
+            xh_close_handle(handle);
+        else if (result != XH_ERROR_INVALID_HANDLE)
+            break;
+    }
+    xh_close_handle(connection);
 }

@@ -3,47 +3,11 @@
 
 #include "common/queue/resource_state.h"
 #include "common/share/cpu_fence.h"
+#include "common/share/fence_uses.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
-{
-    const xh_allocation *allocation = item->allocation;
-    if (item->state != XH_STATE_AUTO)
-        return item->state;
-    if (direction == XH_HANDOVER_ACQUIRE)
-        return xh_can_name_state(queue, xh_usual_state(allocation)) ? xh_usual_state(allocation) : XH_STATE_COMMON;
-    if (allocation->kind == XH_KIND_BUFFER)
-        return XH_STATE_COMMON;
-    /* Where a texture starts out undefined, to assume that of one that has been written would lose it. */
-    const xh_state noted = xh_noted_state(allocation);
-    const bool starts_common = queue->allocator->device.textures_start_common && !xh_is_in_callers_state(allocation);
-    return noted == XH_STATE_AUTO && starts_common ? XH_STATE_COMMON : noted;
-}
-
-static xh_result check_item(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
-{
-    xh_result result = xh_check_shared(item->allocation, "hand over");
-    if (result != XH_OK)
-        return result;
-    if (xh_allocator_of(item->allocation) != queue->allocator)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation is not of the queue's allocator");
-    if (item->allocation->kind == XH_KIND_MEMORY)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation is bare memory: record the barriers of what it holds");
-    result = xh_check_state(item->allocation, item->state, "state");
-    if (result != XH_OK)
-        return result;
-    if (direction == XH_HANDOVER_ACQUIRE && item->state == XH_STATE_UNDEFINED)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is XH_STATE_UNDEFINED, in which nothing can be left");
-    const xh_state state = xh_handover_state(queue, item, direction);
-    if (state == XH_STATE_AUTO)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is needed, as crossheap has never touched this texture");
-    if (item->allocation->kind == XH_KIND_TEXTURE && !xh_can_name_state(queue, state))
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "state is %d, which this type of queue cannot handle", (int)state);
-    return XH_OK;
-}
-
-static xh_result check_handover(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)
+static xh_result check_arguments(const xh_queue *queue, const xh_handover_desc *handover)
 {
     if (queue == NULL || handover == NULL)
         return XH_FAIL_NULL(queue == NULL ? "queue" : "handover");
@@ -53,42 +17,22 @@ static xh_result check_handover(const xh_queue *queue, const xh_handover_desc *h
         return XH_FAIL_NULL("handover.items");
     if (handover->fence->allocator != queue->allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.fence is not of the queue's allocator");
-    for (uint32_t i = 0; i < handover->item_count; i++) {
-        const xh_result result = check_item(queue, &handover->items[i], direction);
-        if (result != XH_OK)
-            return XH_FAIL(result, "handover.items[%" PRIu32 "]: %s", i, xh_last_error());
-    }
-    return XH_OK;
+    if (handover->value == UINT64_MAX)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is UINT64_MAX, which means a lost device");
+    return xh_check_item_handles(queue, handover);
 }
 
-static uint32_t steps_taken(const xh_handover_desc *handover, uint32_t index)
-{
-    const xh_shared_memory *shared = xh_shared_memory_of(handover->items[index].allocation);
-    return shared->unfinished_fence == handover->fence && shared->unfinished_value == handover->value
-               ? shared->steps_taken
-               : 0;
-}
+/* Submitting. */
 
-static void note_step(const xh_handover_desc *handover, uint32_t step)
+static xh_sync_point point_on(const xh_fence *fence, uint64_t value)
 {
-    for (uint32_t i = 0; i < handover->item_count; i++) {
-        xh_shared_memory *shared = xh_shared_memory_of(handover->items[i].allocation);
-        shared->steps_taken = steps_taken(handover, i) | step;
-        shared->unfinished_fence = handover->fence;
-        shared->unfinished_value = handover->value;
-    }
-}
-
-static void forget_steps(const xh_handover_desc *handover)
-{
-    for (uint32_t i = 0; i < handover->item_count; i++)
-        xh_shared_memory_of(handover->items[i].allocation)->steps_taken = 0;
+    return (xh_sync_point){value != 0 ? fence->native : 0, value};
 }
 
 xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
                              xh_record_item *record, bool uses_fence, xh_ticket *ticket)
 {
-    const uint32_t step = UINT32_C(1) << (2 * direction + uses_fence);
+    const uint32_t step = xh_handover_step(direction, uses_fence);
     xh_commands *commands = NULL;
     *ticket = (xh_ticket){0};
     if (record != NULL && handover->item_count > 0) {
@@ -96,82 +40,221 @@ xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, 
         if (result != XH_OK)
             return result;
         for (uint32_t i = 0; i < handover->item_count; i++) {
-            if ((steps_taken(handover, i) & step) == 0)
+            if ((xh_shared_memory_of(handover->items[i].allocation)->steps_taken & step) == 0)
                 record(commands, &handover->items[i], direction);
         }
     }
+    xh_fence_use *use = handover->fence != NULL ? handover->fence->submitting : NULL;
     xh_submit submit = {0};
-    /* Every fence has reached 0. */
-    if (uses_fence && xh_is_gpu_fence(handover->fence) && handover->value != 0)
-        *(direction == XH_HANDOVER_ACQUIRE ? &submit.wait : &submit.signal) =
-            (xh_sync_point){handover->fence->native, handover->value};
+    if (use != NULL && uses_fence && xh_is_gpu_fence(use->fence)) {
+        submit.wait = point_on(handover->fence, xh_max(use->wait, use->waits_for_previous ? use->previous : 0));
+        submit.signal = point_on(handover->fence, use->signal);
+    }
     const xh_result result = xh_submit_commands(queue, commands, &submit, ticket);
-    if (ticket->queue != NULL)
-        note_step(handover, step);
+    if (ticket->queue == NULL)
+        return result;
+    if (use != NULL)
+        use->ticket = *ticket;
+    for (uint32_t i = 0; i < handover->item_count; i++)
+        xh_shared_memory_of(handover->items[i].allocation)->steps_taken |= step;
     return result;
 }
 
 static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
 {
-    const xh_result result = xh_sharing_of(queue->allocator)->fences->hand_over(queue, handover, direction, ticket);
-    for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++) {
-        const xh_handover_item *item = &handover->items[i];
-        const xh_state state =
-            direction == XH_HANDOVER_ACQUIRE ? xh_handover_state(queue, item, direction) : XH_STATE_COMMON;
-        if (item->allocation->kind == XH_KIND_TEXTURE)
-            xh_note_state(item->allocation, state);
-    }
+    const xh_result result = xh_fence_backend_of(queue->allocator)->hand_over(queue, handover, direction, ticket);
+    if (result == XH_OK)
+        xh_note_items(queue, handover, direction);
     return result;
 }
 
-static xh_result check_rising(xh_fence *fence, uint64_t value)
+xh_result xh_start_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
 {
-    if (value == UINT64_MAX)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is UINT64_MAX, which means a lost device");
-    uint64_t reached = 0;
-    const xh_result result = xh_get_fence_value(fence, &reached);
-    const uint64_t highest = xh_max(reached, xh_load_u64(&fence->last_released));
-    if (result == XH_OK && value <= highest)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is %" PRIu64 ", and must rise above %" PRIu64, value,
-                       highest);
+    *ticket = (xh_ticket){0};
+    xh_result result = xh_check_item_handles(queue, handover);
+    if (result == XH_OK)
+        result = xh_check_items(queue, handover, direction);
+    return result == XH_OK ? hand_over(queue, handover, direction, ticket) : result;
+}
+
+/* Says what the queue waits for and signals. A release must not pass what this side has put on another queue: its
+ * signal would end those waits, and announce those releases, too early. */
+static void plan_use(xh_fence_use *use, const xh_handover_desc *handover, xh_handover direction)
+{
+    xh_fence *fence = use->fence;
+    fence->spans_queues |= fence->last_queue != NULL && fence->last_queue != use->queue;
+    fence->last_queue = use->queue;
+    use->signal = direction == XH_HANDOVER_RELEASE ? handover->value : 0;
+    use->previous = fence->values.released;
+    use->timeout_ns = xh_timeout_or_default(handover->timeout_ns);
+    if (!xh_is_gpu_fence(fence))
+        return;
+    if (direction == XH_HANDOVER_ACQUIRE) {
+        use->wait = handover->value;
+    } else if (fence->spans_queues) {
+        use->wait = fence->values.acquired;
+        use->waits_for_previous = true;
+    }
+}
+
+static xh_result submit_locked(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
+                               xh_ticket *ticket)
+{
+    xh_fence *fence = handover->fence;
+    xh_fence_use *use = xh_begin_fence_use(fence, queue);
+    if (use == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    plan_use(use, handover, direction);
+    fence->submitting = use;
+    const xh_result result = hand_over(queue, handover, direction, ticket);
+    if (ticket->queue != NULL)
+        use->ticket = *ticket;
+    if (result != XH_OK)
+        use->signal = 0;
+    xh_end_fence_use(use);
     return result;
+}
+
+/* Recycles what earlier hand-overs have left with their tickets. */
+static void run_due_callbacks(xh_ticket ticket)
+{
+    if (ticket.queue != NULL)
+        (void)xh_run_callbacks(ticket.queue, false);
+}
+
+/* Releasing. */
+
+/* A fence on the CPU is signalled for a release when its queue is next looked at, which another queue cannot do. */
+static xh_result check_cpu_order_locked(const xh_queue *queue, const xh_fence *fence, uint64_t reached)
+{
+    if (xh_is_gpu_fence(fence) || reached >= fence->values.released || fence->releasing_queue == queue)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_IN_USE, "the release with %" PRIu64 " has not finished on another queue: repeat that first",
+                   fence->values.released);
+}
+
+static xh_result release_locked(xh_queue *queue, const xh_handover_desc *handover, xh_ticket *ticket)
+{
+    xh_fence *fence = handover->fence;
+    uint64_t reached = 0;
+    xh_value_range passed = {0};
+    xh_result result = xh_get_fence_value(fence, &reached);
+    if (result == XH_OK)
+        result = xh_check_release_value(&fence->values, reached, handover->value, &passed);
+    if (result == XH_OK)
+        result = check_cpu_order_locked(queue, fence, reached);
+    if (result == XH_OK)
+        result = xh_check_items(queue, handover, XH_HANDOVER_RELEASE);
+    if (result == XH_OK)
+        result = submit_locked(queue, handover, XH_HANDOVER_RELEASE, ticket);
+    if (result != XH_OK)
+        return result;
+    xh_note_release_value(&fence->values, passed);
+    fence->releasing_queue = queue;
+    fence->release_ticket = *ticket;
+    if (!xh_is_gpu_fence(fence) && passed.first < passed.last)
+        xh_note_skipped_values(fence->cpu, (xh_value_range){passed.first, passed.last - 1});
+    return XH_OK;
+}
+
+/* Whether the call repeats a release on the CPU that was submitted, and whose wait then failed. */
+static bool is_repeat_locked(const xh_queue *queue, const xh_handover_desc *handover)
+{
+    const xh_fence *fence = handover->fence;
+    return !xh_is_gpu_fence(fence) && fence->releasing_queue == queue && handover->value <= fence->values.released &&
+           handover->value > xh_load_u64(&fence->confirmed) && xh_are_items_released(handover);
+}
+
+/* The ticket's callback would signal the value too, but an earlier callback that fails holds it back. */
+static xh_result finish_on_cpu(xh_fence *fence, uint64_t value, xh_ticket ticket, uint64_t timeout_ns)
+{
+    if (xh_cpu_fence_value(fence->cpu) >= value)
+        return XH_OK;
+    const xh_result result = xh_await(ticket, xh_timeout_or_default(timeout_ns));
+    if (result == XH_ERROR_DEVICE_LOST)
+        xh_cancel_pending_signals(fence);
+    if (result != XH_OK)
+        return result;
+    xh_raise_cpu_fence(fence->cpu, value);
+    run_due_callbacks(ticket);
+    return XH_OK;
 }
 
 xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
 {
-    xh_result result = check_handover(queue, handover, XH_HANDOVER_RELEASE);
+    xh_result result = check_arguments(queue, handover);
     if (result != XH_OK)
         return result;
     xh_fence *fence = handover->fence;
     xh_ticket ticket = {0};
-    result = check_rising(fence, handover->value);
-    if (result == XH_OK)
-        result = hand_over(queue, handover, XH_HANDOVER_RELEASE, &ticket);
-    if (result == XH_OK && !xh_is_gpu_fence(fence))
-        result = xh_await(ticket, xh_timeout_or_default(handover->timeout_ns));
+    xh_mutex_lock(&fence->handover_mutex);
+    if (is_repeat_locked(queue, handover))
+        ticket = fence->release_ticket;
+    else
+        result = release_locked(queue, handover, &ticket);
+    xh_mutex_unlock(&fence->handover_mutex);
     if (result != XH_OK)
         return result;
-    forget_steps(handover);
-    if (xh_is_gpu_fence(fence))
-        xh_raise_u64(&fence->last_released, handover->value);
-    else
-        xh_raise_cpu_fence(fence->cpu, handover->value);
-    return XH_OK;
+    if (xh_is_gpu_fence(fence)) {
+        run_due_callbacks(ticket);
+        return XH_OK;
+    }
+    result = finish_on_cpu(fence, handover->value, ticket, handover->timeout_ns);
+    if (result == XH_OK)
+        xh_raise_u64(&fence->confirmed, handover->value);
+    return result;
+}
+
+/* Acquiring. */
+
+static xh_result check_acquire_locked(const xh_queue *queue, const xh_handover_desc *handover)
+{
+    const xh_fence *fence = handover->fence;
+    xh_result result = handover->reclaim ? XH_OK : xh_check_acquire_value(&fence->values, handover->value);
+    if (result == XH_OK)
+        result = xh_check_items(queue, handover, XH_HANDOVER_ACQUIRE);
+    if (result == XH_OK && !handover->reclaim && handover->item_count > 0 && !xh_is_gpu_fence(fence) &&
+        xh_was_value_skipped(fence->cpu, handover->value))
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "handover.value is %" PRIu64
+                       ", which no side has released: a release with a higher one passed it",
+                       handover->value);
+    return result;
+}
+
+/* The peer may be waiting for a release of ours that timed out, so that comes first. */
+static xh_result wait_on_cpu(const xh_queue *queue, const xh_handover_desc *handover)
+{
+    xh_fence *fence = handover->fence;
+    xh_mutex_lock(&fence->handover_mutex);
+    xh_result result = check_acquire_locked(queue, handover);
+    const uint64_t released = fence->releasing_queue == queue ? fence->values.released : 0;
+    const xh_ticket ticket = fence->release_ticket;
+    xh_mutex_unlock(&fence->handover_mutex);
+    const uint64_t deadline_ns = xh_deadline_after(xh_timeout_or_default(handover->timeout_ns));
+    if (result == XH_OK)
+        result = finish_on_cpu(fence, xh_min(released, handover->value), ticket, handover->timeout_ns);
+    return result == XH_OK ? xh_wait_fence(fence, handover->value, xh_time_until(deadline_ns)) : result;
 }
 
 xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover)
 {
-    xh_result result = check_handover(queue, handover, XH_HANDOVER_ACQUIRE);
+    xh_result result = check_arguments(queue, handover);
+    if (result == XH_OK && !xh_is_gpu_fence(handover->fence))
+        result = wait_on_cpu(queue, handover);
     if (result != XH_OK)
         return result;
-    if (!xh_is_gpu_fence(handover->fence)) {
-        result = xh_wait_fence(handover->fence, handover->value, xh_timeout_or_default(handover->timeout_ns));
-        if (result != XH_OK || handover->item_count == 0)
-            return result;
-    }
+    xh_fence *fence = handover->fence;
     xh_ticket ticket = {0};
-    result = hand_over(queue, handover, XH_HANDOVER_ACQUIRE, &ticket);
+    xh_mutex_lock(&fence->handover_mutex);
+    /* After a wait on the CPU this is the second check, as the wrong release may be what ended the wait. */
+    result = check_acquire_locked(queue, handover);
+    if (result == XH_OK && (xh_is_gpu_fence(fence) || handover->item_count > 0))
+        result = submit_locked(queue, handover, XH_HANDOVER_ACQUIRE, &ticket);
     if (result == XH_OK)
-        forget_steps(handover);
+        fence->values.acquired = xh_max(fence->values.acquired, handover->value);
+    xh_mutex_unlock(&fence->handover_mutex);
+    if (result == XH_OK)
+        run_due_callbacks(ticket);
     return result;
 }

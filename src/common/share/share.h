@@ -12,15 +12,25 @@ static inline uint64_t xh_timeout_or_default(uint64_t timeout_ns)
     return timeout_ns != 0 ? timeout_ns : UINT64_C(10000000000);
 }
 
+/* A value on a fence that may be gone. The time tells it from a later fence at the same address. */
+typedef struct xh_fence_point {
+    const struct xh_fence *fence;
+    uint64_t created_ns;
+    uint64_t value;
+} xh_fence_point;
+
 /* The start of what xh_memory.sharing points to. */
 typedef struct xh_shared_memory {
     xh_share_record record; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
     xh_atomic_u32 was_acquired;
     bool is_foreign; /* the other side may be another device or driver */
-    /* A hand-over that has not succeeded, and those of its submits that went through: repeating it leaves them out. */
-    const struct xh_fence *unfinished_fence;
-    uint64_t unfinished_value;
-    uint32_t steps_taken;
+    xh_atomic_u32 has_callers_barriers;
+    /* The rest belongs to the one thread that is handing the resource over. */
+    uint8_t last_handover; /* an xh_handover */
+    bool is_listed;        /* only while a list is searched for repeats */
+    uint32_t steps_taken;  /* the submits of a failed hand-over that went through, which its repeat leaves out */
+    xh_fence_point released;
+    xh_fence_point acquired;
 } xh_shared_memory;
 
 static inline xh_shared_memory *xh_shared_memory_of(const xh_allocation *allocation)

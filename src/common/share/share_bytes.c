@@ -204,3 +204,11 @@ xh_result xh_receive_record(const xh_channel *channel, xh_share_record *record)
         xh_close_handle(handle);
     return result;
 }
+
+void xh_close_channel(xh_channel *channel)
+{
+    if (channel == NULL || channel->connection <= 0)
+        return;
+    xh_close_connection(channel->connection);
+    channel->connection = -1;
+}

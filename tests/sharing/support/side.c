@@ -34,7 +34,7 @@ void open_sides(fixture *first_fixture, fixture *second_fixture, side *first, si
         xh_create_fence_pair(first_fixture->allocator, second_fixture->allocator, NULL, &first->fence, &second->fence));
 }
 
-static void tell_fixture(fixture *r, xh_state state)
+void tell_fixture(fixture *r, xh_state state)
 {
 #if XH_VULKAN
     r->vulkan_layout = xh_vk_layout(state);

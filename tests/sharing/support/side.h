@@ -19,6 +19,9 @@ void close_side(side *s);
 /* Two sides with one fence. */
 void open_sides(fixture *first_fixture, fixture *second_fixture, side *first, side *second);
 
+/* Tells the fixture's copies which state to expect a texture in, and to leave it in. */
+void tell_fixture(fixture *r, xh_state state);
+
 /* Hand-overs of one resource that must succeed. They tell the fixture's copies which state it is in. */
 void release_from(const side *s, xh_allocation *allocation, xh_state state, uint64_t value);
 void acquire_into(const side *s, xh_allocation *allocation, xh_state state, uint64_t value);

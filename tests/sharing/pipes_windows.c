@@ -1,4 +1,4 @@
-/* A pipe whose reading end a child inherits. Windows names the process that opened that end, which is the parent. */
+/* Pipes that cannot name their peer. Of an end that a child inherits, Windows names the process that opened it. */
 #include "support/os.h"
 
 #include <windows.h>
@@ -73,11 +73,32 @@ static void a_child_refuses_a_handle_that_went_to_another_process(void **state)
     assert_int_equal(send_to_child(false), REFUSED);
 }
 
+static void a_write_only_pipe_says_what_it_lacks(void **state)
+{
+    (void)state;
+    char name[80];
+    snprintf(name, sizeof name, "\\\\.\\pipe\\crossheap-write-only-%lu", GetCurrentProcessId());
+    xh_channel to = {(xh_os_handle)CreateNamedPipeA(name, PIPE_ACCESS_INBOUND, PIPE_TYPE_BYTE, 1, 0, 4096, 0, NULL)};
+    xh_channel from = {(xh_os_handle)CreateFileA(name, FILE_WRITE_DATA | SYNCHRONIZE, 0, NULL, OPEN_EXISTING, 0, NULL)};
+    HANDLE restricted = NULL;
+    assert_true(DuplicateHandle(GetCurrentProcess(), (HANDLE)from.connection, GetCurrentProcess(), &restricted,
+                                FILE_WRITE_DATA | SYNCHRONIZE, FALSE, DUPLICATE_CLOSE_SOURCE));
+    from.connection = (xh_os_handle)restricted;
+    xh_share_record record = {.handle_type = XH_HANDLE_CPU_FENCE, .handle = open_other_handle()}, received;
+    assert_fails(xh_send_record(&from, &record), XH_ERROR_INVALID_HANDLE, "FILE_READ_ATTRIBUTES");
+    from.process = (xh_os_handle)GetCurrentProcess();
+    assert_ok(xh_send_record(&from, &record));
+    assert_ok(xh_receive_record(&to, &received));
+    xh_close_record(&record), xh_close_record(&received);
+    xh_close_channel(&from), xh_close_channel(&to);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "--peer") == 0)
         return receive_in_child(handle_from(argv[2]), handle_from(argv[3]));
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_write_only_pipe_says_what_it_lacks),
         cmocka_unit_test(a_child_that_is_named_gets_the_handle),
         cmocka_unit_test(a_child_refuses_a_handle_that_went_to_another_process),
     };
