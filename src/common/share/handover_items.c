@@ -1,5 +1,6 @@
 #include "common/share/handover_items.h"
 
+#include "common/queue/resource_state.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
