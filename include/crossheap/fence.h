@@ -45,7 +45,8 @@ XH_API xh_result xh_import_fence(xh_allocator *allocator, const xh_share_record 
 
 /* Destroys this side's fence and closes its handle; other sides keep theirs. Releases that are on their way still
  * signal it. If a queue still waits for a value, this call waits for that within the timeout of its xh_acquire, and
- * then signals it and logs a warning; so does xh_destroy_queue. Null is ignored. Never fails. Any thread. */
+ * then signals it and logs a warning, as does any destructor that waits for that queue. Null is ignored. Never fails.
+ * Any thread. */
 XH_API void xh_destroy_fence(xh_fence *fence);
 
 /* Whether queues wait for it, so that hand-overs never hold up the CPU. False for null. Any thread. */
@@ -66,8 +67,8 @@ XH_API xh_result xh_signal_fence(xh_fence *fence, uint64_t value);
 
 typedef struct xh_handover_item {
     xh_allocation *allocation; /* a shared or imported buffer or texture, with all its mips and layers */
-    /* For xh_release, the state that it is in. Default: the one that crossheap knows; a texture that you can have moved
-     * to another state has no default.
+    /* For xh_release, the state that it is in. Default: where crossheap last left it. A texture whose native handle you
+     * have fetched has none until xh_set_texture_state, nor has a Vulkan texture that crossheap has never touched.
      * For xh_acquire, the one to leave it in. Default: the one that suits its usage best. */
     xh_state state;
 } xh_handover_item;
@@ -83,23 +84,25 @@ typedef struct xh_handover_desc {
     bool reclaim;
 } xh_handover_desc;
 
-/* Gives resources up: after all that was submitted to the queue before, and this side's earlier hand-overs on the
- * fence, it moves them to the shared state, transfers their ownership and signals the fence.
+/* Gives resources up: it submits their queued transfers, and after all that was submitted to the queue before, and this
+ * side's earlier hand-overs on the fence, it moves them to the shared state, transfers their ownership and signals the
+ * fence. Until xh_acquire, transfers of them are refused. They may be freed at once.
  *
  * With a fence on the CPU it returns when the queue has finished. After XH_ERROR_TIMEOUT or a failure of the driver,
  * repeat the call, which does only what is left. A release that was submitted also signals the fence when a later
- * hand-over or xh_destroy_queue finds it finished. A refusal has done nothing:
+ * hand-over or xh_destroy_queue finds it finished. A refusal has released nothing:
  *   XH_ERROR_NOT_SHARED        an item is private
  *   XH_ERROR_INVALID_ARGUMENT  the value is not above all that the fence has reached and this side has used on it; a
  *                              texture's state is not known
- *   XH_ERROR_IN_USE            an item is released already; on the CPU, another queue's release has not finished
+ *   XH_ERROR_IN_USE            an item is released already, or has an open staging or a manual uploader's transfers; on
+ *                              the CPU, another queue's release has not finished
  * Any thread, and one at a time for each item. */
 XH_API xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover);
 
 /* Takes resources over with their contents, for all that is submitted to the queue afterwards. With a fence on the CPU
  * it first waits for the value, and after XH_ERROR_TIMEOUT has done nothing. With one on the GPU it returns at once and
  * the queue waits: call xh_wait_fence first if the peer may die. After a failure of the driver, repeat it as
- * xh_release. A refusal has done nothing:
+ * xh_release. A refusal has acquired nothing:
  *   XH_ERROR_NOT_SHARED        an item is private
  *   XH_ERROR_INVALID_ARGUMENT  the value cannot stand for the peer's release: this side's own releases, in its last 128
  *                              turns, signal or skip it; or it dates from before this side released an item; or on the

@@ -284,6 +284,7 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
         return result;
     }
     kept->common = *xh_shared_memory_of(kept->image);
+    kept->common.underlying = kept->image;
     kept->unknown.lpVtbl = (IUnknownVtbl *)&keeper_methods;
     kept->bridge = bridge;
     xh_store_u32(&kept->references, 1);

@@ -104,9 +104,10 @@ static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const
     if (allocation->kind == XH_KIND_TEXTURE && direction == XH_HANDOVER_ACQUIRE &&
         (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_PREINITIALIZED))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "layout is one in which no barrier can leave an image");
-    xh_vk_record_handover(commands, family, allocation, layout, direction);
-    xh_note_callers_handover(allocation);
-    return XH_OK;
+    const xh_result begun = xh_begin_callers_handover(allocation);
+    if (begun == XH_OK)
+        xh_vk_record_handover(commands, family, allocation, layout, direction);
+    return begun;
 }
 
 xh_result xh_vk_record_release(VkCommandBuffer commands, uint32_t queue_family, const xh_allocation *allocation,

@@ -115,7 +115,11 @@ static void a_hand_over_passes_through_common(void **state)
     assert_ok(xh_acquire(queues[1], &there));
     assert_int_equal(facts_of(theirs.allocation).state, D3D12_RESOURCE_STATE_DEPTH_WRITE);
     here.value = there.value = 2;
+    assert_fails(xh_release(queues[1], &there), XH_ERROR_INVALID_ARGUMENT, "state is needed");
+    theirs.state = XH_STATE_DEPTH_WRITE;
     assert_ok(xh_release(queues[1], &there));
+    assert_fails(xh_release(queues[1], &(xh_handover_desc){&theirs, 1, there.fence, 3}), XH_ERROR_IN_USE,
+                 "released already");
     own.state = XH_STATE_DEPTH_WRITE;
     assert_fails(xh_acquire(queues[0], &here), XH_ERROR_UNSUPPORTED, "type of queue");
     own.state = XH_STATE_AUTO;

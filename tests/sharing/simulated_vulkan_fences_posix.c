@@ -2,6 +2,7 @@
  * a test in which a signal does not rise, or a semaphore is destroyed while a queue uses it. */
 #include "support/counting_host.h"
 #include "support/simulated.h"
+#include "support/thread.h"
 
 static const xh_texture_desc square = {.width = 16, .height = 16, .format = XH_FORMAT_RGBA8_UNORM};
 
@@ -206,17 +207,20 @@ static void an_acquire_finishes_the_release_that_the_peer_waits_for(void **state
     close_connection(&c);
 }
 
-static void a_release_signals_after_its_fence_is_destroyed(void **state)
+static void a_release_signals_after_its_fence_and_item_are_gone(void **state)
 {
     (void)state;
     for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
         connection c = open_connection(on_gpu);
         sim_vk_set_pace(c.writer.gpu, SIM_VK_WHEN_AWAITED);
         assert_int_equal(release(&c.writer, 1), on_gpu ? XH_OK : XH_ERROR_TIMEOUT);
+        xh_free(c.writer.texture);
         xh_destroy_fence(c.writer.fence);
         assert_int_equal(value_of(&c.reader), 0);
+        assert_int_equal(c.writer.gpu->driver.live_memories, 1);
         xh_destroy_queue(c.writer.queue);
-        c.writer.fence = NULL, c.writer.queue = NULL;
+        assert_true(c.writer.gpu->driver.live_memories == 0 && c.writer.gpu->releases == 1);
+        c.writer = (end){c.writer.gpu};
         assert_ok(acquire(&c.reader, 1));
         assert_int_equal(value_of(&c.reader), 1);
         close_connection(&c);
@@ -256,6 +260,23 @@ static void destroying_frees_a_queue_from_a_dead_peer(void **state)
     }
 }
 
+static void an_uploader_ends_only_the_waits_that_hold_it_up(void **state)
+{
+    (void)state;
+    const connection c = open_connection(true);
+    const end bare = without_items(c.reader);
+    xh_uploader *uploader = NULL;
+    const uint8_t pixels[16 * 16 * 4] = {0};
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = c.reader.queue}, &uploader));
+    assert_ok(acquire(&c.reader, 1));
+    assert_ok(xh_upload_texture(uploader, c.reader.texture, NULL, pixels, sizeof pixels));
+    assert_ok(xh_submit_uploads(uploader, NULL));
+    assert_ok(acquire(&bare, 2));
+    xh_destroy_uploader(uploader);
+    assert_int_equal(value_of(&c.writer), 1);
+    close_connection(&c);
+}
+
 static void steady_hand_overs_allocate_nothing(void **state)
 {
     (void)state;
@@ -279,6 +300,49 @@ static void steady_hand_overs_allocate_nothing(void **state)
     }
 }
 
+typedef struct race {
+    connection connection;
+    xh_result results[3];
+} race;
+
+enum {
+    LAST_TURN = 400
+};
+
+/* Two threads take turns, and a third runs the writer's completion callbacks meanwhile. */
+static void take_turns(void *context, uint32_t index)
+{
+    race *all = context;
+    const end *own = index == 1 ? &all->connection.reader : &all->connection.writer;
+    const xh_handover_item item = {own->texture, XH_STATE_READ};
+    xh_result result = XH_OK;
+    for (uint64_t value = index == 1 ? 1 : 2; result == XH_OK && value <= LAST_TURN; value += 2) {
+        xh_ticket ticket;
+        result = xh_wait_fence(own->fence, value, 60000 * MILLISECOND);
+        if (result == XH_OK && index == 2)
+            result = xh_signal_queue(own->queue, &ticket);
+        if (result == XH_OK && index != 2)
+            result = xh_acquire(own->queue, &(xh_handover_desc){&item, 1, own->fence, value});
+        if (result == XH_OK && index != 2)
+            result = xh_release(own->queue, &(xh_handover_desc){&item, 1, own->fence, value + 1});
+    }
+    all->results[index] = result;
+}
+
+static void threads_share_a_fence_and_a_queue(void **state)
+{
+    (void)state;
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
+        race all = {open_connection(on_gpu)};
+        assert_ok(release(&all.connection.writer, 1));
+        run_on_threads(3, take_turns, &all);
+        for (size_t i = 0; i < COUNT_OF(all.results); i++)
+            assert_int_equal(all.results[i], XH_OK);
+        assert_int_equal(value_of(&all.connection.reader), LAST_TURN + 1);
+        close_connection(&all.connection);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -290,9 +354,11 @@ int main(void)
         cmocka_unit_test(a_release_does_not_pass_one_on_another_queue),
         cmocka_unit_test(repeating_a_release_that_timed_out_submits_nothing),
         cmocka_unit_test(an_acquire_finishes_the_release_that_the_peer_waits_for),
-        cmocka_unit_test(a_release_signals_after_its_fence_is_destroyed),
+        cmocka_unit_test(a_release_signals_after_its_fence_and_item_are_gone),
         cmocka_unit_test(a_lost_device_signals_nothing_and_lets_the_caller_do_so),
         cmocka_unit_test(destroying_frees_a_queue_from_a_dead_peer),
+        cmocka_unit_test(an_uploader_ends_only_the_waits_that_hold_it_up),
+        cmocka_unit_test(threads_share_a_fence_and_a_queue),
         cmocka_unit_test(steady_hand_overs_allocate_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,6 +137,21 @@ static void the_gpu_waits_and_the_cpu_does_not(fixture *r)
     fixture_close(other);
 }
 
+static void a_queue_that_waits_for_a_dead_peer_can_be_destroyed(fixture *r)
+{
+    side own = open_side(r);
+    assert_ok(xh_create_fence(r->allocator, NULL, &own.fence));
+    const xh_handover_item item = {fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true}),
+                                   XH_STATE_COMMON};
+    release_from(&own, item.allocation, XH_STATE_UNDEFINED, 1);
+    const xh_result result = xh_acquire(own.queue, &(xh_handover_desc){&item, 1, own.fence, 2, 20 * MILLISECOND});
+    assert_int_equal(result, xh_is_gpu_fence(own.fence) ? XH_OK : XH_ERROR_TIMEOUT);
+    xh_free(item.allocation);
+    xh_destroy_queue(own.queue);
+    assert_int_equal(strstr(r->log, "no peer signalled") != NULL, result == XH_OK);
+    xh_destroy_fence(own.fence);
+}
+
 static void several_items_cross_with_default_states(fixture *r)
 {
     fixture *other = open_vulkan();
@@ -153,8 +168,10 @@ static void several_items_cross_with_default_states(fixture *r)
     assert_ok(xh_release(sides[0].queue, &(xh_handover_desc){items[0], 3, sides[0].fence, .value = 1}));
     assert_ok(xh_acquire(sides[1].queue, &(xh_handover_desc){items[1], 3, sides[1].fence, .value = 1}));
     other->vulkan_layout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
-    for (uint32_t i = 0; i < 3; i++)
+    for (uint32_t i = 0; i < 3; i++) {
         fixture_check(other, items[1][i].allocation, i);
+        assert_ok(xh_set_texture_state(items[1][i].allocation, XH_STATE_READ));
+    }
     assert_ok(xh_release(sides[1].queue, &(xh_handover_desc){items[1], 3, sides[1].fence, .value = 2}));
     assert_ok(xh_acquire(sides[0].queue, &(xh_handover_desc){items[0], 3, sides[0].fence, .value = 2}));
     close_side(&sides[0]), close_side(&sides[1]);
@@ -226,5 +243,6 @@ static void barriers_go_into_the_callers_commands(fixture *r)
 SHARING_MAIN(FIXTURE_TEST(both_sides_see_one_rising_value), FIXTURE_TEST(only_a_fence_is_opened_as_one),
              FIXTURE_TEST(other_programs_inherit_no_exported_handle),
              FIXTURE_TEST(a_timed_out_acquire_has_done_nothing), FIXTURE_TEST(the_gpu_waits_and_the_cpu_does_not),
+             FIXTURE_TEST(a_queue_that_waits_for_a_dead_peer_can_be_destroyed),
              FIXTURE_TEST(several_items_cross_with_default_states), FIXTURE_TEST(wrong_hand_overs_are_refused),
              VULKAN_TEST(barriers_go_into_the_callers_commands))

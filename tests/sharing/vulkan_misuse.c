@@ -4,6 +4,7 @@
 
 static const xh_texture_desc picture = {.width = 37, .height = 21, .format = XH_FORMAT_RGBA8_UNORM};
 
+#define PICTURE_BYTES ((size_t)37 * 21 * 4)
 #define LONG_ENOUGH (120000 * MILLISECOND)
 
 typedef struct pair {
@@ -162,6 +163,8 @@ static void fence_destroyed_behind_a_release(pair *p)
     const xh_handover_item item = {p->written[0], XH_STATE_COMMON};
     const xh_result result = xh_release(p->writer.queue, &(xh_handover_desc){&item, 1, p->writer.fence, 1, XH_NO_WAIT});
     assert_true(result == XH_OK || result == XH_ERROR_TIMEOUT);
+    xh_free(p->written[0]);
+    p->written[0] = NULL;
     xh_destroy_fence(p->writer.fence);
     xh_destroy_queue(p->writer.queue);
     p->writer = (side){p->writer.fixture};
@@ -169,9 +172,84 @@ static void fence_destroyed_behind_a_release(pair *p)
     fixture_check(p->reader.fixture, p->read[0], 0);
 }
 
-static void a_release_outlives_its_fence(fixture *r)
+static void a_release_outlives_its_fence_and_its_item(fixture *r)
 {
     run_with_each_fence(r, fence_destroyed_behind_a_release);
+}
+
+static xh_uploader *uploader_on(const side *s, bool is_manual)
+{
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = s->queue, .manual = is_manual}, &uploader));
+    return uploader;
+}
+
+static void queued_upload(pair *p)
+{
+    xh_uploader *uploader = uploader_on(&p->writer, false);
+    const xh_texture_transfer transfer = {.before = XH_STATE_COMMON, .after = XH_STATE_COMMON};
+    uint8_t *pixels = random_bytes(9, PICTURE_BYTES), seen[PICTURE_BYTES];
+    assert_ok(xh_upload_texture(uploader, p->written[0], &transfer, pixels, PICTURE_BYTES));
+    release_from(&p->writer, p->written[0], XH_STATE_COMMON, 1);
+    assert_fails(xh_upload_texture(uploader, p->written[0], &transfer, seen, sizeof seen), XH_ERROR_IN_USE,
+                 "xh_acquire");
+    assert_fails(xh_read_back_texture(uploader, p->written[0], &transfer, seen, sizeof seen), XH_ERROR_IN_USE,
+                 "xh_acquire");
+    acquire_into(&p->reader, p->read[0], XH_STATE_COMMON, 1);
+    fixture_read_texture(p->reader.fixture, p->read[0], (fixture_subresource){0}, seen);
+    assert_same_bytes(seen, pixels, sizeof seen);
+    release_from(&p->reader, p->read[0], XH_STATE_COMMON, 2);
+    acquire_into(&p->writer, p->written[0], XH_STATE_COMMON, 2);
+    assert_ok(xh_upload_texture(uploader, p->written[0], &transfer, pixels, PICTURE_BYTES));
+    assert_ok(xh_submit_uploads(uploader, NULL));
+    xh_destroy_uploader(uploader);
+    free(pixels);
+}
+
+static void the_peer_sees_a_queued_upload_and_no_later_one(fixture *r)
+{
+    run_with_each_fence(r, queued_upload);
+}
+
+static void transfers_that_cannot_be_submitted(pair *p)
+{
+    xh_uploader *uploader = uploader_on(&p->writer, true);
+    xh_staging staging;
+    assert_ok(xh_stage_texture(uploader, p->written[0], &(xh_texture_transfer){.before = XH_STATE_COMMON}, &staging));
+    assert_fails(try_release(&p->writer, p->written[0], 1), XH_ERROR_IN_USE, "open staging");
+    memset(staging.data, 0, staging.size);
+    assert_ok(xh_commit_staging(&staging));
+    assert_fails(try_release(&p->writer, p->written[0], 1), XH_ERROR_IN_USE, "manual uploader");
+    assert_ok(xh_submit_uploads(uploader, NULL));
+    assert_ok(try_release(&p->writer, p->written[0], 1));
+    xh_destroy_uploader(uploader);
+}
+
+static void a_release_does_not_pass_a_staging_or_a_manual_uploader(fixture *r)
+{
+    run_with_each_fence(r, transfers_that_cannot_be_submitted);
+}
+
+/* The fixture has fetched the textures' native handles to fill them. */
+static void unknown_states(pair *p)
+{
+    xh_handover_desc handover = {&(xh_handover_item){p->written[0]}, 1, p->writer.fence, 1};
+    assert_fails(xh_release(p->writer.queue, &handover), XH_ERROR_INVALID_ARGUMENT, "state is needed");
+    release_from(&p->writer, p->written[0], XH_STATE_COMMON, 1);
+    acquire_into(&p->reader, p->read[0], XH_STATE_READ, 1);
+    release_from(&p->reader, p->read[0], XH_STATE_AUTO, 2);
+    acquire_into(&p->writer, p->written[0], XH_STATE_READ, 2);
+    handover.value = 3;
+    assert_fails(xh_release(p->writer.queue, &handover), XH_ERROR_INVALID_ARGUMENT, "state is needed");
+    assert_ok(xh_set_texture_state(p->written[0], XH_STATE_READ));
+    assert_ok(xh_release(p->writer.queue, &handover));
+    acquire_into(&p->reader, p->read[0], XH_STATE_COMMON, 3);
+    fixture_check(p->reader.fixture, p->read[0], 0);
+}
+
+static void a_release_guesses_no_state(fixture *r)
+{
+    run_with_each_fence(r, unknown_states);
 }
 
 /* The reader in another process. */
@@ -234,8 +312,11 @@ int main(int argc, char **argv)
         FIXTURE_TEST(sides_that_take_turns_are_not_refused),
         FIXTURE_TEST(a_value_from_before_the_release_is_refused),
         FIXTURE_TEST(releases_and_acquires_alternate),
+        FIXTURE_TEST(the_peer_sees_a_queued_upload_and_no_later_one),
+        FIXTURE_TEST(a_release_does_not_pass_a_staging_or_a_manual_uploader),
+        FIXTURE_TEST(a_release_guesses_no_state),
         FIXTURE_TEST(a_frame_can_be_reclaimed),
-        FIXTURE_TEST(a_release_outlives_its_fence),
+        FIXTURE_TEST(a_release_outlives_its_fence_and_its_item),
     };
     return run_sharing_tests(tests, COUNT_OF(tests), argc, argv);
 }

@@ -15,7 +15,8 @@ XH_API VkSemaphore xh_vk_semaphore(const xh_fence *fence);
 
 /* Records the barrier that gives up a shared resource, which is in `layout` (ignored for a buffer), from a queue of
  * `queue_family`. Then signal the fence: in the same submit, or with an xh_release that has no items.
- * XH_ERROR_NOT_SHARED for a private allocation. Any thread that may record into `commands`. */
+ * It first submits the resource's queued transfers, or fails as xh_release does. From then on crossheap does not know a
+ * texture's state. XH_ERROR_NOT_SHARED for a private allocation. Any thread that may record into `commands`. */
 XH_API xh_result xh_vk_record_release(VkCommandBuffer commands, uint32_t queue_family, const xh_allocation *allocation,
                                       VkImageLayout layout);
 

@@ -61,6 +61,15 @@ static void destroy_chain(xh_queue *queue, xh_commands *commands)
     }
 }
 
+static void end_fence_waits(xh_ticket ticket)
+{
+    xh_mutex_lock(&ticket.queue->mutex);
+    void (*const unblock)(xh_ticket) = ticket.queue->unblock;
+    xh_mutex_unlock(&ticket.queue->mutex);
+    if (unblock != NULL)
+        unblock(ticket);
+}
+
 void xh_retain_queue(xh_queue *queue)
 {
     if (queue != NULL)
@@ -71,8 +80,8 @@ void xh_release_queue(xh_queue *queue)
 {
     if (queue == NULL || xh_add_u32(&queue->users, UINT32_MAX) != 1)
         return;
-    if (queue->unblock != NULL)
-        queue->unblock(queue);
+    /* On vkd3d a wait can lie behind the last ticket. */
+    end_fence_waits((xh_ticket){queue, UINT64_MAX});
     xh_drain((xh_ticket){queue, xh_load_u64(&queue->submitted)});
     xh_retire_executor(&queue->executor);
     destroy_chain(queue, queue->oldest);
@@ -191,6 +200,7 @@ void xh_drain(xh_ticket ticket)
     xh_queue *queue = ticket.queue;
     if (queue == NULL)
         return;
+    end_fence_waits(ticket);
     xh_result result = xh_await(ticket, XH_WAIT_FOREVER);
     for (uint32_t round = 0; result != XH_OK && result != XH_ERROR_DEVICE_LOST && round < DRAIN_ATTEMPTS; round++) {
         xh_back_off(round);

@@ -154,10 +154,10 @@ struct xh_queue {
     xh_commands *newest;
     xh_commands *idle;
     xh_callback_list due;
-    /* Waits for the values of shared fences, and what ends them before the queue is destroyed, as a peer may be dead.
+    /* Waits for the values of shared fences, and what ends those before a ticket for xh_drain, as a peer may be dead.
      */
     xh_fence_use_list fence_waits;
-    void (*unblock)(xh_queue *queue);
+    void (*unblock)(xh_ticket ticket);
 
     xh_mutex callback_mutex; /* held while a callback runs; taken before `mutex` */
 

@@ -88,11 +88,14 @@ xh_fence_use *xh_begin_fence_use(xh_fence *fence, xh_queue *queue)
 }
 
 /* Oldest first, as a queue's later signals lie behind its earlier waits. */
-static void unblock_queue(xh_queue *queue)
+static void unblock_queue(xh_ticket ticket)
 {
+    xh_queue *queue = ticket.queue;
     for (;;) {
         xh_mutex_lock(&queue->mutex);
         const xh_fence_use *use = queue->fence_waits.first;
+        if (use != NULL && use->position > ticket.value)
+            use = NULL;
         xh_fence *fence = use != NULL ? use->fence : NULL;
         const uint64_t wait = use != NULL ? use->wait : 0;
         if (use != NULL) {

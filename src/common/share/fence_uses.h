@@ -15,6 +15,7 @@ struct xh_fence_use {
     xh_callback callback;
     xh_fence *fence;
     xh_queue *queue;     /* the caller's */
+    uint64_t position;   /* the first of that queue's tickets that it holds up */
     uint64_t wait;       /* the peer's value that holds the queue up */
     uint64_t timeout_ns; /* how long a destructor lets it do so */
     uint64_t previous;   /* this side's latest release before it */

@@ -1,13 +1,14 @@
 /* Releasing shared resources to another side, and acquiring them from it. */
 #include "common/share/handover.h"
 
+#include "common/queue/hold.h"
 #include "common/queue/resource_state.h"
 #include "common/share/cpu_fence.h"
 #include "common/share/fence_uses.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-static xh_result check_arguments(const xh_queue *queue, const xh_handover_desc *handover)
+static xh_result begin_call(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)
 {
     if (queue == NULL || handover == NULL)
         return XH_FAIL_NULL(queue == NULL ? "queue" : "handover");
@@ -19,7 +20,7 @@ static xh_result check_arguments(const xh_queue *queue, const xh_handover_desc *
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.fence is not of the queue's allocator");
     if (handover->value == UINT64_MAX)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is UINT64_MAX, which means a lost device");
-    return xh_check_item_handles(queue, handover);
+    return xh_prepare_items(queue, handover, direction);
 }
 
 /* Submitting. */
@@ -29,12 +30,26 @@ static xh_sync_point point_on(const xh_fence *fence, uint64_t value)
     return (xh_sync_point){value != 0 ? fence->native : 0, value};
 }
 
-xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
+/* Keeps what the barriers name alive until they have run, even if the caller frees it. */
+static xh_result hold_items(xh_queue *queue, const xh_handover_desc *handover, xh_callback_list *holds)
+{
+    xh_result result = XH_OK;
+    for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++) {
+        xh_allocation *allocation = handover->items[i].allocation;
+        if (xh_allocator_of(allocation) != queue->allocator)
+            allocation = xh_shared_memory_of(allocation)->underlying;
+        (void)xh_begin_access(allocation, true);
+        result = xh_hold(queue, allocation, XH_PENDING_SUBMITTED, NULL, holds);
+        xh_end_access(allocation, true);
+    }
+    return result;
+}
+
+static xh_result submit_step(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
                              xh_record_item *record, bool uses_fence, xh_ticket *ticket)
 {
     const uint32_t step = xh_handover_step(direction, uses_fence);
     xh_commands *commands = NULL;
-    *ticket = (xh_ticket){0};
     if (record != NULL && handover->item_count > 0) {
         const xh_result result = xh_begin_commands(queue, &commands);
         if (result != XH_OK)
@@ -60,6 +75,20 @@ xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, 
     return result;
 }
 
+xh_result xh_submit_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction,
+                             xh_record_item *record, bool uses_fence, xh_ticket *ticket)
+{
+    *ticket = (xh_ticket){0};
+    xh_callback_list holds = {0};
+    /* Recycles what earlier hand-overs have left with their tickets. The queue polls when it runs out of lists. */
+    (void)xh_run_callbacks(queue, false);
+    xh_result result = record != NULL ? hold_items(queue, handover, &holds) : XH_OK;
+    if (result == XH_OK)
+        result = submit_step(queue, handover, direction, record, uses_fence, ticket);
+    xh_end_holds(*ticket, &holds);
+    return result;
+}
+
 static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
 {
     const xh_result result = xh_fence_backend_of(queue->allocator)->hand_over(queue, handover, direction, ticket);
@@ -71,7 +100,7 @@ static xh_result hand_over(xh_queue *queue, const xh_handover_desc *handover, xh
 xh_result xh_start_handover(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
 {
     *ticket = (xh_ticket){0};
-    xh_result result = xh_check_item_handles(queue, handover);
+    xh_result result = xh_prepare_items(queue, handover, direction);
     if (result == XH_OK)
         result = xh_check_items(queue, handover, direction);
     return result == XH_OK ? hand_over(queue, handover, direction, ticket) : result;
@@ -85,6 +114,7 @@ static void plan_use(xh_fence_use *use, const xh_handover_desc *handover, xh_han
     fence->spans_queues |= fence->last_queue != NULL && fence->last_queue != use->queue;
     fence->last_queue = use->queue;
     use->signal = direction == XH_HANDOVER_RELEASE ? handover->value : 0;
+    use->position = xh_load_u64(&use->queue->submitted) + 1;
     use->previous = fence->values.released;
     use->timeout_ns = xh_timeout_or_default(handover->timeout_ns);
     if (!xh_is_gpu_fence(fence))
@@ -113,13 +143,6 @@ static xh_result submit_locked(xh_queue *queue, const xh_handover_desc *handover
         use->signal = 0;
     xh_end_fence_use(use);
     return result;
-}
-
-/* Recycles what earlier hand-overs have left with their tickets. */
-static void run_due_callbacks(xh_ticket ticket)
-{
-    if (ticket.queue != NULL)
-        (void)xh_run_callbacks(ticket.queue, false);
 }
 
 /* Releasing. */
@@ -170,19 +193,21 @@ static xh_result finish_on_cpu(xh_fence *fence, uint64_t value, xh_ticket ticket
 {
     if (xh_cpu_fence_value(fence->cpu) >= value)
         return XH_OK;
-    const xh_result result = xh_await(ticket, xh_timeout_or_default(timeout_ns));
+    xh_result result = xh_check_ticket(ticket);
+    if (result == XH_OK)
+        result = xh_await(ticket, xh_timeout_or_default(timeout_ns));
     if (result == XH_ERROR_DEVICE_LOST)
         xh_cancel_pending_signals(fence);
     if (result != XH_OK)
         return result;
     xh_raise_cpu_fence(fence->cpu, value);
-    run_due_callbacks(ticket);
+    (void)xh_run_callbacks(ticket.queue, false);
     return XH_OK;
 }
 
 xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
 {
-    xh_result result = check_arguments(queue, handover);
+    xh_result result = begin_call(queue, handover, XH_HANDOVER_RELEASE);
     if (result != XH_OK)
         return result;
     xh_fence *fence = handover->fence;
@@ -193,12 +218,8 @@ xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
     else
         result = release_locked(queue, handover, &ticket);
     xh_mutex_unlock(&fence->handover_mutex);
-    if (result != XH_OK)
+    if (result != XH_OK || xh_is_gpu_fence(fence))
         return result;
-    if (xh_is_gpu_fence(fence)) {
-        run_due_callbacks(ticket);
-        return XH_OK;
-    }
     result = finish_on_cpu(fence, handover->value, ticket, handover->timeout_ns);
     if (result == XH_OK)
         xh_raise_u64(&fence->confirmed, handover->value);
@@ -239,7 +260,7 @@ static xh_result wait_on_cpu(const xh_queue *queue, const xh_handover_desc *hand
 
 xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover)
 {
-    xh_result result = check_arguments(queue, handover);
+    xh_result result = begin_call(queue, handover, XH_HANDOVER_ACQUIRE);
     if (result == XH_OK && !xh_is_gpu_fence(handover->fence))
         result = wait_on_cpu(queue, handover);
     if (result != XH_OK)
@@ -254,7 +275,5 @@ xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover)
     if (result == XH_OK)
         fence->values.acquired = xh_max(fence->values.acquired, handover->value);
     xh_mutex_unlock(&fence->handover_mutex);
-    if (result == XH_OK)
-        run_due_callbacks(ticket);
     return result;
 }

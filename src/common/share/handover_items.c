@@ -14,9 +14,9 @@ xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, 
     if (allocation->kind == XH_KIND_BUFFER)
         return XH_STATE_COMMON;
     /* Where a texture starts out undefined, to assume that of one that has been written would lose it. */
-    const xh_state noted = xh_noted_state(allocation);
-    const bool starts_common = queue->allocator->device.textures_start_common && !xh_is_in_callers_state(allocation);
-    return noted == XH_STATE_AUTO && starts_common ? XH_STATE_COMMON : noted;
+    const bool is_untouched = (xh_load_u32(&allocation->status) & (XH_STATUS_STATE | XH_STATUS_HANDLE_SEEN)) == 0;
+    return is_untouched && queue->allocator->device.textures_start_common ? XH_STATE_COMMON
+                                                                          : xh_known_state(allocation);
 }
 
 static xh_result blame_item(xh_result result, uint32_t index)
@@ -39,7 +39,7 @@ static xh_result check_handle(const xh_queue *queue, const xh_allocation *alloca
     return XH_OK;
 }
 
-xh_result xh_check_item_handles(const xh_queue *queue, const xh_handover_desc *handover)
+static xh_result check_handles(const xh_queue *queue, const xh_handover_desc *handover)
 {
     xh_result result = XH_OK;
     uint32_t passed = 0;
@@ -48,6 +48,34 @@ xh_result xh_check_item_handles(const xh_queue *queue, const xh_handover_desc *h
     for (uint32_t i = 0; i < passed; i++)
         xh_shared_memory_of(handover->items[i].allocation)->is_listed = false;
     return result == XH_OK ? XH_OK : blame_item(result, passed);
+}
+
+/* An acquire needs no wait for submitted work, as the fence orders that. */
+static xh_result finish_transfers(const xh_allocation *allocation, xh_handover direction, const xh_executor *queue)
+{
+    if (!xh_may_have_pending(allocation, xh_load_u32(&allocation->status)))
+        return XH_OK;
+    if (xh_has_pending(allocation, XH_PENDING_STAGING))
+        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" has an open staging: commit or cancel it first",
+                       xh_name_of(allocation));
+    if (xh_has_pending(allocation, XH_PENDING_FREE))
+        return XH_FAIL(XH_ERROR_FREED, "\"%s\" waits to be freed", xh_name_of(allocation));
+    if (direction == XH_HANDOVER_ACQUIRE)
+        return xh_finish_pending(allocation, XH_PENDING_UNSUBMITTED, queue);
+    const xh_result result = xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, queue);
+    /* The fence does not hold the peer back for a readback that the CPU has yet to make in place. */
+    return result == XH_OK ? xh_finish_pending(allocation, XH_PENDING_CPU_READ, NULL) : result;
+}
+
+xh_result xh_prepare_items(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)
+{
+    xh_result result = check_handles(queue, handover);
+    for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++) {
+        result = finish_transfers(handover->items[i].allocation, direction, &queue->executor);
+        if (result != XH_OK)
+            return blame_item(result, i);
+    }
+    return result;
 }
 
 static xh_result check_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
@@ -59,7 +87,8 @@ static xh_result check_state(const xh_queue *queue, const xh_handover_item *item
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is XH_STATE_UNDEFINED, in which nothing can be left");
     const xh_state state = xh_handover_state(queue, item, direction);
     if (state == XH_STATE_AUTO)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "state is needed, as crossheap cannot know this texture's");
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "state is needed, as crossheap cannot know this texture's; or call xh_set_texture_state");
     if (item->allocation->kind == XH_KIND_TEXTURE && !xh_can_name_state(queue, state))
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "state is %d, which this type of queue cannot handle", (int)state);
     return XH_OK;
@@ -106,6 +135,8 @@ xh_result xh_check_items(const xh_queue *queue, const xh_handover_desc *handover
     for (uint32_t i = 0; i < handover->item_count; i++) {
         const xh_handover_item *item = &handover->items[i];
         xh_result result = check_turn(item->allocation, direction);
+        if (result == XH_OK && !xh_is_released(item->allocation))
+            result = xh_check_usable(item->allocation);
         if (result == XH_OK)
             result = check_state(queue, item, direction);
         if (result == XH_OK && direction == XH_HANDOVER_ACQUIRE)
@@ -139,12 +170,26 @@ void xh_note_items(const xh_queue *queue, const xh_handover_desc *handover, xh_h
             *point = (xh_fence_point){fence, fence->created_ns, handover->value};
         shared->last_handover = (uint8_t)direction;
         shared->steps_taken = 0;
-        if (item->allocation->kind == XH_KIND_TEXTURE)
-            xh_note_state(item->allocation, is_release ? XH_STATE_COMMON : xh_handover_state(queue, item, direction));
+        if (is_release && xh_load_u32(&shared->has_callers_barriers) == 0)
+            xh_note_released(item->allocation);
+        else if (is_release || item->allocation->kind == XH_KIND_BUFFER)
+            xh_note_state(item->allocation, XH_STATE_COMMON);
+        else
+            xh_note_state(item->allocation, xh_handover_state(queue, item, direction));
     }
 }
 
-void xh_note_callers_handover(const xh_allocation *allocation)
+xh_result xh_begin_callers_handover(const xh_allocation *allocation)
 {
+    const xh_result result =
+        xh_has_pending(allocation, XH_PENDING_QUEUED) ? xh_finish_pending(allocation, XH_PENDING_QUEUED, NULL) : XH_OK;
+    if (result != XH_OK)
+        return result;
     xh_store_u32(&xh_shared_memory_of(allocation)->has_callers_barriers, 1);
+    /* The public calls take a const handle, as these bits are no part of what the caller sees of it. */
+    if (allocation->kind == XH_KIND_TEXTURE)
+        xh_note_callers_state((xh_allocation *)allocation);
+    else
+        xh_note_state((xh_allocation *)allocation, XH_STATE_COMMON);
+    return XH_OK;
 }

@@ -7,8 +7,9 @@
 /* An item's state with its default filled in; XH_STATE_AUTO if it has none. */
 xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction);
 
-/* Whether each item is a shared resource of the queue's allocator, and is named once. */
-xh_result xh_check_item_handles(const xh_queue *queue, const xh_handover_desc *handover);
+/* Checks that each item is a shared resource of the queue's allocator and is named once, and sees through the transfers
+ * that must come before the hand-over. */
+xh_result xh_prepare_items(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction);
 
 /* The rest, for items that have passed that: who holds them, their states, and whether the value is new for them. */
 xh_result xh_check_items(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction);
@@ -20,8 +21,8 @@ bool xh_are_items_released(const xh_handover_desc *handover);
 void xh_note_items(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction);
 
 /* For a barrier in the caller's own commands. Those may run later, often or never, so from here on crossheap does not
- * know who holds the resource. */
-void xh_note_callers_handover(const xh_allocation *allocation);
+ * know who holds the resource, nor its state. Queued transfers are submitted first, or else it fails. */
+xh_result xh_begin_callers_handover(const xh_allocation *allocation);
 
 /* The bit of xh_shared_memory.steps_taken for one of a hand-over's two submits. */
 static inline uint32_t xh_handover_step(xh_handover direction, bool uses_fence)

@@ -21,7 +21,8 @@ typedef struct xh_fence_point {
 
 /* The start of what xh_memory.sharing points to. */
 typedef struct xh_shared_memory {
-    xh_share_record record; /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
+    xh_share_record record;    /* with no handle; handle_type is that of xh_export, or none if it cannot be exported */
+    xh_allocation *underlying; /* on vkd3d, the Vulkan image that the resource wraps */
     xh_atomic_u32 was_acquired;
     bool is_foreign; /* the other side may be another device or driver */
     xh_atomic_u32 has_callers_barriers;

@@ -298,10 +298,11 @@ static void VKAPI_CALL record_barriers(VkCommandBuffer commands, VkPipelineStage
 {
     for (uint32_t i = 0; i < image_count; i++) {
         const VkImageMemoryBarrier *image = &images[i];
-        require(
-            (image->srcQueueFamilyIndex != VK_QUEUE_FAMILY_EXTERNAL || image->oldLayout == VK_IMAGE_LAYOUT_GENERAL) &&
-                (image->dstQueueFamilyIndex != VK_QUEUE_FAMILY_EXTERNAL || image->newLayout == VK_IMAGE_LAYOUT_GENERAL),
-            "an image changes sides in the general layout");
+        const bool changes_sides = (image->srcQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL) !=
+                                   (image->dstQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL);
+        require(!changes_sides ||
+                    (image->oldLayout == VK_IMAGE_LAYOUT_GENERAL && image->newLayout == VK_IMAGE_LAYOUT_GENERAL),
+                "an image changes sides in the general layout");
     }
     WINE(vkCmdPipelineBarrier)(commands, from, to, flags, count, all, buffer_count, buffers, image_count, images);
 }
