@@ -92,7 +92,9 @@ our_queue open_our_queue(const vulkan_device *device)
     our_queue self;
     const xh_vk_allocator_desc allocator = vulkan_allocator_desc(device);
     check_xh(xh_vk_create_allocator(&allocator, &self.allocator));
-    const xh_vk_queue_desc queue = {.queue = device->graphics.queue, .family = device->graphics.family};
+    /* The sides take turns, so no other uses the queue during a call of crossheap. */
+    const xh_vk_queue_desc queue = {
+        .queue = device->graphics.queue, .family = device->graphics.family, .settings.exclusive = true};
     check_xh(xh_vk_create_queue(self.allocator, &queue, &self.queue));
     return self;
 }
