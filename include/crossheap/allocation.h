@@ -14,7 +14,7 @@ typedef enum xh_access {
     XH_ACCESS_NONE = 0,       /* never: it cannot be mapped, even on a device where all memory could */
     XH_ACCESS_WRITE,          /* writes it, best in order; reading may be very slow */
     XH_ACCESS_READ,           /* reads it, or reads and writes it in any order */
-    XH_ACCESS_WRITE_OR_STAGE, /* writes it if device memory can be mapped; see xh_allocation_info.mappable */
+    XH_ACCESS_WRITE_OR_STAGE, /* writes it if all device memory can be mapped; see xh_allocation_info.mappable */
 } xh_access;
 
 /* Where the memory would rather live. A preference: `required` makes a demand. */
@@ -188,8 +188,7 @@ XH_API xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *req
                              const xh_allocation_desc *desc, xh_allocation **allocation);
 
 /* Frees any allocation, with its resource and mapping. The GPU must have finished with it. Null is ignored. Never fails
- * and allocates nothing. Any thread, not only the one that allocated. Among thousands of small resources, the driver's
- * object may be destroyed only by a later xh_free, or by xh_trim. */
+ * and allocates nothing. Any thread, not only the one that allocated. */
 XH_API void xh_free(xh_allocation *allocation);
 
 /* Where the allocation lives; all zero for null. Defragmentation may change its place. Never fails. Any thread. */

@@ -90,10 +90,10 @@ typedef struct xh_debug_desc {
 
 /* The settings that both APIs share. Callbacks run on the thread whose call causes them, possibly several at once. */
 typedef struct xh_allocator_settings {
-    uint64_t block_size; /* one size for all blocks. Default: they grow from 4 MiB to 128 MiB */
+    uint64_t block_size; /* one size for all blocks. Default: a sixteenth of the pool, from 4 to 32 MiB */
     /* Bytes of empty blocks kept for reuse in each heap. Default: 256 MiB, or an eighth of a smaller heap. 1: none. */
     uint64_t max_empty_bytes;
-    uint64_t heap_caps[XH_MAX_HEAPS]; /* never reserve more than this in a heap. Default: no cap */
+    uint64_t heap_caps[XH_MAX_HEAPS]; /* treat each heap as if it had this size. Default: no cap */
     xh_host_allocator host;
     xh_debug_desc debug;
     void *context; /* passed to the three callbacks */

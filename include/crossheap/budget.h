@@ -14,8 +14,8 @@ typedef struct xh_budget {
 } xh_budget;
 
 /* A heap's budget, from VK_EXT_memory_budget or DXGI; without them, 80% of the heap against this allocator's blocks.
- * The driver is asked at most ten times a second, and blocks made or freed since are counted in. All zero for a null
- * allocator or an unknown heap. Any thread. */
+ * Only desc.within_budget and on_pressure heed such an estimate. The driver is asked at most ten times a second, and
+ * blocks made or freed since are counted in. All zero for a null allocator or an unknown heap. Any thread. */
 XH_API xh_budget xh_get_budget(xh_allocator *allocator, uint32_t heap);
 
 /* Asks the driver now, as after a notice that the budget changed. Null is ignored. Never fails. Any thread. */
@@ -28,6 +28,14 @@ XH_API void xh_refresh_budget(xh_allocator *allocator);
  * xh_allocate does, and then keeps none of the blocks; XH_ERROR_CONFLICT if `desc` asks for dedicated memory;
  * XH_ERROR_TOO_LARGE above 1 TiB. Any thread: a loading thread is the usual one. */
 XH_API xh_result xh_reserve(xh_allocator *allocator, const xh_requirements *room, const xh_allocation_desc *desc);
+
+/* Spends up to `budget_ns` of the engine's idle time on the driver's slow calls, so that frames need not make them. It
+ * creates blocks ahead of demand, within the budgets and max_empty_bytes, and returns the empty blocks that recent
+ * frames had no use for. Optional: call it once a frame, such as before waiting for the display; 2 ms is plenty. It
+ * starts no driver call that it expects to end late, so with under 1 ms it may do nothing. A full heap is no error.
+ * XH_ERROR_OUT_OF_HOST_MEMORY or a driver's error only if its first step fails. Any thread, but other threads that call
+ * the driver meanwhile may have to wait for it. */
+XH_API xh_result xh_use_idle_time(xh_allocator *allocator, uint64_t budget_ns);
 
 /* Changes the priority of a dedicated allocation. XH_ERROR_CONFLICT for one that shares its block;
  * XH_ERROR_UNSUPPORTED without xh_device_info.has_repriority. Any thread. */

@@ -39,8 +39,7 @@ typedef struct xh_vk_allocator_desc {
     uint32_t api_version;                             /* VkApplicationInfo.apiVersion of the instance. Default: 1.1 */
     /* What the device was created with, read only during the call. Default: no extension or feature is on. */
     const VkDeviceCreateInfo *device_create_info;
-    /* Copied, and passed on to the driver. Default: the device's own allocator; but on NVIDIA's devices, the driver's
-     * buffer and image objects live in slabs that crossheap takes from malloc, which is faster. */
+    /* Copied, and passed on to the driver. Default: the device's own allocator. */
     const VkAllocationCallbacks *driver_callbacks;
     xh_allocator_settings settings;
     /* What is enabled on the device, for when its create info is out of reach. They add to device_create_info. */

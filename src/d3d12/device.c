@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/allocation/allocator.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "d3d12/adapter.h"
@@ -202,6 +203,8 @@ static const xh_backend backend = {
     .set_resident = xh_d3d12_set_resident,
     .destroy = destroy,
     .sharing = &xh_d3d12_sharing,
+    .create_shared = xh_create_shared,
+    .destroy_sharing = xh_destroy_sharing,
 };
 
 xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator)

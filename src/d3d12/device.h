@@ -2,7 +2,7 @@
 #ifndef XH_D3D12_DEVICE_H
 #define XH_D3D12_DEVICE_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "common/util/error.h"
 #include "d3d12/library.h"
 #include "d3d12/result.h"

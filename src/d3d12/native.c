@@ -1,7 +1,9 @@
 /* The public calls that take or give D3D12's own types. */
 #include "d3d12/describe.h"
 
+#include "common/allocation/alias.h"
 #include "common/allocation/create.h"
+#include "common/allocation/custom_pool.h"
 #include "common/queue/queue.h"
 #include "common/queue/resource_state.h"
 #include "d3d12/heap_types.h"
@@ -88,7 +90,7 @@ xh_result xh_d3d12_get_requirements(xh_allocator *allocator, const xh_d3d12_reso
     if (result == XH_OK)
         result = prepare_placed(allocator, resource, &request);
     if (result == XH_OK)
-        *requirements = request.needs;
+        *requirements = request.requirements;
     return result;
 }
 
@@ -111,8 +113,7 @@ xh_result xh_d3d12_place_resource(xh_allocation *memory, uint64_t offset, const 
     if (result != XH_OK)
         return result;
     const xh_block *block = xh_block_of(memory);
-    result =
-        xh_d3d12_attach(allocator, &request, &block->memory, block->pool->memory_type, memory->range.offset + offset);
+    result = xh_d3d12_attach(allocator, &request, &block->memory, block->memory_type, memory->range.offset + offset);
     *placed = XH_D3D12_HANDLE(ID3D12Resource, request.resource);
     return result;
 }

@@ -71,7 +71,7 @@ static uint32_t native_state(const xh_queue *queue, const xh_allocation *allocat
 
 static uint32_t fixed_state(const xh_queue *queue, const xh_allocation *allocation)
 {
-    return xh_d3d12_fixed_state(xh_d3d12(queue->allocator), xh_block_of(allocation)->pool->memory_type);
+    return xh_d3d12_fixed_state(xh_d3d12(queue->allocator), xh_block_of(allocation)->memory_type);
 }
 
 bool xh_d3d12_decays(const xh_queue *queue, const xh_allocation *allocation)

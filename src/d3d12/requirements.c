@@ -171,7 +171,7 @@ static XH_ALWAYS_INLINE xh_result prepare_texture(xh_d3d12_allocator *allocator,
             remember(&asked, value);
     }
     request->backend_notes |= (value & VALUE_SMALL) != 0 ? small_alignment(shape) : 0;
-    request->needs = (xh_requirements){
+    request->requirements = (xh_requirements){
         .size = value >> VALUE_SIZE_SHIFT,
         .alignment = UINT64_C(1) << (value & (VALUE_SMALL - 1)),
         .memory_types = allocator->types_by_heap_type[D3D12_HEAP_TYPE_DEFAULT],
@@ -195,7 +195,7 @@ static XH_ALWAYS_INLINE void prepare_buffer(const xh_d3d12_allocator *allocator,
     const uint64_t alignment = is_tight ? XH_D3D12_TIGHT_ALIGNMENT : D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
     request->backend_notes = is_tight ? XH_D3D12_NOTE_TIGHT : demanded;
     /* Either alignment covers the rounding in xh_d3d12_buffer_width. */
-    request->needs = (xh_requirements){
+    request->requirements = (xh_requirements){
         .size = xh_align_up(shape->size + request->guard_bytes, alignment),
         .alignment = alignment,
         .memory_types = xh_d3d12_buffer_types(&allocator->common, shape->usage),
@@ -226,9 +226,9 @@ static void apply_to_buffer(const xh_d3d12_allocator *allocator, const xh_d3d12_
     const uint32_t state = (uint32_t)native->initial_state;
     const bool gpu_writes = (native->resource.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET) != 0;
     if (gpu_writes || (state & ~(uint32_t)D3D12_RESOURCE_STATE_GENERIC_READ) != 0)
-        request->needs.memory_types &= ~allocator->types_by_heap_type[D3D12_HEAP_TYPE_UPLOAD];
+        request->requirements.memory_types &= ~allocator->types_by_heap_type[D3D12_HEAP_TYPE_UPLOAD];
     if (gpu_writes || (state & ~(uint32_t)D3D12_RESOURCE_STATE_COPY_DEST) != 0)
-        request->needs.memory_types &= ~allocator->types_by_heap_type[D3D12_HEAP_TYPE_READBACK];
+        request->requirements.memory_types &= ~allocator->types_by_heap_type[D3D12_HEAP_TYPE_READBACK];
     const uint32_t copy_states = D3D12_RESOURCE_STATE_COPY_SOURCE | D3D12_RESOURCE_STATE_COPY_DEST;
     if (state != D3D12_RESOURCE_STATE_GENERIC_READ && (state & ~copy_states) != 0)
         request->use = XH_GPU_USE_DIRECT;
@@ -241,7 +241,7 @@ static void apply_to_texture(const xh_d3d12_allocator *allocator, const xh_d3d12
     const bool cpu_reaches =
         native->heap_type == D3D12_HEAP_TYPE_CUSTOM || native->heap_type == XH_D3D12_HEAP_TYPE_GPU_UPLOAD;
     if (cpu_reaches)
-        request->needs.memory_types = allocator->types_by_heap_type[native->heap_type];
+        request->requirements.memory_types = allocator->types_by_heap_type[native->heap_type];
     if (cpu_reaches || (native->castable_format_count != 0 && allocator->device12 == NULL))
         request->dedication = XH_DEDICATION_REQUIRED;
 }
@@ -249,8 +249,8 @@ static void apply_to_texture(const xh_d3d12_allocator *allocator, const xh_d3d12
 static XH_ALWAYS_INLINE xh_result apply_heap(const xh_d3d12_resource_desc *native, uint32_t named_types,
                                              xh_request *request)
 {
-    request->needs.memory_types &= named_types;
-    if (XH_UNLIKELY(request->needs.memory_types == 0))
+    request->requirements.memory_types &= named_types;
+    if (XH_UNLIKELY(request->requirements.memory_types == 0))
         return XH_FAIL(XH_ERROR_CONFLICT, "heap_type UPLOAD takes only buffers that the GPU never writes, and READBACK "
                                           "only those that it copies to: see resource.Flags and initial_state");
     if ((native->heap_flags & ~XH_D3D12_CLASS_FLAGS) != 0)

@@ -71,7 +71,7 @@ xh_result xh_d3d12_attach(xh_allocator *allocator, xh_request *request, const xh
     if (XH_UNLIKELY(FAILED(result)))
         return fail_on_host(result, "CreatePlacedResource");
     request->resource = XH_D3D12_INTEGER(resource);
-    request->needs_clear = request->needs.contents == XH_CONTENTS_TARGETS;
+    request->needs_clear = request->requirements.contents == XH_CONTENTS_TARGETS;
     return XH_OK;
 }
 
@@ -107,7 +107,7 @@ xh_result xh_d3d12_create_committed(xh_allocator *allocator, const xh_memory_ord
                                     xh_memory *memory)
 {
     xh_request *owner = order->owner;
-    const bool is_target = owner->needs.contents == XH_CONTENTS_TARGETS;
+    const bool is_target = owner->requirements.contents == XH_CONTENTS_TARGETS;
     uint32_t all_flags =
         ((uint32_t)flags | (uint32_t)extras_of(owner)->heap_flags | order->options.flags) & ~XH_D3D12_CLASS_FLAGS;
     /* Zeroing spares a target its first clear. */

@@ -1,5 +1,6 @@
 #include "d3d12/share_record.h"
 
+#include "common/allocation/create.h"
 #include "common/device/ranking.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
@@ -111,7 +112,7 @@ xh_result xh_d3d12_place_shared(xh_allocator *allocator, xh_request *request, co
     const bool is_import = request->single_attempt;
     if (result != XH_OK)
         return is_import ? xh_blame_record(result) : result;
-    request->needs.memory_types &= xh_d3d12(allocator)->types_by_heap_type[D3D12_HEAP_TYPE_DEFAULT];
+    request->requirements.memory_types &= xh_d3d12(allocator)->types_by_heap_type[D3D12_HEAP_TYPE_DEFAULT];
     return xh_place(allocator, request, desc, allocation);
 }
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "common/util/arithmetic.h"
 
 #define VERSION(major, minor) ((uint64_t)(major) << 32 | (minor))

@@ -1,7 +1,9 @@
 /* Buffers, from a portable shape or a native create info. */
 #include <string.h>
 
-#include "vulkan/short_way.h"
+#include "common/allocation/create.h"
+#include "common/allocation/describe.h"
+#include "vulkan/resource.h"
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
@@ -103,7 +105,8 @@ VkBufferCreateInfo xh_vk_buffer_info(xh_buffer_shape *shape)
  * maintenance4 it needs no more than its aligned size. So the driver is asked once for each usage, unless the buffer is
  * large enough for a wish for dedication to matter. An entry packs the types, the usage and the alignment's logarithm.
  */
-static XH_ALWAYS_INLINE void find_needs(xh_vk_allocator *allocator, const VkBufferCreateInfo *info, xh_request *request)
+static XH_ALWAYS_INLINE void find_requirements(xh_vk_allocator *allocator, const VkBufferCreateInfo *info,
+                                               xh_request *request)
 {
     enum {
         ALIGNMENT_BITS = 6,
@@ -111,20 +114,21 @@ static XH_ALWAYS_INLINE void find_needs(xh_vk_allocator *allocator, const VkBuff
     };
     const bool is_predictable = request->may_estimate && allocator->features.maintenance4 && !request->is_irregular &&
                                 info->size <= MAX_PREDICTED_SIZE && info->usage >> USAGE_BITS == 0;
-    xh_atomic_u64 *slot = &allocator->buffer_needs[(info->usage * 0x9E3779B1U >> 24) % XH_VK_BUFFER_NEEDS_CACHE];
+    xh_atomic_u64 *slot =
+        &allocator->buffer_requirements[(info->usage * 0x9E3779B1U >> 24) % XH_VK_BUFFER_REQUIREMENTS_CACHE];
     const uint64_t entry = xh_load_u64(slot);
-    xh_requirements *needs = &request->needs;
-    needs->contents = XH_CONTENTS_BUFFERS;
+    xh_requirements *requirements = &request->requirements;
+    requirements->contents = XH_CONTENTS_BUFFERS;
     if (is_predictable && (uint32_t)entry >> ALIGNMENT_BITS == info->usage) {
-        needs->alignment = UINT64_C(1) << (entry % (1U << ALIGNMENT_BITS));
-        needs->size = xh_align_up(info->size, needs->alignment);
-        needs->memory_types = (uint32_t)(entry >> 32);
+        requirements->alignment = UINT64_C(1) << (entry % (1U << ALIGNMENT_BITS));
+        requirements->size = xh_align_up(info->size, requirements->alignment);
+        requirements->memory_types = (uint32_t)(entry >> 32);
         return;
     }
-    xh_vk_query_needs(allocator, XH_KIND_BUFFER, request->resource, request);
+    xh_vk_query_requirements(allocator, XH_KIND_BUFFER, request->resource, request);
     if (is_predictable && entry == 0 && request->dedication == XH_DEDICATION_NONE)
-        xh_store_u64(slot, (uint64_t)needs->memory_types << 32 | info->usage << ALIGNMENT_BITS |
-                               xh_lowest_bit(needs->alignment));
+        xh_store_u64(slot, (uint64_t)requirements->memory_types << 32 | info->usage << ALIGNMENT_BITS |
+                               xh_lowest_bit(requirements->alignment));
 }
 
 static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request *request)
@@ -151,13 +155,12 @@ static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request
                        "buffer.usage asks for an address, but device_create_info has not enabled bufferDeviceAddress");
     if (request->resource == 0) {
         VkBuffer buffer = VK_NULL_HANDLE;
-        const VkResult result =
-            allocator->vk.CreateBuffer(allocator->device, info, allocator->resource_callbacks, &buffer);
+        const VkResult result = allocator->vk.CreateBuffer(allocator->device, info, allocator->callbacks, &buffer);
         if (result != VK_SUCCESS)
             return xh_vk_fail(result, "vkCreateBuffer");
         request->resource = XH_VK_INTEGER(buffer);
     }
-    find_needs(allocator, info, request);
+    find_requirements(allocator, info, request);
     return XH_OK;
 }
 
@@ -172,24 +175,15 @@ xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
     return prepare(allocator, request);
 }
 
-xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                       const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    xh_request request = {.kind = XH_KIND_BUFFER};
-    xh_result result = xh_begin_call(allocator, allocation);
-    if (result == XH_OK)
-        result = xh_fill_buffer_request(buffer, &request);
-    if (result == XH_OK)
-        result = create_quickly(allocator, &request, desc, allocation);
-    return result == XH_ERROR_NO_SPACE
-               ? xh_create_buffer_stepwise(allocator, buffer, desc, allocation, request.resource)
-               : result;
-}
-
 xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,
                               xh_allocation **allocation)
 {
-    return create_native(allocator, XH_KIND_BUFFER, info, desc, allocation);
+    xh_request request;
+    xh_clear_request(&request, XH_KIND_BUFFER);
+    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
+    if (result == XH_OK)
+        result = describe(info, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
 uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage)

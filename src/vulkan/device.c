@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "common/allocation/allocator.h"
 #include "common/allocation/describe.h"
 #include "vulkan/share.h"
 
@@ -129,7 +130,7 @@ static xh_result probe_slices(xh_vk_allocator *allocator)
     xh_request request = {.kind = XH_KIND_BUFFER,
                           .shape.buffer = {.size = 1, .usage = allocator->common.device.slice_usage}};
     const xh_result result = xh_vk_prepare_buffer(allocator, &request);
-    allocator->slice_memory_types = request.needs.memory_types;
+    allocator->slice_memory_types = request.requirements.memory_types;
     xh_abandon(&allocator->common, &request);
     return result;
 }
@@ -138,11 +139,6 @@ static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usag
 {
     (void)usage;
     return ((const xh_vk_allocator *)allocator)->slice_memory_types;
-}
-
-static void trim(xh_allocator *allocator)
-{
-    xh_trim_slabs(&xh_vk(allocator)->slabs);
 }
 
 static const xh_backend backend = {
@@ -157,11 +153,9 @@ static const xh_backend backend = {
     .flush = xh_vk_flush,
     .query_budget = xh_vk_query_budget,
     .set_priority = xh_vk_set_priority,
-    .trim = trim,
-    .destroy = trim, /* with no resource left, that frees all */
     .sharing = &xh_vk_sharing,
-    .create_buffer = xh_vk_create_portable_buffer,
-    .create_flat_texture = xh_vk_create_flat_texture,
+    .create_shared = xh_create_shared,
+    .destroy_sharing = xh_destroy_sharing,
 };
 
 xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_vk_features *features,
@@ -180,11 +174,12 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->features = *features;
     for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
         created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
+    if (desc->driver_callbacks != NULL) {
+        created->callbacks_copy = *desc->driver_callbacks;
+        created->callbacks = &created->callbacks_copy;
+    }
     result = xh_vk_load_functions(created, desc);
     if (result == XH_OK) {
-        VkPhysicalDeviceProperties properties;
-        created->vk.GetPhysicalDeviceProperties(created->physical_device, &properties);
-        xh_vk_set_callbacks(created, desc->driver_callbacks, properties.vendorID);
         describe_device(created);
         result = probe_slices(created);
     }

@@ -6,7 +6,7 @@
 #define VK_NO_PROTOTYPES
 #endif
 
-#include "common/device/slabs.h"
+#include "common/device/device.h"
 #include "crossheap/vulkan.h"
 
 /* A non-dispatchable handle is a pointer on 64-bit targets, and an integer on others. */
@@ -86,7 +86,7 @@ typedef struct xh_vk_image_limits {
 } xh_vk_image_limits;
 
 #define XH_VK_IMAGE_LIMITS_CACHE 256
-#define XH_VK_BUFFER_NEEDS_CACHE 256
+#define XH_VK_BUFFER_REQUIREMENTS_CACHE 256
 
 /* The copy of an xh_vk_function. Vulkan's longest name has 66 characters. */
 typedef struct xh_vk_given_function {
@@ -100,9 +100,8 @@ typedef struct xh_vk_allocator {
     VkPhysicalDevice physical_device;
     VkDevice device;
     PFN_vkGetInstanceProcAddr get_instance_proc_addr;
-    uint32_t api_version;                            /* the lower of the instance's and the device's */
-    const VkAllocationCallbacks *callbacks;          /* the user's, or null */
-    const VkAllocationCallbacks *resource_callbacks; /* for buffers and images: the same, or those of `slabs` */
+    uint32_t api_version;                   /* the lower of the instance's and the device's */
+    const VkAllocationCallbacks *callbacks; /* the user's, or null */
     VkAllocationCallbacks callbacks_copy;
     xh_vk_features features;
     xh_vk_functions vk;
@@ -110,10 +109,9 @@ typedef struct xh_vk_allocator {
     VkPhysicalDeviceIDProperties identity;
     uint64_t max_buffer_size;
     uint32_t slice_memory_types;
-    VkBufferUsageFlags native_buffer_usages[XH_ALL_BUFFER_USAGE + 1]; /* by portable usage */
-    xh_atomic_u64 buffer_needs[XH_VK_BUFFER_NEEDS_CACHE];             /* by usage; see buffer.c */
+    VkBufferUsageFlags native_buffer_usages[XH_ALL_BUFFER_USAGE + 1];   /* by portable usage */
+    xh_atomic_u64 buffer_requirements[XH_VK_BUFFER_REQUIREMENTS_CACHE]; /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
-    xh_slabs slabs;
     uint32_t given_function_count;
     xh_vk_given_function given_functions[];
 } xh_vk_allocator;
@@ -136,11 +134,6 @@ static inline xh_result xh_vk_check(VkResult result, const char *call)
 {
     return result == VK_SUCCESS ? XH_OK : xh_vk_fail(result, call);
 }
-
-/* callbacks.c */
-
-/* `given` may be null. */
-void xh_vk_set_callbacks(xh_vk_allocator *allocator, const VkAllocationCallbacks *given, uint32_t vendor);
 
 /* loader.c */
 
@@ -190,10 +183,6 @@ VkImageCreateInfo xh_vk_image_info(xh_texture_shape *shape);
 
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request);
 xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request);
-xh_result xh_vk_create_portable_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                       const xh_allocation_desc *desc, xh_allocation **allocation);
-xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_desc *texture,
-                                    const xh_allocation_desc *desc, xh_allocation **allocation);
 uint64_t xh_vk_gpu_address(xh_allocator *allocator, uint64_t buffer, xh_buffer_usage usage);
 
 /* resource.c */

@@ -1,9 +1,10 @@
 /* Images, from a portable shape or a native create info. */
 #include <string.h>
 
+#include "common/allocation/create.h"
 #include "common/allocation/describe_texture.h"
 #include "vulkan/format.h"
-#include "vulkan/short_way.h"
+#include "vulkan/resource.h"
 
 #define USAGE_TABLE(ROW)                                                                                               \
     ROW(SAMPLED, SAMPLED)                                                                                              \
@@ -293,7 +294,7 @@ static XH_ALWAYS_INLINE xh_result make_image(xh_vk_allocator *allocator, const V
             return result;
     }
     VkImage image = VK_NULL_HANDLE;
-    const VkResult result = allocator->vk.CreateImage(allocator->device, info, allocator->resource_callbacks, &image);
+    const VkResult result = allocator->vk.CreateImage(allocator->device, info, allocator->callbacks, &image);
     if (result != VK_SUCCESS)
         return xh_vk_fail(result, "vkCreateImage");
     request->resource = XH_VK_INTEGER(image);
@@ -310,10 +311,10 @@ static XH_ALWAYS_INLINE xh_result prepare_from(xh_vk_allocator *allocator, const
     request->use = (info->usage & ~copies) != 0 ? XH_GPU_USE_DIRECT : XH_GPU_USE_COPIES;
     if ((info->usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT) != 0)
         request->use = XH_GPU_USE_TRANSIENT;
-    request->needs.contents = contents_of(info);
+    request->requirements.contents = contents_of(info);
     const xh_result result = request->resource == 0 ? make_image(allocator, info, request) : XH_OK;
     if (result == XH_OK)
-        xh_vk_query_needs(allocator, XH_KIND_TEXTURE, request->resource, request);
+        xh_vk_query_requirements(allocator, XH_KIND_TEXTURE, request->resource, request);
     return result;
 }
 
@@ -337,22 +338,13 @@ xh_result xh_vk_prepare_image(xh_vk_allocator *allocator, xh_request *request)
     return prepare(allocator, request);
 }
 
-xh_result xh_vk_create_flat_texture(xh_allocator *allocator, const xh_texture_desc *texture,
-                                    const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    xh_request request = {.kind = XH_KIND_TEXTURE};
-    xh_result result = xh_begin_call(allocator, allocation);
-    if (result == XH_OK)
-        result = xh_fill_flat_request(texture, &request);
-    if (result == XH_OK)
-        result = create_quickly(allocator, &request, desc, allocation);
-    return result == XH_ERROR_NO_SPACE
-               ? xh_create_texture_stepwise(allocator, texture, desc, allocation, request.resource)
-               : result;
-}
-
 xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info, const xh_allocation_desc *desc,
                              xh_allocation **allocation)
 {
-    return create_native(allocator, XH_KIND_TEXTURE, info, desc, allocation);
+    xh_request request;
+    xh_clear_request(&request, XH_KIND_TEXTURE);
+    xh_result result = xh_begin_native_call(allocator, XH_API_VULKAN, allocation);
+    if (result == XH_OK)
+        result = describe(info, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }

@@ -1,4 +1,6 @@
 /* VkDeviceMemory: allocating, mapping, flushing, budget and priority. */
+#include "common/allocation/custom_pool.h"
+#include "common/allocation/handle.h"
 #include "common/util/error.h"
 #include "vulkan/device.h"
 

@@ -1,6 +1,10 @@
 /* What buffers and images have in common: requirements, binding and destruction, also of the caller's own. */
 #include "vulkan/resource.h"
 
+#include "common/allocation/alias.h"
+#include "common/allocation/create.h"
+#include "common/allocation/handle.h"
+
 xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
 {
     return request->kind == XH_KIND_BUFFER ? xh_vk_prepare_buffer(xh_vk(allocator), request)
@@ -31,19 +35,9 @@ void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t reso
 {
     const xh_vk_allocator *self = xh_vk(allocator);
     if (kind == XH_KIND_BUFFER)
-        self->vk.DestroyBuffer(self->device, XH_VK_HANDLE(VkBuffer, resource), self->resource_callbacks);
+        self->vk.DestroyBuffer(self->device, XH_VK_HANDLE(VkBuffer, resource), self->callbacks);
     else
-        self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->resource_callbacks);
-}
-
-xh_result xh_vk_create_stepwise(xh_allocator *allocator, xh_kind kind, const void *native,
-                                const xh_allocation_desc *desc, xh_allocation **allocation, uint64_t made)
-{
-    xh_request request;
-    const xh_result result =
-        kind == XH_KIND_BUFFER ? xh_vk_describe_buffer(native, &request) : xh_vk_describe_image(native, &request);
-    request.resource = made;
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+        self->vk.DestroyImage(self->device, XH_VK_HANDLE(VkImage, resource), self->callbacks);
 }
 
 static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
@@ -72,9 +66,9 @@ static xh_result describe_foreign(xh_allocator *allocator, xh_kind kind, uint64_
     if (resource == 0)
         return XH_FAIL_NULL(kind == XH_KIND_BUFFER ? "buffer" : "image");
     xh_clear_request(request, XH_KIND_MEMORY);
-    xh_vk_query_needs(xh_vk(allocator), kind, resource, request);
+    xh_vk_query_requirements(xh_vk(allocator), kind, resource, request);
     /* An image's tiling cannot be asked for. */
-    request->needs.contents = kind == XH_KIND_BUFFER ? XH_CONTENTS_BUFFERS : XH_CONTENTS_ANY;
+    request->requirements.contents = kind == XH_KIND_BUFFER ? XH_CONTENTS_BUFFERS : XH_CONTENTS_ANY;
     request->resource = resource;
     request->foreign_kind = kind;
     return XH_OK;

@@ -1,14 +1,12 @@
-/* Asking the driver about a buffer or image, and binding it. Inline for the short way; see common/allocation/create.h.
- */
+/* Asking the driver about a buffer or image, and binding it. Inline, since every new resource does both. */
 #ifndef XH_VULKAN_RESOURCE_H
 #define XH_VULKAN_RESOURCE_H
 
-#include "common/allocation/create.h"
 #include "vulkan/device.h"
 
 /* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */
-static XH_ALWAYS_INLINE void xh_vk_query_needs(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
-                                               xh_request *request)
+static XH_ALWAYS_INLINE void xh_vk_query_requirements(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
+                                                      xh_request *request)
 {
     VkMemoryDedicatedRequirements dedicated = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
     VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, .pNext = &dedicated};
@@ -27,9 +25,9 @@ static XH_ALWAYS_INLINE void xh_vk_query_needs(const xh_vk_allocator *allocator,
         else
             allocator->vk.GetImageMemoryRequirements(allocator->device, info.image, &answer.memoryRequirements);
     }
-    request->needs.size = answer.memoryRequirements.size;
-    request->needs.alignment = answer.memoryRequirements.alignment;
-    request->needs.memory_types = answer.memoryRequirements.memoryTypeBits;
+    request->requirements.size = answer.memoryRequirements.size;
+    request->requirements.alignment = answer.memoryRequirements.alignment;
+    request->requirements.memory_types = answer.memoryRequirements.memoryTypeBits;
     request->dedication = dedicated.prefersDedicatedAllocation ? XH_DEDICATION_PREFERRED : XH_DEDICATION_NONE;
     if (dedicated.requiresDedicatedAllocation)
         request->dedication = XH_DEDICATION_REQUIRED;
@@ -56,9 +54,5 @@ static XH_ALWAYS_INLINE xh_result xh_vk_bind(const xh_vk_allocator *allocator, x
     const VkResult result = allocator->vk.BindImageMemory2(allocator->device, 1, &info);
     return xh_vk_check(result, "vkBindImageMemory2");
 }
-
-/* As xh_create_buffer_stepwise, from a native create info. */
-xh_result xh_vk_create_stepwise(xh_allocator *allocator, xh_kind kind, const void *native,
-                                const xh_allocation_desc *desc, xh_allocation **allocation, uint64_t made);
 
 #endif

@@ -1,6 +1,7 @@
 /* The portable sharing calls on Vulkan. */
 #include "vulkan/share.h"
 
+#include "common/allocation/describe.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 #include "vulkan/external.h"

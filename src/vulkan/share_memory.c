@@ -1,6 +1,7 @@
 /* Memory objects that are exported or imported, and who owns their handles. */
 #include "vulkan/share_memory.h"
 
+#include "common/allocation/create.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
@@ -158,32 +159,32 @@ static xh_result fit_types(xh_allocator *allocator, const xh_vk_transfer *transf
     }
     /* Only mapping demands a host-visible type, and Intel's Windows driver offers none for host pages. */
     if ((transfer->import_type & XH_VK_HOST_TYPES) != 0 &&
-        (types & request->needs.memory_types & host_visible_types(allocator)) != 0)
+        (types & request->requirements.memory_types & host_visible_types(allocator)) != 0)
         request->required |= XH_MEMORY_HOST_VISIBLE;
-    if ((types & request->needs.memory_types) == 0)
+    if ((types & request->requirements.memory_types) == 0)
         return XH_FAIL(XH_ERROR_NO_SUITABLE_MEMORY,
                        "the handle fits memory types 0x%" PRIx32 ", and the resource 0x%" PRIx32, types,
-                       request->needs.memory_types);
-    request->needs.memory_types &= types;
+                       request->requirements.memory_types);
+    request->requirements.memory_types &= types;
     return XH_OK;
 }
 
 static xh_result fit_size(const xh_vk_transfer *transfer, xh_request *request)
 {
     if ((transfer->import_type & XH_VK_RESOURCE_TYPES) != 0) {
-        request->needs.size = xh_max(request->needs.size, 1);
+        request->requirements.size = xh_max(request->requirements.size, 1);
         return XH_OK;
     }
     const uint64_t offset = transfer->record->offset;
-    const uint64_t needed = request->needs.size;
+    const uint64_t needed = request->requirements.size;
     uint64_t size = transfer->record->memory_size != 0 ? transfer->record->memory_size : offset + needed;
     if (!xh_range_fits(offset, needed, size))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "%" PRIu64 " bytes at offset %" PRIu64 " reach past the exporter's memory of %" PRIu64 " bytes",
                        needed, offset, size);
-    if (offset % xh_max(request->needs.alignment, 1) != 0)
+    if (offset % xh_max(request->requirements.alignment, 1) != 0)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.offset is %" PRIu64 ", no multiple of the alignment %" PRIu64,
-                       offset, request->needs.alignment);
+                       offset, request->requirements.alignment);
     if (transfer->import_type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT) {
         const uint64_t real_size = xh_handle_size(transfer->handle);
         if (real_size != 0 && size > real_size)

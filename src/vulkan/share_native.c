@@ -2,6 +2,7 @@
 #include "vulkan/external.h"
 
 #include "common/allocation/create.h"
+#include "common/allocation/describe.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "vulkan/share_memory.h"

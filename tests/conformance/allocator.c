@@ -112,7 +112,7 @@ static void blocks_start_small_grow_and_are_trimmed(fixture *r)
     assert_in_range(all_counts(r).block_bytes, 256, 8 * MIB);
     for (size_t i = 1; i < COUNT_OF(buffers); i++)
         buffers[i] = fixture_buffer(r, MIB, 0, NULL);
-    assert_in_range(all_counts(r).block_count, 2, 16);
+    assert_in_range(all_counts(r).block_count, 2, 40);
     assert_disjoint(r, buffers, COUNT_OF(buffers));
 
     free_all(buffers + 1, COUNT_OF(buffers) - 1);

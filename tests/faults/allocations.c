@@ -148,6 +148,18 @@ static void play_statistics(scene *s)
     STEP(s, xh_dump(s->allocator, XH_DUMP_SUMMARY, &s->json));
 }
 
+static void play_idle_time(scene *s)
+{
+    STEP(s, xh_create_buffer(s->allocator, BUFFER(KIB), NULL, &s->held[0]));
+    STEP(s, xh_use_idle_time(s->allocator, UINT64_MAX));
+}
+
+static void the_idle_call(void **state)
+{
+    (void)state;
+    sweep(play_idle_time, NULL);
+}
+
 static void statistics_and_the_summary(void **state)
 {
     (void)state;
@@ -264,11 +276,17 @@ static void reservations_priority_and_residency(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_kind_and_placement),    cmocka_unit_test(the_same_with_the_debug_switches),
-        cmocka_unit_test(many_small_allocations),     cmocka_unit_test(mapping_and_flushing),
-        cmocka_unit_test(questions_names_and_dumps),  cmocka_unit_test(pools_of_every_sort),
-        cmocka_unit_test(statistics_and_the_summary), cmocka_unit_test(virtual_spaces),
-        cmocka_unit_test(aliases_and_pages),          cmocka_unit_test(reservations_priority_and_residency),
+        cmocka_unit_test(each_kind_and_placement),
+        cmocka_unit_test(the_same_with_the_debug_switches),
+        cmocka_unit_test(many_small_allocations),
+        cmocka_unit_test(mapping_and_flushing),
+        cmocka_unit_test(questions_names_and_dumps),
+        cmocka_unit_test(pools_of_every_sort),
+        cmocka_unit_test(the_idle_call),
+        cmocka_unit_test(statistics_and_the_summary),
+        cmocka_unit_test(virtual_spaces),
+        cmocka_unit_test(aliases_and_pages),
+        cmocka_unit_test(reservations_priority_and_residency),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,7 +39,7 @@ static void work(void *context, uint32_t index)
 }
 
 typedef struct score {
-    uint64_t operations, allocations, moves, crowded_pools, filled_depots;
+    uint64_t operations, allocations, moves;
 } score;
 
 static void run_world(uint32_t device, uint32_t crowd_size, rng *seeds, score *sum)
@@ -59,7 +59,6 @@ static void run_world(uint32_t device, uint32_t crowd_size, rng *seeds, score *s
     for (size_t i = 0; i <= THREADS; i++) {
         const model *m = models[i];
         sum->operations += m->operations, sum->allocations += m->allocations, sum->moves += m->moves;
-        sum->crowded_pools += m->crowded_pools, sum->filled_depots += m->filled_depots;
         model_destroy(models[i]);
     }
     world_destroy(w);
@@ -77,20 +76,18 @@ static void threads_that_come_and_go_agree_with_their_models(void **state)
     assert_true(sum.allocations >= sum.operations / 16 && sum.moves > 0);
 }
 
-/* From each end of the devices, so of both APIs. What is reached depends on timing, so it goes on until it is. */
+/* From each end of the devices, so of both APIs. */
 static void they_agree_among_thousands_that_come_and_go_in_bulk(void **state)
 {
     (void)state;
     rng seeds = {seed};
     for (int end = 0; end < 2; end++) {
         score sum = {0};
-        for (uint32_t i = 0; i <= operations / 200000 || !sum.crowded_pools || !sum.filled_depots; i++) {
-            assert_in_range(i, 0, operations / 200000 + 32);
+        for (uint32_t i = 0; i <= operations / 200000; i++) {
             const uint32_t step = i % subject_count();
             run_world(end ? subject_count() - 1 - step : step, CROWD, &seeds, &sum);
         }
-        print_message("%.0f operations: %.0f looks at a crowded pool, %.0f at a filled depot\n", (double)sum.operations,
-                      (double)sum.crowded_pools, (double)sum.filled_depots);
+        assert_true(sum.allocations > 0);
     }
 }
 

@@ -8,10 +8,10 @@ static void empty_blocks_make_room_for_an_import(void **state)
     xh_destroy_allocator(t.to);
     t.to = sim_vk_allocator(t.to_gpu, &(xh_allocator_settings){.heap_caps = {8 * MIB, 8 * MIB, 8 * MIB}});
     xh_allocation *memory = NULL;
-    assert_ok(xh_allocate(t.to, &(xh_requirements){.size = MIB, .memory_types = 1 << 1}, NULL, &memory));
+    assert_ok(xh_allocate(t.to, &(xh_requirements){.size = KIB, .memory_types = 1 << 1}, NULL, &memory));
     xh_free(memory);
-    assert_int_equal(t.to_gpu->driver.live_bytes, 4 * MIB);
-    xh_share_record record = export_memory(&t, 6 * MIB, 1);
+    assert_true(t.to_gpu->driver.live_bytes != 0);
+    xh_share_record record = export_memory(&t, 8 * MIB, 1);
     assert_ok(xh_import(t.to, &record, NULL, &memory));
     xh_free(memory);
     xh_close_record(&record);

@@ -62,7 +62,7 @@ static void a_small_program_holds_little_and_a_large_one_few_blocks(void **state
         for (int i = 0; i < 2048; i++)
             keep_buffer(&m, MIB, XH_BUFFER_VERTEX, NULL);
         /* The APU fills two small heaps on the way. */
-        assert_in_range(m.driver->live_memories, 1, model == SIM_AMD_APU ? 63 : 31);
+        assert_in_range(m.driver->live_memories, 1, model == SIM_AMD_APU ? 192 : 128);
         assert_in_range(m.driver->live_bytes, 2 * GIB, 2 * GIB + 256 * MIB);
         free_kept(&m);
         for (uint32_t heap = 0; heap < m.gpu->config.memory.memoryHeapCount; heap++)

@@ -47,6 +47,9 @@ static void without_the_extension_the_budget_is_an_estimate(void **state)
     const xh_budget bar = xh_get_budget(m.allocator, 2);
     assert_in_range(bar.budget, 171 * MIB, 172 * MIB);
     assert_int_equal(bar.usage, 100 * MIB);
+    const xh_allocation_desc strict = {.access = XH_ACCESS_WRITE, .within_budget = true};
+    assert_int_equal(type_of(&m, keep_buffer(&m, 100 * MIB, XH_BUFFER_VERTEX, &strict)), 3);
+    assert_int_equal(type_of(&m, keep_buffer(&m, 100 * MIB, XH_BUFFER_VERTEX, DESC(.access = XH_ACCESS_WRITE))), 5);
     assert_int_equal(type_of(&m, keep_buffer(&m, 100 * MIB, XH_BUFFER_VERTEX, DESC(.access = XH_ACCESS_WRITE))), 3);
     machine_stop(&m);
 }

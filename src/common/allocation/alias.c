@@ -1,10 +1,12 @@
 /* Resources in memory that another allocation owns, and pages for sparse resources. */
-#include "crossheap/alias.h"
+#include "common/allocation/alias.h"
 
-#include "common/allocation/debug.h"
 #include "common/allocation/describe.h"
-#include "common/allocation/extra.h"
+#include "common/allocation/handle.h"
 #include "common/allocation/plan.h"
+#include "common/pool/aliases.h"
+#include "common/pool/pool.h"
+#include "crossheap/alias.h"
 
 xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_request *request,
                               xh_requirements *requirements)
@@ -17,10 +19,10 @@ xh_result xh_get_requirements(xh_allocator *allocator, xh_result result, xh_requ
     if (result != XH_OK)
         return result;
     xh_abandon(allocator, request);
-    if (request->needs.size > allocator->device.info.max_allocation_size)
+    if (request->requirements.size > allocator->device.info.max_allocation_size)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "a size of %" PRIu64 " bytes is more than the device's largest allocation",
-                       request->needs.size);
-    *requirements = request->needs;
+                       request->requirements.size);
+    *requirements = request->requirements;
     return XH_OK;
 }
 
@@ -46,11 +48,12 @@ static bool may_hold(const xh_device_traits *device, xh_contents memory, xh_cont
     return !device->separates_contents && !(mixes_layouts && device->neighbour_granularity > 1);
 }
 
-xh_result xh_check_tenant(const xh_allocation *memory, uint64_t offset, const xh_requirements *needs,
-                          xh_dedication dedication, uint64_t resource)
+/* `resource` is the handle that the memory may be dedicated to, or 0. */
+static xh_result check_tenant(const xh_allocation *memory, uint64_t offset, const xh_request *request,
+                              uint64_t resource)
 {
+    const xh_requirements *requirements = &request->requirements;
     const xh_block *block = xh_block_of(memory);
-    const xh_pool *pool = block->pool;
     /* A buffer's own size leaves out the padding that an equal buffer needs too. */
     const bool is_padded = memory->kind == XH_KIND_BUFFER && (memory->traits & XH_TRAIT_GUARDED) == 0;
     const uint64_t room = is_padded ? memory->range.size : memory->size;
@@ -58,61 +61,54 @@ xh_result xh_check_tenant(const xh_allocation *memory, uint64_t offset, const xh
         return XH_FAIL(XH_ERROR_CONFLICT, "memory holds a resource, and was created without desc.can_alias");
     if (block->dedicated_to != 0 && block->dedicated_to != resource)
         return XH_FAIL(XH_ERROR_CONFLICT, "memory is dedicated to another resource; create it with desc.can_alias");
-    if (block->dedicated_to == 0 && dedication == XH_DEDICATION_REQUIRED)
+    if (block->dedicated_to == 0 && request->dedication == XH_DEDICATION_REQUIRED)
         return XH_FAIL(XH_ERROR_CONFLICT, "the resource needs memory that is dedicated to it");
-    if ((needs->memory_types >> pool->memory_type & 1) == 0)
+    if ((requirements->memory_types >> block->memory_type & 1) == 0)
         return XH_FAIL(XH_ERROR_CONFLICT, "memory is of type %" PRIu32 ", and the resource's types are 0x%" PRIx32,
-                       pool->memory_type, needs->memory_types);
-    if (!may_hold(&pool->allocator->device, (xh_contents)memory->contents, needs->contents))
+                       block->memory_type, requirements->memory_types);
+    if (!may_hold(&block->allocator->device, (xh_contents)memory->contents, requirements->contents))
         return XH_FAIL(XH_ERROR_CONFLICT, "memory was allocated for other contents, and this device keeps them apart");
-    if (!xh_range_fits(offset, needs->size, room))
+    if (!xh_range_fits(offset, requirements->size, room))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "the resource needs %" PRIu64 " bytes at offset %" PRIu64 ", and memory has %" PRIu64,
-                       needs->size, offset, room);
-    if (((memory->range.offset + offset) & (needs->alignment - 1)) != 0)
+                       requirements->size, offset, room);
+    if (((memory->range.offset + offset) & (requirements->alignment - 1)) != 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
                        "offset %" PRIu64 ", in memory that starts at %" PRIu64
                        ", breaks the resource's alignment of %" PRIu64,
-                       offset, memory->range.offset, needs->alignment);
+                       offset, memory->range.offset, requirements->alignment);
     return XH_OK;
+}
+
+xh_result xh_admit_tenant(xh_allocation *memory, uint64_t offset, const xh_request *request)
+{
+    const xh_result result = check_tenant(memory, offset, request, request->resource);
+    /* Moving the allocation's own resource would leave this one behind. */
+    if (result == XH_OK && memory->kind != XH_KIND_MEMORY)
+        xh_change_status(memory, XH_STATUS_FIXED, 0);
+    return result;
 }
 
 static uint32_t alias_traits(const xh_allocation *host, const xh_request *request)
 {
     /* Where only buffers map, the host is not mappable itself even if it was allocated for the CPU. */
     const xh_block *block = xh_block_of(host);
-    const bool is_reachable = (host->traits & XH_TRAIT_MAPPABLE) != 0 || block->pool->allocator->device.maps_resources;
+    const bool is_reachable = (host->traits & XH_TRAIT_MAPPABLE) != 0 || block->allocator->device.maps_resources;
     return XH_TRAIT_ALIAS |
-           (is_reachable && xh_can_map(block->pool, request->kind, request->is_opaque) ? XH_TRAIT_MAPPABLE : 0U);
+           (is_reachable && xh_can_map(block->allocator, block->properties, request) ? XH_TRAIT_MAPPABLE : 0U);
 }
 
 static xh_result register_alias(xh_allocation *host, uint64_t offset, const xh_request *request,
                                 xh_allocation **registered)
 {
-    xh_pool *pool = xh_block_of(host)->pool;
-    xh_extra *host_extra = xh_ensure_extra(host);
-    xh_extra *extra = host_extra != NULL ? xh_new_extra(pool, NULL) : NULL;
-    xh_acquire_lock(&pool->lock);
-    if (extra == NULL || !xh_ranges_prepare(&pool->ranges)) {
-        xh_release_lock(&pool->lock);
-        xh_delete_extra(pool->allocator, extra);
+    xh_allocation *alias = xh_add_alias(host, offset, request->requirements.size);
+    if (alias == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    xh_allocation *alias = (xh_allocation *)xh_ranges_take_record(&pool->ranges);
-    alias->range = (xh_range){.offset = host->range.offset + offset,
-                              .size = request->needs.size,
-                              .after = (xh_range *)host_extra->first_alias,
-                              .span = host->range.span};
-    if (alias->range.after != NULL)
-        alias->range.after->before = &alias->range;
-    host_extra->first_alias = alias;
-    extra->host = host;
-    alias->size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : request->needs.size;
-    xh_record_request(alias, request, request->needs.contents, alias_traits(host, request));
-    xh_store_pointer(&alias->extra, extra);
+    alias->size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : request->requirements.size;
+    alias->user_data = NULL;
+    xh_record_request(alias, request, request->requirements.contents, alias_traits(host, request));
     xh_store_u32(&alias->status, XH_STATUS_LIVE);
     xh_change_status(host, XH_STATUS_ALIASED, 0);
-    xh_release_lock(&pool->lock);
     *registered = alias;
     return XH_OK;
 }
@@ -132,15 +128,15 @@ static xh_result create_alias(xh_allocation *memory, uint64_t offset, xh_result 
         return XH_FAIL(XH_ERROR_CONFLICT,
                        "memory is shared, and only a resource that declares its handle type may be bound to it");
     const xh_block *block = xh_block_of(memory);
-    xh_allocator *allocator = block->pool->allocator;
+    xh_allocator *allocator = block->allocator;
     result = xh_prepare(allocator, request);
     if (result != XH_OK)
         return result;
-    result = xh_check_tenant(memory, offset, &request->needs, request->dedication, 0);
+    result = check_tenant(memory, offset, request, 0);
     if (result == XH_OK && (xh_load_u32(&memory->status) & XH_STATUS_MOVING) != 0)
         result = XH_FAIL(XH_ERROR_IN_USE, "memory is being moved by defragmentation");
     if (result == XH_OK)
-        result = allocator->backend->attach(allocator, request, &block->memory, block->pool->memory_type,
+        result = allocator->backend->attach(allocator, request, &block->memory, block->memory_type,
                                             memory->range.offset + offset);
     if (result == XH_OK)
         result = register_alias(memory, offset, request, alias);
@@ -160,46 +156,6 @@ xh_result xh_alias_texture(xh_allocation *memory, uint64_t offset, const xh_text
 {
     xh_request request;
     return create_alias(memory, offset, xh_describe_texture(texture, &request), &request, alias);
-}
-
-void xh_retire_alias(xh_allocation *alias)
-{
-    xh_extra *extra = xh_extra_of(alias);
-    xh_pool *pool = extra->pool;
-    const xh_allocator *allocator = pool->allocator;
-    xh_allocation *host = extra->host;
-    xh_extra *host_extra = xh_extra_of(host);
-    const bool is_tracked = allocator->settings.debug.track_frees;
-    xh_acquire_lock(&pool->lock);
-    if (alias->range.before != NULL)
-        alias->range.before->after = alias->range.after;
-    else
-        host_extra->first_alias = (xh_allocation *)alias->range.after;
-    if (alias->range.after != NULL)
-        alias->range.after->before = alias->range.before;
-    const bool ends_host = host_extra->awaits_aliases && host_extra->first_alias == NULL;
-    if (is_tracked) {
-        xh_remember_freed_locked(pool, alias);
-    } else {
-        xh_store_pointer(&alias->extra, NULL);
-        xh_ranges_give_record(&pool->ranges, &alias->range);
-    }
-    xh_release_lock(&pool->lock);
-    xh_delete_extra(allocator, is_tracked ? NULL : extra);
-    if (ends_host)
-        xh_retire(host);
-}
-
-void xh_retire_host(xh_allocation *host)
-{
-    xh_extra *extra = xh_extra_of(host);
-    xh_pool *pool = extra->pool;
-    xh_acquire_lock(&pool->lock);
-    const bool has_aliases = extra->first_alias != NULL;
-    extra->awaits_aliases = has_aliases;
-    xh_release_lock(&pool->lock);
-    if (!has_aliases)
-        xh_retire(host);
 }
 
 /* Frees pages newest first, and with them the blocks that were created for them. */

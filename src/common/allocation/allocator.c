@@ -1,10 +1,10 @@
-/* The allocator's life, its counts and its log. */
-#include <stdarg.h>
-#include <stdio.h>
+/* The allocator's life. */
+#include "common/allocation/allocator.h"
 
+#include "common/allocation/free.h"
 #include "common/allocation/pending.h"
 #include "common/device/ranking.h"
-#include "common/pool/lanes.h"
+#include "common/pool/registry.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 
@@ -36,11 +36,15 @@ xh_result xh_new_allocator(const xh_backend *backend, const xh_allocator_setting
     created->settings.host = host;
     const xh_debug_desc *debug = &settings->debug;
     created->is_debugging = debug->guard_bytes != 0 || debug->fill || debug->dedicated || debug->track_frees;
-    if (!xh_create_pending_table(created)) {
+    created->budgets = xh_host_allocate(&host, sizeof *created->budgets);
+    created->pools = created->budgets != NULL ? xh_new_registry(&host) : NULL;
+    if (created->pools == NULL || !xh_create_pending_table(created)) {
+        if (created->pools != NULL)
+            xh_delete_registry(created, NULL);
+        xh_host_free(&host, created->budgets);
         xh_host_free(&host, created);
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     }
-    xh_mutex_init(&created->paging_mutex);
     *allocator = created;
     return XH_OK;
 }
@@ -73,7 +77,7 @@ void xh_start_allocator(xh_allocator *allocator)
     for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
         allocator->slice_rules[usage] = slice_rule_for(allocator, usage);
     xh_rank_common_intents(allocator);
-    xh_open_ledger(allocator);
+    xh_start_budgets(allocator);
 }
 
 static void report_leak(const xh_allocation *allocation)
@@ -81,26 +85,25 @@ static void report_leak(const xh_allocation *allocation)
     static const char *const kinds[] = {"memory", "buffer", "texture"};
     xh_log(xh_allocator_of(allocation), XH_LOG_WARNING,
            "leaked %s of %" PRIu64 " bytes in memory type %" PRIu32 ": \"%s\"", kinds[allocation->kind],
-           allocation->size, xh_block_of(allocation)->pool->memory_type, xh_name_of(allocation));
+           allocation->size, xh_block_of(allocation)->memory_type, xh_name_of(allocation));
+}
+
+static uint64_t free_leaks(xh_pool *pool)
+{
+    return xh_free_all(pool, report_leak);
 }
 
 uint64_t xh_destroy_allocator(xh_allocator *allocator)
 {
     if (allocator == NULL)
         return 0;
-    xh_store_pointer(&allocator->newest_tally, NULL); /* a callback may still ask for counts */
     xh_destroy_pending_table(allocator);
-    uint64_t leaks = 0;
-    while (allocator->first_pool != NULL) {
-        xh_pool *pool = allocator->first_pool;
-        leaks += xh_free_all(pool, report_leak);
-        allocator->first_pool = pool->next;
-        xh_delete_pool(pool);
-    }
-    xh_destroy_sharing(allocator);
-    allocator->backend->destroy(allocator);
-    xh_mutex_destroy(&allocator->paging_mutex);
+    const uint64_t leaks = xh_delete_registry(allocator, free_leaks);
+    allocator->backend->destroy_sharing(allocator);
+    if (allocator->backend->destroy != NULL)
+        allocator->backend->destroy(allocator);
     const xh_host_allocator host = allocator->settings.host;
+    xh_host_free(&host, allocator->budgets);
     xh_host_free(&host, allocator);
     return leaks;
 }
@@ -108,70 +111,4 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
 const xh_device_info *xh_get_device_info(const xh_allocator *allocator)
 {
     return allocator != NULL ? &allocator->device.info : NULL;
-}
-
-static XH_ALWAYS_INLINE xh_counts add_default_pools(const xh_allocator *allocator, uint32_t heap, xh_counts counts)
-{
-    uint64_t count = 0;
-    uint64_t bytes = 0;
-    for (const xh_tally *tally = xh_load_pointer(&allocator->newest_tally); tally != NULL; tally = tally->older) {
-        if (heap == XH_ALL_HEAPS || heap == tally->heap) {
-            count += xh_load_u64(&tally->count);
-            bytes += xh_load_u64(&tally->bytes);
-        }
-    }
-    xh_add_sum_of_tallies(&counts, count, bytes);
-    if (heap == XH_ALL_HEAPS) {
-        counts.block_count = xh_load_u32(&allocator->memory_object_count);
-        counts.block_bytes = xh_load_u64(&allocator->block_bytes);
-    } else if (heap < allocator->device.info.heap_count) {
-        counts.block_count = xh_load_u64(&allocator->heaps[heap].block_count);
-        counts.block_bytes = xh_load_u64(&allocator->heaps[heap].block_bytes);
-    }
-    return counts;
-}
-
-static XH_NEVER_INLINE xh_counts count_all_pools(xh_allocator *allocator, uint32_t heap)
-{
-    xh_counts counts = {0};
-    xh_acquire_lock(&allocator->registry_lock);
-    for (const xh_pool *pool = allocator->first_pool; pool != NULL; pool = pool->next) {
-        if (pool->is_custom && (heap == XH_ALL_HEAPS || heap == pool->heap))
-            xh_count_allocations(pool, &counts);
-    }
-    xh_release_lock(&allocator->registry_lock);
-    return add_default_pools(allocator, heap, counts);
-}
-
-xh_counts xh_get_counts(xh_allocator *allocator, uint32_t heap)
-{
-    if (allocator == NULL)
-        return (xh_counts){0};
-    if (xh_load_u32(&allocator->custom_pool_count) != 0)
-        return count_all_pools(allocator, heap);
-    return heap == XH_ALL_HEAPS ? add_default_pools(allocator, XH_ALL_HEAPS, (xh_counts){0})
-                                : add_default_pools(allocator, heap, (xh_counts){0});
-}
-
-uint64_t xh_trim(xh_allocator *allocator)
-{
-    if (allocator == NULL)
-        return 0;
-    const uint64_t bytes = xh_trim_heap(allocator, XH_ALL_HEAPS);
-    if (allocator->backend->trim != NULL)
-        allocator->backend->trim(allocator);
-    return bytes;
-}
-
-void xh_log(const xh_allocator *allocator, xh_log_level level, const char *format, ...)
-{
-    if (allocator->settings.log == NULL)
-        return;
-    char message[XH_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    xh_tidy_message(message);
-    allocator->settings.log(allocator->settings.context, level, message);
 }

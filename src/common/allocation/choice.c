@@ -3,16 +3,17 @@
 
 #include "common/allocation/describe.h"
 #include "common/allocation/plan.h"
+#include "common/pool/growth.h"
 #include "crossheap/budget.h"
 
-static bool has_room(xh_pool *pool, const xh_plan *plan, bool is_dedicated)
+static bool has_room(xh_pool *pool, const xh_plan *plan)
 {
-    const xh_heap *heap = &pool->allocator->heaps[pool->heap];
-    (void)xh_get_budget(pool->allocator, pool->heap); /* renews a stale budget */
-    xh_acquire_lock(&pool->lock);
-    const bool fits_in_blocks = !is_dedicated && pool->blocks.bytes - pool->taken_bytes >= plan->size;
-    xh_release_lock(&pool->lock);
-    return fits_in_blocks || (xh_fits_budget(heap, plan->size) && xh_fits_cap(heap, plan->size));
+    const xh_pool_config *config = xh_config_of(pool);
+    const xh_heap *heap = xh_heap_at(config->allocator, config->heap);
+    (void)xh_get_budget(config->allocator, config->heap); /* renews a stale budget */
+    if (!xh_plan_dedicates(plan, pool) && xh_free_bytes_of(pool) >= plan->size)
+        return true;
+    return xh_fits_budget(heap, plan->size, xh_first_budget_rule(plan->desc)) && xh_fits_cap(heap, plan->size);
 }
 
 static const char *explain_intent(const xh_plan *plan)
@@ -36,7 +37,7 @@ static const char *explain_intent(const xh_plan *plan)
                                           : "the CPU writes it for copying, which needs no device memory";
 }
 
-static const char *explain_placement(const xh_plan *plan, const xh_pool *pool, bool is_dedicated)
+static const char *explain_placement(const xh_plan *plan, const xh_pool_config *pool, bool is_dedicated)
 {
     if (!is_dedicated)
         return plan->is_slice ? "a slice" : "sub-allocated";
@@ -52,19 +53,20 @@ static void fill_choice(const xh_plan *plan, const xh_request *request, const xh
                         xh_memory_choice *choice)
 {
     const bool is_dedicated = xh_plan_dedicates(plan, pool);
-    const xh_memory_properties properties = pool->properties;
-    choice->memory_type = pool->memory_type;
-    choice->heap = pool->heap;
+    const xh_pool_config *config = xh_config_of(pool);
+    const xh_memory_properties properties = config->properties;
+    choice->memory_type = config->memory_type;
+    choice->heap = config->heap;
     choice->properties = properties;
     choice->placement = is_dedicated     ? XH_PLACEMENT_DEDICATED
                         : plan->is_slice ? XH_PLACEMENT_SLICE
                                          : XH_PLACEMENT_SUBALLOCATED;
     choice->mappable = xh_plan_is_mappable(plan, request, pool);
     (void)snprintf(choice->reason, sizeof choice->reason, "type %" PRIu32 " (%s%s%s) in heap %" PRIu32 ": %s%s; %s",
-                   pool->memory_type, (properties & XH_MEMORY_DEVICE_LOCAL) != 0 ? "device-local" : "host",
+                   config->memory_type, (properties & XH_MEMORY_DEVICE_LOCAL) != 0 ? "device-local" : "host",
                    (properties & XH_MEMORY_HOST_VISIBLE) != 0 ? ", host-visible" : "",
-                   (properties & XH_MEMORY_HOST_CACHED) != 0 ? ", cached" : "", pool->heap, explain_intent(plan),
-                   remark, explain_placement(plan, pool, is_dedicated));
+                   (properties & XH_MEMORY_HOST_CACHED) != 0 ? ", cached" : "", config->heap, explain_intent(plan),
+                   remark, explain_placement(plan, config, is_dedicated));
 }
 
 static xh_result choose_for_plan(xh_allocator *allocator, const xh_request *request, const xh_plan *plan,
@@ -75,11 +77,11 @@ static xh_result choose_for_plan(xh_allocator *allocator, const xh_request *requ
         xh_pool *pool = xh_plan_pool(allocator, plan, plan->ranking.order[i]);
         if (pool == NULL)
             return XH_ERROR_OUT_OF_HOST_MEMORY;
-        if (has_room(pool, plan, xh_plan_dedicates(plan, pool))) {
+        if (has_room(pool, plan)) {
             fill_choice(plan, request, pool, i != 0 ? ", but better types are at their budget" : "", choice);
             return XH_OK;
         }
-        if (best == NULL && xh_fits_cap(&allocator->heaps[pool->heap], plan->size))
+        if (best == NULL && xh_fits_cap(xh_heap_at(allocator, xh_config_of(pool)->heap), plan->size))
             best = pool;
     }
     if (best == NULL)

@@ -1,48 +1,30 @@
-/* The way from a description to a live allocation. */
+/* From a description to a live allocation: describe, prepare, find memory, attach, go live. */
 #include "common/allocation/create.h"
 
 #include "common/allocation/debug.h"
-#include "common/allocation/describe_texture.h"
+#include "common/allocation/describe.h"
+#include "common/allocation/fast_path.h"
+#include "common/allocation/free.h"
+#include "common/allocation/handle.h"
+#include "common/allocation/mapping.h"
+#include "common/allocation/search.h"
+#include "common/pool/extra.h"
+#include "common/pool/freed.h"
+#include "common/pool/paging.h"
 
-static xh_result add_extra(xh_allocation *allocation, const char *name)
+/* The steps that both paths share. */
+
+static XH_ALWAYS_INLINE uint32_t traits_for(const xh_allocation_desc *desc, bool is_mappable)
 {
-    xh_pool *pool = xh_block_of(allocation)->pool;
-    xh_extra *extra = xh_new_extra(pool, name);
-    if (extra == NULL)
-        return XH_ERROR_OUT_OF_HOST_MEMORY;
-    if (pool->allocator->settings.debug.track_frees) {
-        xh_acquire_lock(&pool->lock);
-        extra->spare_record = xh_ranges_prepare(&pool->ranges) ? xh_ranges_take_record(&pool->ranges) : NULL;
-        xh_release_lock(&pool->lock);
-        if (extra->spare_record == NULL) {
-            xh_delete_extra(pool->allocator, extra);
-            return XH_ERROR_OUT_OF_HOST_MEMORY;
-        }
-    }
-    xh_store_pointer(&allocation->extra, extra);
-    return XH_OK;
+    return (is_mappable ? XH_TRAIT_MAPPABLE : 0U) | (is_mappable && desc->mapped ? XH_TRAIT_ALWAYS_MAPPED : 0U) |
+           (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U);
 }
 
-/* The extra data comes last, so that a failure never has one to undo. */
-xh_result xh_furnish(xh_allocation *allocation, const xh_allocation_desc *desc, bool is_supplied)
+/* From here on, other threads may look at the record. */
+static XH_ALWAYS_INLINE void go_live(xh_allocation *allocation, const xh_allocation_desc *desc)
 {
-    const xh_allocator *allocator = xh_allocator_of(allocation);
-    xh_result result = XH_OK;
-    if ((allocation->traits & XH_TRAIT_ALWAYS_MAPPED) != 0) {
-        uint8_t *data = NULL;
-        result = xh_reach(allocation, &data);
-    }
-    if (result == XH_OK && allocator->is_debugging && !is_supplied && !desc->shared)
-        result = xh_debug_created(allocation);
-    if (result == XH_OK && (desc->name != NULL || allocator->settings.debug.track_frees))
-        result = add_extra(allocation, desc->name);
-    return result;
-}
-
-void xh_undo_create(xh_allocation *allocation, bool is_fresh)
-{
-    xh_destroy_resource_of(allocation);
-    xh_pool_release(xh_block_of(allocation)->pool, allocation, is_fresh);
+    allocation->user_data = desc->user_data;
+    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U));
 }
 
 static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *request, const xh_allocation *found)
@@ -50,25 +32,63 @@ static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *re
     const xh_block *block = xh_block_of(found);
     return request->kind == XH_KIND_MEMORY ? XH_OK
                                            : allocator->backend->attach(allocator, request, &block->memory,
-                                                                        block->pool->memory_type, found->range.offset);
+                                                                        block->memory_type, found->range.offset);
 }
 
-static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation *found,
-                         bool is_fresh)
+/* Supplied memory may be imported, and its bytes somebody else's, so it is neither filled nor guarded. */
+static XH_NEVER_INLINE xh_result start_debugging(xh_allocation *allocation, const xh_allocation_desc *desc,
+                                                 bool is_supplied)
+{
+    const xh_result result = is_supplied || desc->shared ? XH_OK : xh_debug_created(allocation);
+    if (result != XH_OK || !xh_allocator_of(allocation)->settings.debug.track_frees)
+        return result;
+    const bool has_extra = xh_extra_of(allocation) != NULL || xh_name_record(allocation, "");
+    return has_extra && xh_track_allocation(allocation) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+/* Fills in the record of an attached request, and makes it live. After a failure, call undo. */
+static XH_ALWAYS_INLINE xh_result finish(const xh_allocator *allocator, const xh_request *request,
+                                         const xh_allocation_desc *desc, xh_allocation *allocation, uint32_t traits)
+{
+    xh_result result = XH_OK;
+    uint8_t *data = NULL;
+    if ((traits & XH_TRAIT_ALWAYS_MAPPED) != 0)
+        result = xh_reach(allocation, &data);
+    if (result == XH_OK && desc->name != NULL && !xh_name_record(allocation, desc->name))
+        result = XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (result == XH_OK && XH_UNLIKELY(allocator->is_debugging))
+        result = start_debugging(allocation, desc, request->supply != NULL);
+    if (XH_LIKELY(result == XH_OK))
+        go_live(allocation, desc);
+    return result;
+}
+
+/* Destroys the resource of an allocation that did not go live, and frees its range. */
+static XH_NEVER_INLINE void undo(xh_allocation *allocation, bool is_in_new_block)
+{
+    xh_destroy_resource_of(allocation);
+    xh_release_extra(allocation);
+    if (is_in_new_block)
+        (void)xh_pool_free_with_block(allocation, true);
+    else
+        xh_pool_free(allocation);
+}
+
+/* The general path. */
+
+static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation *found)
 {
     xh_block *block = xh_block_of(found);
-    xh_result result = xh_load_u32(&block->is_evicted) != 0 ? xh_wake_block(block) : XH_OK;
-    uint32_t traits = xh_traits_for(plan->desc, xh_plan_is_mappable(plan, request, block->pool));
+    xh_result result = xh_load_u32(&block->is_evicted) != 0 ? xh_make_block_resident(block) : XH_OK;
+    uint32_t traits = traits_for(plan->desc, xh_plan_is_mappable(plan, request, block->pool));
     if (block->buffer != 0) {
         request->resource = block->buffer;
         traits |= XH_TRAIT_SLICE;
     } else if (result == XH_OK) {
         result = attach(allocator, request, found);
     }
-    result = xh_move_in(allocator, request, plan->desc, found, plan->contents, traits, is_fresh, result);
-    if (result != XH_OK)
-        request->resource = 0;
-    return result;
+    xh_record_request(found, request, plan->contents, traits);
+    return result == XH_OK ? finish(allocator, request, plan->desc, found, traits) : result;
 }
 
 xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
@@ -77,127 +97,152 @@ xh_result xh_place(xh_allocator *allocator, xh_request *request, const xh_alloca
     desc = desc != NULL ? desc : &xh_default_desc;
     xh_plan plan;
     xh_allocation *found = NULL;
-    bool is_fresh = false;
+    bool is_in_new_block = false;
     xh_result result = xh_make_plan(allocator, request, desc, &plan);
     if (result == XH_OK)
-        result = xh_find_memory(allocator, request, &plan, &found, &is_fresh);
+        result = xh_find_memory(allocator, request, &plan, &found, &is_in_new_block);
     if (result == XH_OK)
-        result = move_in(allocator, request, &plan, found, is_fresh);
-    else
+        result = move_in(allocator, request, &plan, found);
+    if (result != XH_OK && found != NULL) {
+        undo(found, is_in_new_block);
+        request->resource = 0;
+    } else if (result != XH_OK) {
         xh_abandon(allocator, request);
+    }
     if (result != XH_OK && desc->name != NULL)
         xh_set_error("%s (for \"%s\")", xh_last_error(), desc->name);
     *allocation = result == XH_OK ? found : NULL;
     return result;
 }
 
-static XH_NEVER_INLINE xh_result create_in_full(xh_allocator *allocator, xh_request *request,
-                                                const xh_allocation_desc *desc, xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result create_generally(xh_allocator *allocator, xh_request *request,
+                                                  const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_result result = xh_check_desc(allocator, desc);
     if (result != XH_OK)
         return result;
     if (desc->shared)
-        return xh_create_shared(allocator, request, desc, allocation);
+        return allocator->backend->create_shared(allocator, request, desc, allocation);
     result = xh_prepare_for(allocator, request, desc);
     return result == XH_OK ? xh_place(allocator, request, desc, allocation) : result;
 }
 
+/* The fast path. Each use of it is compiled twice, since a null description folds most of it away. */
+
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                                          xh_allocation **allocation)
 {
-    if (!xh_start_quickly(allocator, request, desc))
-        return create_in_full(allocator, request, desc, allocation);
-    const xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
+    const bool maps_texture = request->kind == XH_KIND_TEXTURE && desc->access != XH_ACCESS_NONE;
+    if (XH_UNLIKELY(!xh_suits_fast_path(allocator, desc, XH_PLACEMENT_AUTO) || maps_texture))
+        return create_generally(allocator, request, desc, allocation);
+    request->may_estimate =
+        (desc->pool != NULL ? xh_config_of(desc->pool)->block_size : allocator->settings.block_size) == 0;
+    xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
     if (XH_UNLIKELY(result != XH_OK))
         return result;
-    xh_allocation *found = xh_find_quickly(allocator, request, desc);
+    const xh_requirements *requirements = &request->requirements;
+    xh_allocation *found = NULL;
+    if (XH_LIKELY(request->dedication == XH_DEDICATION_NONE && request->required == 0 &&
+                  request->use != XH_GPU_USE_TRANSIENT))
+        found = xh_find_memory_fast(allocator, desc, *requirements, request->use,
+                                    allocator->group_by_contents[requirements->contents],
+                                    request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : requirements->size);
     if (XH_UNLIKELY(found == NULL))
         return xh_place(allocator, request, desc, allocation);
-    return xh_move_in_quickly(allocator, request, desc, found, attach(allocator, request, found), allocation);
-}
 
-/* Compiled twice, since the defaults fold most of it away. */
-static XH_ALWAYS_INLINE xh_result create_with_defaults(xh_allocator *allocator, xh_request *request,
-                                                       const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    return desc == NULL ? create(allocator, request, &xh_default_desc, allocation)
-                        : create(allocator, request, desc, allocation);
+    result = attach(allocator, request, found);
+    const uint32_t traits =
+        traits_for(desc, xh_asks_for_mapping(desc) && xh_can_map(allocator, xh_block_of(found)->properties, request));
+    xh_record_request(found, request, requirements->contents, traits);
+    if (XH_LIKELY(result == XH_OK))
+        result = finish(allocator, request, desc, found, traits);
+    if (XH_LIKELY(result == XH_OK))
+        *allocation = found;
+    else
+        undo(found, false);
+    return result;
 }
 
 xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
-    return create_with_defaults(allocator, request, desc, allocation);
+    return desc == NULL ? create(allocator, request, &xh_default_desc, allocation)
+                        : create(allocator, request, desc, allocation);
 }
 
-XH_NEVER_INLINE xh_result xh_create_buffer_stepwise(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                                    const xh_allocation_desc *desc, xh_allocation **allocation,
-                                                    uint64_t made)
+/* Bare memory and slices involve no driver, so they need no request either. Null leaves them to xh_create. */
+static XH_ALWAYS_INLINE xh_allocation *create_range(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                                    xh_requirements requirements, const xh_buffer_shape *slice)
+{
+    xh_allocation *found =
+        slice != NULL ? xh_find_memory_fast(allocator, desc, requirements, xh_buffer_use(slice->usage),
+                                            xh_slice_group(&allocator->device, slice->usage), slice->size)
+                      : xh_find_memory_fast(allocator, desc, requirements, XH_GPU_USE_COPIES,
+                                            allocator->group_by_contents[requirements.contents], requirements.size);
+    if (XH_UNLIKELY(found == NULL))
+        return NULL;
+    const xh_block *block = xh_block_of(found);
+    const uint32_t traits = traits_for(desc, xh_asks_for_mapping(desc) && block->memory.mapped != NULL);
+    found->resource = block->buffer;
+    found->traits = (uint16_t)(traits | (slice != NULL ? XH_TRAIT_SLICE : 0U));
+    found->kind = slice != NULL ? XH_KIND_BUFFER : XH_KIND_MEMORY;
+    found->contents = requirements.contents & 3U;
+    if (slice != NULL)
+        found->buffer.shape = *slice;
+    if (desc->name != NULL && XH_UNLIKELY(!xh_name_record(found, desc->name))) {
+        xh_pool_free(found);
+        return NULL;
+    }
+    go_live(found, desc);
+    return found;
+}
+
+/* The public calls. */
+
+static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                               const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_request request;
     xh_clear_request(&request, XH_KIND_BUFFER);
-    request.resource = made;
     xh_result result = xh_begin_call(allocator, allocation);
     if (result == XH_OK)
         result = xh_fill_buffer_request(buffer, &request);
-    return result == XH_OK ? create_with_defaults(allocator, &request, desc, allocation) : result;
-}
-
-static XH_NEVER_INLINE xh_result create_any_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                                  const xh_allocation_desc *desc, xh_allocation **allocation)
-{
-    if (XH_LIKELY(allocator != NULL && buffer != NULL && allocation != NULL)) {
-        *allocation = xh_slice_quickly(allocator, buffer, desc);
-        if (XH_LIKELY(*allocation != NULL))
-            return XH_OK;
-    }
-    return xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
 static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
                                               const xh_allocation_desc *desc, xh_allocation **allocation)
 {
-    if (XH_UNLIKELY(allocator == NULL || buffer == NULL || allocation == NULL || !xh_is_brief(desc)))
-        return create_any_slice(allocator, buffer, desc, allocation);
-    xh_allocation_desc brief = xh_brief_copy(desc);
-    brief.placement = XH_PLACEMENT_SLICE;
-    *allocation = xh_slice_quickly(allocator, buffer, &brief);
-    return XH_LIKELY(*allocation != NULL) ? XH_OK : xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
+    if (XH_LIKELY(allocator != NULL && buffer != NULL && allocation != NULL && xh_is_valid_size(buffer->size) &&
+                  (buffer->usage & ~allocator->device.slice_usage) == 0 &&
+                  xh_suits_fast_path(allocator, desc, XH_PLACEMENT_SLICE))) {
+        const xh_buffer_shape shape = {.size = buffer->size, .usage = buffer->usage};
+        *allocation = create_range(allocator, desc, xh_slice_requirements(allocator, &shape), &shape);
+        if (XH_LIKELY(*allocation != NULL))
+            return XH_OK;
+    }
+    return create_buffer(allocator, buffer, desc, allocation);
 }
 
 xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
                            xh_allocation **allocation)
 {
-    if (desc != NULL && desc->placement == XH_PLACEMENT_SLICE)
-        return create_slice(allocator, buffer, desc, allocation);
-    if (allocator != NULL && allocator->backend->create_buffer != NULL)
-        return allocator->backend->create_buffer(allocator, buffer, desc, allocation);
-    return xh_create_buffer_stepwise(allocator, buffer, desc, allocation, 0);
-}
-
-XH_NEVER_INLINE xh_result xh_create_texture_stepwise(xh_allocator *allocator, const xh_texture_desc *texture,
-                                                     const xh_allocation_desc *desc, xh_allocation **allocation,
-                                                     uint64_t made)
-{
-    xh_request request;
-    xh_result result = xh_begin_call(allocator, allocation);
-    if (result == XH_OK)
-        result = xh_describe_texture(texture, &request);
-    request.resource = made;
-    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
+    return desc != NULL && desc->placement == XH_PLACEMENT_SLICE ? create_slice(allocator, buffer, desc, allocation)
+                                                                 : create_buffer(allocator, buffer, desc, allocation);
 }
 
 xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_desc *texture, const xh_allocation_desc *desc,
                             xh_allocation **allocation)
 {
-    if (allocator != NULL && allocator->backend->create_flat_texture != NULL && texture != NULL && xh_is_flat(texture))
-        return allocator->backend->create_flat_texture(allocator, texture, desc, allocation);
-    return xh_create_texture_stepwise(allocator, texture, desc, allocation, 0);
+    xh_request request;
+    xh_result result = xh_begin_call(allocator, allocation);
+    if (result == XH_OK)
+        result = xh_describe_texture(texture, &request);
+    return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
-static XH_NEVER_INLINE xh_result allocate(xh_allocator *allocator, const xh_requirements *requirements,
-                                          const xh_allocation_desc *desc, xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result create_memory(xh_allocator *allocator, const xh_requirements *requirements,
+                                               const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     xh_request request;
     xh_result result = xh_begin_call(allocator, allocation);
@@ -206,14 +251,24 @@ static XH_NEVER_INLINE xh_result allocate(xh_allocator *allocator, const xh_requ
     return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
+static XH_ALWAYS_INLINE xh_allocation *create_memory_fast(const xh_allocator *allocator, const xh_requirements *given,
+                                                          const xh_allocation_desc *desc)
+{
+    const bool is_valid = xh_is_valid_size(given->size) && xh_is_power_of_two_or_zero(given->alignment) &&
+                          (uint32_t)given->contents < XH_CONTENTS_COUNT;
+    return XH_LIKELY(is_valid && xh_suits_fast_path(allocator, desc, XH_PLACEMENT_AUTO))
+               ? create_range(allocator, desc, xh_with_default_requirements(&allocator->device, given), NULL)
+               : NULL;
+}
+
 xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
                       xh_allocation **allocation)
 {
     if (XH_LIKELY(allocator != NULL && requirements != NULL && allocation != NULL)) {
-        *allocation = desc == NULL ? xh_allocate_quickly(allocator, requirements, &xh_default_desc)
-                                   : xh_allocate_quickly(allocator, requirements, desc);
+        *allocation = desc == NULL ? create_memory_fast(allocator, requirements, &xh_default_desc)
+                                   : create_memory_fast(allocator, requirements, desc);
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;
     }
-    return allocate(allocator, requirements, desc, allocation);
+    return create_memory(allocator, requirements, desc, allocation);
 }

@@ -2,16 +2,15 @@
 
 #include <string.h>
 
-#include "common/allocation/extra.h"
 #include "common/allocation/mapping.h"
-#include "common/pool/pool.h"
+#include "common/pool/registry.h"
+#include "common/pool/walk.h"
 #include "common/util/error.h"
 
 enum {
     FRESH_BYTE = 0xCD,
     FREED_BYTE = 0xDD,
     GUARD_BYTE = 0xFD,
-    MAX_REMEMBERED_FREES = 65536,
 };
 
 xh_result xh_debug_created(xh_allocation *allocation)
@@ -52,16 +51,16 @@ static bool check_guard(const xh_allocation *allocation, bool should_explain)
 
 void xh_debug_freeing(xh_allocation *allocation, uint32_t status)
 {
-    xh_pool *pool = xh_block_of(allocation)->pool;
-    const xh_debug_desc *debug = &pool->allocator->settings.debug;
+    xh_pool *pool = xh_pool_of(allocation);
+    const xh_debug_desc *debug = &xh_allocator_of(allocation)->settings.debug;
     const bool is_guarded = (allocation->traits & XH_TRAIT_GUARDED) != 0;
     /* Only now can the GPU's writes be fetched without losing any of the CPU's. */
     if (is_guarded)
         (void)xh_flush_unchecked(allocation, allocation->size, debug->guard_bytes, true);
-    /* The lock also lets a running xh_check_guards finish with the mapping, and a dump with the name. */
-    xh_acquire_lock(&pool->lock);
+    /* The walk also lets a running xh_check_guards finish with the mapping, and a dump with the name. */
+    xh_begin_walk(pool);
     check_guard(allocation, false);
-    xh_release_lock(&pool->lock);
+    xh_end_walk(pool);
     const bool owns_bytes = (allocation->traits & XH_TRAIT_ALIAS) == 0 && (status & XH_STATUS_ALIASED) == 0;
     uint8_t *data = (allocation->traits & XH_TRAIT_MAPPABLE) != 0 ? xh_mapped_data(allocation) : NULL;
     if (debug->fill && owns_bytes && data != NULL && !xh_block_of(allocation)->is_dedicated) {
@@ -70,15 +69,10 @@ void xh_debug_freeing(xh_allocation *allocation, uint32_t status)
     }
 }
 
-static bool check_blocks_locked(const xh_block_list *blocks, bool is_intact)
+static void check_live_guard(void *context, xh_allocation *allocation)
 {
-    for (const xh_block *block = blocks->first; block != NULL; block = block->next) {
-        for (const xh_range *range = xh_next_taken(&block->span.head); range != NULL; range = xh_next_taken(range)) {
-            if (xh_is_live((const xh_allocation *)range))
-                is_intact &= check_guard((const xh_allocation *)range, is_intact);
-        }
-    }
-    return is_intact;
+    bool *is_intact = context;
+    *is_intact &= check_guard(allocation, *is_intact);
 }
 
 xh_result xh_check_guards(xh_allocator *allocator)
@@ -88,46 +82,7 @@ xh_result xh_check_guards(xh_allocator *allocator)
     if (allocator->settings.debug.guard_bytes == 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "settings.debug.guard_bytes is 0");
     bool is_intact = true;
-    for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool)) {
-        xh_acquire_lock(&pool->lock);
-        is_intact = check_blocks_locked(&pool->dedicated, check_blocks_locked(&pool->blocks, is_intact));
-        xh_release_lock(&pool->lock);
-    }
+    for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool))
+        xh_visit_live(pool, check_live_guard, &is_intact);
     return is_intact ? XH_OK : XH_ERROR_CORRUPTED;
-}
-
-static void forget_oldest(xh_pool *pool)
-{
-    xh_allocation *oldest = pool->freed.oldest;
-    pool->freed.oldest = oldest->next;
-    pool->freed.count--;
-    xh_delete_extra(pool->allocator, xh_exchange_pointer(&oldest->extra, NULL));
-    xh_ranges_give_record(&pool->ranges, &oldest->range);
-}
-
-void xh_remember_freed_locked(xh_pool *pool, xh_allocation *allocation)
-{
-    allocation->next = NULL;
-    *(pool->freed.count != 0 ? &pool->freed.newest->next : &pool->freed.oldest) = allocation;
-    pool->freed.newest = allocation;
-    if (++pool->freed.count > MAX_REMEMBERED_FREES)
-        forget_oldest(pool);
-}
-
-void xh_forget_freed(xh_pool *pool)
-{
-    while (pool->freed.oldest != NULL)
-        forget_oldest(pool);
-}
-
-xh_result xh_reject_handle(const xh_allocation *allocation, const char *action)
-{
-    if (allocation == NULL)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "cannot %s: allocation is null", action);
-    const xh_extra *extra = xh_extra_of(allocation);
-    if (extra == NULL)
-        return XH_FAIL(XH_ERROR_FREED, "cannot %s an allocation that was already freed", action);
-    xh_set_error("cannot %s an allocation that was already freed: \"%s\"", action, xh_name_of(allocation));
-    xh_log(extra->pool->allocator, XH_LOG_ERROR, "%s", xh_last_error());
-    return XH_ERROR_FREED;
 }

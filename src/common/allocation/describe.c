@@ -7,7 +7,8 @@ xh_result xh_describe_buffer(const xh_buffer_desc *buffer, xh_request *request)
     return xh_fill_buffer_request(buffer, request);
 }
 
-xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given, xh_requirements *needs)
+xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given,
+                                  xh_requirements *resolved)
 {
     if (given == NULL)
         return XH_FAIL_NULL("requirements");
@@ -18,14 +19,14 @@ xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requi
     if (device->types_by_contents[given->contents] == 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED,
                        "requirements.contents must say buffers, textures or targets on heap tier 1");
-    *needs = xh_with_default_needs(device, given);
+    *resolved = xh_with_default_requirements(device, given);
     return xh_check_size("requirements.size", given->size);
 }
 
 xh_result xh_describe_memory(const xh_allocator *allocator, const xh_requirements *requirements, xh_request *request)
 {
     xh_clear_request(request, XH_KIND_MEMORY);
-    return xh_resolve_requirements(&allocator->device, requirements, &request->needs);
+    return xh_resolve_requirements(&allocator->device, requirements, &request->requirements);
 }
 
 xh_result xh_describe_texture(const xh_texture_desc *texture, xh_request *request)
@@ -46,19 +47,7 @@ xh_result xh_describe_slice(const xh_allocator *allocator, xh_request *request)
     if ((buffer->usage & ~device->slice_usage) != 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "buffer.usage 0x%" PRIx32 " needs a feature that is not enabled",
                        buffer->usage & ~device->slice_usage);
-    request->needs = xh_slice_needs(allocator, buffer);
+    request->requirements = xh_slice_requirements(allocator, buffer);
     request->use = xh_buffer_use(buffer->usage);
     return XH_OK;
-}
-
-xh_result xh_prepare(xh_allocator *allocator, xh_request *request)
-{
-    return request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
-}
-
-void xh_abandon(xh_allocator *allocator, xh_request *request)
-{
-    if (request->kind != XH_KIND_MEMORY && request->resource != 0)
-        allocator->backend->destroy_resource(allocator, request->kind, request->resource);
-    request->resource = 0;
 }

@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_DESCRIBE_H
 #define XH_COMMON_DESCRIBE_H
 
-#include "common/device/state.h"
+#include "common/device/device.h"
 #include "common/util/error.h"
 
 #define XH_FAIL_UNKNOWN(field, value)                                                                                  \
@@ -15,16 +15,6 @@ static inline xh_gpu_use xh_buffer_use(xh_buffer_usage usage)
 {
     return (usage & ~(uint32_t)(XH_BUFFER_COPY_SOURCE | XH_BUFFER_COPY_DESTINATION)) != 0 ? XH_GPU_USE_DIRECT
                                                                                           : XH_GPU_USE_COPIES;
-}
-
-extern const xh_request xh_blank_request;
-
-/* A copy from a constant, since compilers clear a struct of this size with a string instruction that is slow to start.
- */
-static XH_ALWAYS_INLINE void xh_clear_request(xh_request *request, xh_kind kind)
-{
-    *request = xh_blank_request;
-    request->kind = kind;
 }
 
 static XH_ALWAYS_INLINE bool xh_is_valid_size(uint64_t size)
@@ -54,8 +44,8 @@ static XH_ALWAYS_INLINE xh_result xh_fill_buffer_request(const xh_buffer_desc *b
 }
 
 /* `given` is valid. */
-static XH_ALWAYS_INLINE xh_requirements xh_with_default_needs(const xh_device_traits *device,
-                                                              const xh_requirements *given)
+static XH_ALWAYS_INLINE xh_requirements xh_with_default_requirements(const xh_device_traits *device,
+                                                                     const xh_requirements *given)
 {
     return (xh_requirements){
         .size = given->size,
@@ -67,14 +57,21 @@ static XH_ALWAYS_INLINE xh_requirements xh_with_default_needs(const xh_device_tr
 }
 
 /* Checks the caller's requirements, and fills in their defaults. */
-xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given, xh_requirements *needs);
+xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given,
+                                  xh_requirements *resolved);
 
-static XH_ALWAYS_INLINE xh_requirements xh_slice_needs(const xh_allocator *allocator, const xh_buffer_shape *buffer)
+static XH_ALWAYS_INLINE xh_requirements xh_slice_requirements(const xh_allocator *allocator,
+                                                              const xh_buffer_shape *buffer)
 {
     const xh_slice_rule *rule = &allocator->slice_rules[buffer->usage];
     return (xh_requirements){xh_align_up(buffer->size, rule->alignment), rule->alignment, rule->memory_types,
                              XH_CONTENTS_BUFFERS};
 }
+
+/* These check a portable description and start a request from it. */
+xh_result xh_describe_buffer(const xh_buffer_desc *buffer, xh_request *request);
+xh_result xh_describe_texture(const xh_texture_desc *texture, xh_request *request);
+xh_result xh_describe_memory(const xh_allocator *allocator, const xh_requirements *requirements, xh_request *request);
 
 /* Takes the place of xh_prepare for a slice. */
 xh_result xh_describe_slice(const xh_allocator *allocator, xh_request *request);

@@ -1,31 +1,10 @@
 /* What a live allocation tells, and the little of it that can change. */
+#include "common/allocation/handle.h"
 #include "common/allocation/mapping.h"
 #include "common/allocation/pending.h"
+#include "common/pool/config.h"
+#include "common/pool/extra.h"
 #include "common/util/error.h"
-
-bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
-{
-    if (xh_check_handle(allocation, "use") != XH_OK)
-        return false;
-    if (xh_allocator_of(allocation)->device.info.api == api)
-        return true;
-    xh_set_error("allocation is not a %s allocation", api == XH_API_VULKAN ? "Vulkan" : "D3D12");
-    return false;
-}
-
-uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear)
-{
-    uint32_t status = xh_load_u32(&allocation->status);
-    for (;;) {
-        const uint32_t changed = (status | set) & ~clear;
-        if (changed == status || (status & XH_STATUS_LIVE) == 0)
-            return status;
-        const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, changed);
-        if (found == status)
-            return status;
-        status = found;
-    }
-}
 
 static xh_placement placement_of(const xh_allocation *allocation)
 {
@@ -39,7 +18,6 @@ xh_allocation_info xh_get_info(const xh_allocation *allocation)
     if (xh_check_handle(allocation, "query") != XH_OK)
         return (xh_allocation_info){0};
     const xh_block *block = xh_block_of(allocation);
-    xh_pool *pool = block->pool;
     const uint32_t traits = allocation->traits;
     const bool is_mapped =
         (traits & XH_TRAIT_ALWAYS_MAPPED) != 0 || xh_load_u32(&allocation->status) >= XH_STATUS_ONE_MAP;
@@ -50,16 +28,16 @@ xh_allocation_info xh_get_info(const xh_allocation *allocation)
         .offset = allocation->range.offset,
         .buffer_offset = xh_buffer_offset(allocation),
         .block_size = xh_span_size(&block->span),
-        .memory_type = pool->memory_type,
-        .heap = pool->heap,
-        .properties = pool->properties,
+        .memory_type = block->memory_type,
+        .heap = block->heap,
+        .properties = block->properties,
         .mappable = (traits & XH_TRAIT_MAPPABLE) != 0,
         .shared = (traits & XH_TRAIT_SHARED) != 0,
         .needs_clear = (traits & XH_TRAIT_NEEDS_CLEAR) != 0,
         .mapped = is_mapped ? xh_mapped_data(allocation) : NULL,
         .name = xh_name_of(allocation),
         .user_data = allocation->user_data,
-        .pool = pool->is_custom ? pool : NULL,
+        .pool = xh_config_of(block->pool)->is_custom ? block->pool : NULL,
     };
 }
 
@@ -77,14 +55,18 @@ xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)
     return xh_texture_desc_of(&allocation->shape.texture);
 }
 
+xh_result xh_set_name(xh_allocation *allocation, const char *name)
+{
+    const xh_result result = xh_check_handle(allocation, "name");
+    if (result != XH_OK || (name == NULL && xh_extra_of(allocation) == NULL))
+        return result;
+    return xh_rename_allocation(allocation, name != NULL ? name : "") ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+}
+
 void xh_set_user_data(xh_allocation *allocation, void *user_data)
 {
-    if (xh_check_handle(allocation, "change") != XH_OK)
-        return;
-    xh_pool *pool = xh_block_of(allocation)->pool;
-    xh_acquire_lock(&pool->lock);
-    allocation->user_data = user_data;
-    xh_release_lock(&pool->lock);
+    if (xh_check_handle(allocation, "change") == XH_OK)
+        xh_store_user_data(allocation, user_data);
 }
 
 void xh_set_pinned(xh_allocation *allocation, bool pinned)

@@ -1,4 +1,4 @@
-/* The CPU's access. A block of host-visible memory is mapped before anything is bound to it and stays so, which keeps
+/* The CPU's access. A block that the CPU may use is mapped before anything is bound to it and stays so, which keeps
  * mapping from ever racing with a bind. Where only resources can be mapped, each buffer is mapped on first use. */
 #include "common/allocation/mapping.h"
 
@@ -12,15 +12,15 @@
 
 static XH_NEVER_INLINE xh_result map_buffer(xh_allocation *allocation, uint8_t **data)
 {
-    const xh_pool *pool = xh_block_of(allocation)->pool;
-    xh_allocator *allocator = pool->allocator;
+    const xh_block *block = xh_block_of(allocation);
+    xh_allocator *allocator = block->allocator;
     void *mapped = NULL;
     const xh_result result =
-        allocator->backend->map_buffer(allocator, allocation->resource, pool->memory_type, &mapped);
+        allocator->backend->map_buffer(allocator, allocation->resource, block->memory_type, &mapped);
     if (result != XH_OK)
         return result;
     if (xh_compare_exchange_pointer(&allocation->buffer.mapped, NULL, mapped) != NULL)
-        allocator->backend->unmap_buffer(allocator, allocation->resource, pool->memory_type);
+        allocator->backend->unmap_buffer(allocator, allocation->resource, block->memory_type);
     *data = xh_load_pointer(&allocation->buffer.mapped);
     return XH_OK;
 }
@@ -33,13 +33,13 @@ xh_result xh_reach(xh_allocation *allocation, uint8_t **data)
 
 static XH_NEVER_INLINE void explain_unmappable(const xh_allocation *allocation, const char *action)
 {
-    const xh_pool *pool = xh_block_of(allocation)->pool;
+    const xh_block *block = xh_block_of(allocation);
     const char *reason = "it was created with desc.access XH_ACCESS_NONE";
     if (allocation->kind == XH_KIND_TEXTURE)
         reason = "whatever desc.access says, only the driver knows a texture's layout; use the uploader";
-    else if ((pool->properties & XH_MEMORY_HOST_VISIBLE) == 0)
+    else if ((block->properties & XH_MEMORY_HOST_VISIBLE) == 0)
         reason = "its desc.access led to memory that is not host-visible; use the uploader";
-    else if (allocation->kind == XH_KIND_MEMORY && pool->allocator->device.maps_resources)
+    else if (allocation->kind == XH_KIND_MEMORY && block->allocator->device.maps_resources)
         reason = "whatever desc.access says, this API maps only buffers; map one that is placed in it";
     xh_set_error("cannot %s allocation \"%s\": %s", action, xh_name_of(allocation), reason);
 }
@@ -114,13 +114,13 @@ xh_result xh_unmap(xh_allocation *allocation)
 
 static bool needs_flushing(const xh_allocation *allocation, uint64_t size)
 {
-    return (xh_block_of(allocation)->pool->properties & XH_MEMORY_HOST_COHERENT) == 0 && size != 0;
+    return (xh_block_of(allocation)->properties & XH_MEMORY_HOST_COHERENT) == 0 && size != 0;
 }
 
 static xh_memory_range whole_atoms(const xh_allocation *allocation, uint64_t offset, uint64_t size)
 {
     const xh_block *block = xh_block_of(allocation);
-    const uint64_t atom = block->pool->allocator->device.atom_size;
+    const uint64_t atom = block->allocator->device.atom_size;
     const uint64_t start = xh_align_down(allocation->range.offset + offset, atom);
     const uint64_t end =
         xh_min(xh_align_up(allocation->range.offset + offset + size, atom), xh_span_size(&block->span));

@@ -1,8 +1,11 @@
-/* Flushing for the library's own use. */
+/* Mapping and flushing for the library's own use. */
 #ifndef XH_COMMON_MAPPING_H
 #define XH_COMMON_MAPPING_H
 
-#include "common/device/state.h"
+#include "common/pool/record.h"
+
+/* The first byte of a mappable allocation, mapping its buffer if need be. Does not count as an xh_map. */
+xh_result xh_reach(xh_allocation *allocation, uint8_t **data);
 
 /* Flushes or invalidates a range that is known to lie in the allocation's footprint. */
 xh_result xh_flush_unchecked(const xh_allocation *allocation, uint64_t offset, uint64_t size, bool invalidate);

@@ -1,7 +1,9 @@
 /* The table's lock comes before the locks of the registry and the pools. XH_STATUS_PENDING changes only under it. */
 #include "common/allocation/pending.h"
 
-#include "common/pool/lanes.h"
+#include "common/allocation/free.h"
+#include "common/pool/counters.h"
+#include "common/pool/pool.h"
 #include "common/util/containers.h"
 #include "common/util/error.h"
 
@@ -108,19 +110,12 @@ static uint32_t let_go(xh_allocation *allocation, uint32_t bits)
     }
 }
 
-static uint64_t count_allocations(xh_pool *pool)
-{
-    xh_counts counts = {0};
-    xh_count_allocations(pool, &counts);
-    return counts.allocation_count;
-}
-
 static void delete_idle_pools_and_unlock(xh_pending_table *table)
 {
     closed_pool *idle = NULL;
     for (closed_pool **link = &table->closed_pools; *link != NULL && table->freeing == 0;) {
         closed_pool *closed = *link;
-        if (count_allocations(closed->pool) != 0) {
+        if (xh_allocation_count(closed->pool) != 0) {
             link = &closed->next;
             continue;
         }
@@ -225,7 +220,7 @@ xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pend
         return XH_FAIL(XH_ERROR_IN_USE,
                        "the allocation is a move's destination, which only your own commands can fill");
     const xh_block *block = xh_block_of(allocation);
-    xh_pending_table *table = block->pool->allocator->pending;
+    xh_pending_table *table = block->allocator->pending;
     *pending = (xh_pending){.table = table,
                             .allocation = allocation,
                             .pool = block->pool,
@@ -410,7 +405,7 @@ uint32_t xh_begin_free_slowly(xh_allocation *allocation)
 
 void xh_disown_deferred_frees(xh_pool *pool)
 {
-    xh_pending_table *table = pool->allocator->pending;
+    xh_pending_table *table = xh_config_of(pool)->allocator->pending;
     xh_acquire_lock(&table->lock);
     for (uint32_t i = 0; i < table->bucket_count && table->count != 0; i++) {
         for (const xh_pending *pending = table->buckets[i]; pending != NULL; pending = pending->next) {
@@ -419,7 +414,7 @@ void xh_disown_deferred_frees(xh_pool *pool)
         }
     }
     xh_release_lock(&table->lock);
-    xh_poll_pending(pool->allocator);
+    xh_poll_pending(xh_config_of(pool)->allocator);
 }
 
 /* An alias is not among its pool's allocations, and its host may be kept by other aliases. */
@@ -453,21 +448,22 @@ static void lock_when_quiet(xh_pending_table *table)
 
 xh_result xh_destroy_pool_when_idle(xh_pool *pool)
 {
-    xh_pending_table *table = pool->allocator->pending;
-    if (count_allocations(pool) != 0)
-        xh_poll_pending(pool->allocator);
+    xh_pending_table *table = xh_config_of(pool)->allocator->pending;
+    if (xh_allocation_count(pool) != 0)
+        xh_poll_pending(xh_config_of(pool)->allocator);
     lock_when_quiet(table);
-    const uint64_t count = count_allocations(pool);
+    const uint64_t count = xh_allocation_count(pool);
     const uint64_t owned = count != 0 ? count - count_pending_frees_locked(table, pool) : 0;
     xh_release_lock(&table->lock);
     if (owned != 0)
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", owned, pool->name);
+        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", owned,
+                       xh_config_of(pool)->name);
     closed_pool *closed = count != 0 ? xh_host_allocate(table->host, sizeof(*closed)) : NULL;
     if (count != 0 && closed == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    if (!xh_unlist_pool(pool)) {
+    if (!xh_unregister_pool(pool)) {
         xh_host_free(table->host, closed);
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", pool->name);
+        return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", xh_config_of(pool)->name);
     }
     if (closed == NULL) {
         xh_delete_pool(pool);

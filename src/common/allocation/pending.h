@@ -9,7 +9,7 @@
 #ifndef XH_COMMON_ALLOCATION_PENDING_H
 #define XH_COMMON_ALLOCATION_PENDING_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 
 typedef enum xh_pending_kind {
     XH_PENDING_STAGING = 0x1,     /* an open xh_staging */

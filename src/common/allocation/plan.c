@@ -1,12 +1,10 @@
 #include "common/allocation/plan.h"
 
 #include "common/allocation/describe.h"
+#include "common/pool/registry.h"
 
 /* That of multisampled targets on D3D12. Above it, a small allocation could get a new block each time. */
 #define MAX_USUAL_ALIGNMENT (4 * XH_MIB)
-
-/* Not in describe.c, whose compiler would see the zeros and undo xh_clear_request. */
-const xh_request xh_blank_request = {0};
 
 static xh_result check_values(const xh_allocation_desc *desc)
 {
@@ -27,10 +25,10 @@ static xh_result check_values(const xh_allocation_desc *desc)
     return XH_OK;
 }
 
-static bool has_fixed_blocks(const xh_pool *pool)
+static bool has_fixed_blocks(const xh_pool_config *pool)
 {
     return pool != NULL &&
-           (pool->block_size != 0 || pool->max_blocks != UINT32_MAX || pool->ranges.algorithm == XH_ALGORITHM_LINEAR);
+           (pool->block_size != 0 || pool->max_blocks != UINT32_MAX || pool->algorithm == XH_ALGORITHM_LINEAR);
 }
 
 /* The field that confines the allocation to a block, or null. */
@@ -40,7 +38,7 @@ static const char *reason_to_suballocate(const xh_allocation_desc *desc)
         return "desc.placement";
     if (desc->no_new_block)
         return "desc.no_new_block";
-    return has_fixed_blocks(desc->pool) || xh_asks_for_slice(desc) ? "desc.pool" : NULL;
+    return has_fixed_blocks(xh_config_of(desc->pool)) || xh_asks_for_slice(desc) ? "desc.pool" : NULL;
 }
 
 /* The field that gives it memory of its own, or null. */
@@ -58,7 +56,7 @@ xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc 
     const xh_result result = check_values(desc);
     if (result != XH_OK)
         return result;
-    const xh_pool *pool = desc->pool;
+    const xh_pool_config *pool = xh_config_of(desc->pool);
     if (pool != NULL && pool->allocator != allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.pool belongs to another allocator");
     const char *dedicating = reason_to_dedicate(desc);
@@ -72,7 +70,7 @@ xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc 
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.placement is a slice, but desc.pool was not created for slices");
     if (desc->can_alias && xh_asks_for_slice(desc))
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.can_alias cannot be set for a slice");
-    if (desc->from_top && (pool == NULL || pool->ranges.algorithm != XH_ALGORITHM_LINEAR))
+    if (desc->from_top && (pool == NULL || pool->algorithm != XH_ALGORITHM_LINEAR))
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.from_top needs a linear pool");
     if (desc->mapped && !xh_asks_for_mapping(desc))
         return XH_FAIL(XH_ERROR_NOT_MAPPABLE, "desc.mapped is set, but desc.access is XH_ACCESS_NONE");
@@ -106,8 +104,13 @@ static xh_result plan_placement(const xh_allocator *allocator, const xh_request 
         return XH_FAIL(XH_ERROR_CONFLICT,
                        "this resource needs a memory object of its own and cannot be sub-allocated, which %s asks for",
                        suballocating != NULL ? suballocating : "desc.can_alias");
+    const xh_pool_config *pool = xh_config_of(desc->pool);
+    const bool lacks_mapping =
+        plan->is_for_cpu && pool != NULL && !pool->is_mapped && (pool->properties & XH_MEMORY_HOST_VISIBLE) != 0;
+    if (lacks_mapping && suballocating != NULL)
+        return XH_FAIL(XH_ERROR_NOT_MAPPABLE, "desc.pool is for textures, and was created with no access by the CPU");
     plan->may_dedicate = suballocating == NULL;
-    plan->may_suballocate = !is_demanded && reason_to_dedicate(desc) == NULL;
+    plan->may_suballocate = !is_demanded && !lacks_mapping && reason_to_dedicate(desc) == NULL;
 
     const bool is_preferred =
         request->dedication == XH_DEDICATION_PREFERRED && !desc->can_alias && xh_has_spare_objects(allocator);
@@ -119,15 +122,15 @@ static xh_result plan_placement(const xh_allocator *allocator, const xh_request 
 static xh_result plan_size(const xh_allocator *allocator, const xh_request *request, xh_plan *plan)
 {
     const xh_device_traits *device = &allocator->device;
-    const xh_pool *pool = plan->desc->pool;
-    const xh_requirements *needs = &request->needs;
-    plan->counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : needs->size;
-    plan->size = xh_max(needs->size, plan->counted_size + request->guard_bytes);
-    plan->alignment = xh_max(xh_max(needs->alignment, plan->desc->alignment), 1);
-    if (needs->size > device->info.max_allocation_size)
+    const xh_pool_config *pool = xh_config_of(plan->desc->pool);
+    const xh_requirements *requirements = &request->requirements;
+    plan->counted_size = request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : requirements->size;
+    plan->size = xh_max(requirements->size, plan->counted_size + request->guard_bytes);
+    plan->alignment = xh_max(xh_max(requirements->alignment, plan->desc->alignment), 1);
+    if (requirements->size > device->info.max_allocation_size)
         return XH_FAIL(XH_ERROR_TOO_LARGE,
                        "a size of %" PRIu64 " bytes is more than the device's largest allocation, %" PRIu64,
-                       needs->size, device->info.max_allocation_size);
+                       requirements->size, device->info.max_allocation_size);
     if (plan->alignment > device->max_alignment)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "an alignment of %" PRIu64 " is more than the device's largest, %" PRIu64,
                        plan->alignment, device->max_alignment);
@@ -144,9 +147,9 @@ static xh_result plan_size(const xh_allocator *allocator, const xh_request *requ
 static xh_result plan_contents(const xh_allocator *allocator, const xh_request *request, xh_plan *plan)
 {
     const xh_device_traits *device = &allocator->device;
-    const xh_pool *pool = plan->desc->pool;
+    const xh_pool_config *pool = xh_config_of(plan->desc->pool);
     const xh_buffer_usage usage = plan->is_slice ? request->shape.buffer.usage : 0;
-    plan->contents = request->needs.contents;
+    plan->contents = request->requirements.contents;
     if (plan->desc->can_alias && !device->separates_contents)
         plan->contents = XH_CONTENTS_ANY;
     plan->group = allocator->group_by_contents[plan->contents];
@@ -169,11 +172,12 @@ static xh_result plan_types(const xh_allocator *allocator, const xh_request *req
         (xh_intent){desc->access, desc->location, request->use, desc->required | request->required, desc->preferred};
     if (request->is_opaque && intent->access == XH_ACCESS_WRITE_OR_STAGE)
         intent->access = XH_ACCESS_NONE;
-    uint32_t types = request->needs.memory_types & (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
-    if (desc->pool != NULL) {
-        types &= 1U << desc->pool->memory_type;
-        intent->preferred = desc->pool->properties & ~XH_ORDINARY_PROPERTIES;
-        intent->required |= desc->pool->properties & XH_MEMORY_PROTECTED;
+    uint32_t types = request->requirements.memory_types & (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
+    const xh_pool_config *pool = xh_config_of(desc->pool);
+    if (pool != NULL) {
+        types &= 1U << pool->memory_type;
+        intent->preferred = pool->properties & ~XH_ORDINARY_PROPERTIES;
+        intent->required |= pool->properties & XH_MEMORY_PROTECTED;
     }
     xh_ranking unusual;
     const xh_ranking *ranking = &allocator->rankings[intent->access][intent->location][intent->use];
@@ -189,20 +193,20 @@ static xh_result plan_types(const xh_allocator *allocator, const xh_request *req
                        "no memory type suits desc.access %d, desc.required 0x%" PRIx32 ", desc.memory_types 0x%" PRIx32
                        "%s and the resource's types 0x%" PRIx32,
                        (int)desc->access, intent->required, desc->memory_types, desc->pool != NULL ? ", desc.pool" : "",
-                       request->needs.memory_types);
+                       request->requirements.memory_types);
     plan->ranking.count = 0;
     plan->ranking.types = 0;
     for (uint32_t i = 0; i < ranking->count; i++) {
         const uint8_t type = ranking->order[i];
         const uint64_t heap_size = info->heaps[info->memory_types[type].heap].size;
-        if ((types >> type & 1) != 0 && (heap_size == 0 || request->needs.size <= heap_size)) {
+        if ((types >> type & 1) != 0 && (heap_size == 0 || request->requirements.size <= heap_size)) {
             plan->ranking.order[plan->ranking.count++] = type;
             plan->ranking.types |= 1U << type;
         }
     }
     if (plan->ranking.count == 0)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "a size of %" PRIu64 " bytes is more than any suitable heap has",
-                       request->needs.size);
+                       request->requirements.size);
     return XH_OK;
 }
 
@@ -212,6 +216,7 @@ xh_result xh_make_plan(const xh_allocator *allocator, const xh_request *request,
     plan->desc = desc;
     plan->is_slice = xh_asks_for_slice(desc);
     plan->wants_mapping = xh_asks_for_mapping(desc);
+    plan->is_for_cpu = plan->wants_mapping && (!request->is_opaque || desc->can_alias);
     xh_result result = plan_placement(allocator, request, plan);
     if (result == XH_OK)
         result = plan_contents(allocator, request, plan);
@@ -222,19 +227,21 @@ xh_result xh_make_plan(const xh_allocator *allocator, const xh_request *request,
 
 xh_pool *xh_plan_pool(xh_allocator *allocator, const xh_plan *plan, uint32_t memory_type)
 {
-    return plan->desc->pool != NULL ? plan->desc->pool : xh_default_pool(allocator, memory_type, plan->group);
+    return plan->desc->pool != NULL ? plan->desc->pool
+                                    : xh_default_pool(allocator, memory_type, plan->group, plan->is_for_cpu);
 }
 
 bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool)
 {
+    const xh_pool_config *config = xh_config_of(pool);
     /* Lazy memory is committed by the memory object, so sharing one would commit too much. */
     return plan->prefers_dedication ||
            (plan->may_dedicate &&
-            ((pool->properties & XH_MEMORY_LAZY) != 0 || plan->size > xh_max_suballocation(pool) ||
+            ((config->properties & XH_MEMORY_LAZY) != 0 || plan->size > xh_max_suballocation(config) ||
              plan->alignment > xh_max(plan->size, MAX_USUAL_ALIGNMENT)));
 }
 
 bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool)
 {
-    return plan->wants_mapping && xh_can_map(pool, request->kind, request->is_opaque);
+    return plan->wants_mapping && xh_can_map(xh_config_of(pool)->allocator, xh_config_of(pool)->properties, request);
 }

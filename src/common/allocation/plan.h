@@ -3,7 +3,7 @@
 #define XH_COMMON_PLAN_H
 
 #include "common/device/ranking.h"
-#include "common/pool/lanes.h"
+#include "common/pool/config.h"
 
 typedef struct xh_plan {
     const xh_allocation_desc *desc; /* never null */
@@ -16,6 +16,7 @@ typedef struct xh_plan {
     uint32_t group;
     bool is_slice;
     bool wants_mapping;
+    bool is_for_cpu; /* its memory is mapped if it is host-visible: for itself, or for its aliases */
     bool may_suballocate;
     bool may_dedicate;
     bool prefers_dedication;
@@ -29,14 +30,14 @@ xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc 
 
 static inline bool xh_asks_for_slice(const xh_allocation_desc *desc)
 {
-    return desc->placement == XH_PLACEMENT_SLICE || (desc->pool != NULL && desc->pool->holds_slices);
+    return desc->placement == XH_PLACEMENT_SLICE || (desc->pool != NULL && xh_config_of(desc->pool)->holds_slices);
 }
 
 static XH_ALWAYS_INLINE bool xh_asks_for_mapping(const xh_allocation_desc *desc)
 {
     const xh_memory_properties for_the_cpu = XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT | XH_MEMORY_HOST_CACHED;
     return desc->access != XH_ACCESS_NONE || ((desc->required | desc->preferred) & for_the_cpu) != 0 ||
-           (desc->pool != NULL && desc->pool->lends_mapping);
+           (desc->pool != NULL && xh_config_of(desc->pool)->lends_mapping);
 }
 
 static inline uint32_t xh_slice_group(const xh_device_traits *device, xh_buffer_usage usage)
@@ -59,38 +60,13 @@ xh_pool *xh_plan_pool(xh_allocator *allocator, const xh_plan *plan, uint32_t mem
 /* Whether the plan gets memory of its own in this pool, once the existing blocks have no room. */
 bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool);
 
-static inline bool xh_can_map(const xh_pool *pool, xh_kind kind, bool is_opaque)
+/* Whether the CPU can reach an allocation that asks for it, in memory with these properties. */
+static inline bool xh_can_map(const xh_allocator *allocator, xh_memory_properties properties, const xh_request *request)
 {
-    return (pool->properties & XH_MEMORY_HOST_VISIBLE) != 0 && !is_opaque &&
-           (kind == XH_KIND_BUFFER || !pool->allocator->device.maps_resources);
+    return (properties & XH_MEMORY_HOST_VISIBLE) != 0 && !request->is_opaque &&
+           (request->kind == XH_KIND_BUFFER || !allocator->device.maps_resources);
 }
 
 bool xh_plan_is_mappable(const xh_plan *plan, const xh_request *request, const xh_pool *pool);
-
-/* Sizes are padded to their alignment up to this, since the slivers between them would serve nobody. */
-#define XH_MAX_PADDING (64 * XH_KIB)
-
-static XH_ALWAYS_INLINE uint64_t xh_alignment_in(const xh_pool *pool, uint64_t alignment, xh_contents contents)
-{
-    return xh_max(alignment, pool->alignments[contents]);
-}
-
-static XH_ALWAYS_INLINE xh_footprint xh_footprint_in(const xh_pool *pool, uint64_t size, uint64_t alignment,
-                                                     xh_contents contents)
-{
-    alignment = xh_alignment_in(pool, alignment, contents);
-    const uint64_t unit =
-        pool->max_cached_size != 0 && alignment <= XH_MAX_PADDING ? alignment : pool->granules[contents];
-    return (xh_footprint){.size = xh_align_up(size, unit), .alignment = alignment};
-}
-
-/* Sets the message for a plan that no memory type could serve, and gives `result`. */
-xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan, uint64_t size, xh_result result,
-                              const char *reason);
-
-/* Finds or creates memory for a plan (search.c). The range is tallied, and its size and alignment are recorded.
- * `*is_fresh` tells that its block was created for it. */
-xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,
-                         bool *is_fresh);
 
 #endif

@@ -1,20 +1,107 @@
-/* The search through the memory types: each within its budget, making room between attempts, and then past it. */
+/* The search has two rounds. The first tries each suitable memory type within its heap's budget, and the last tries
+ * each again with nothing held back. Within a type, the order is: the existing blocks, a new block, a smaller one; then
+ * the same after making room in the heap. */
 #include "common/allocation/search.h"
 
 #include <string.h>
 
+#include "common/pool/growth.h"
+#include "common/pool/pool.h"
+#include "common/pool/registry.h"
 #include "common/util/error.h"
 
 enum {
     MAX_PRESSURE_CALLS = 64
 };
 
+typedef struct search {
+    xh_allocator *allocator;
+    xh_request *request;
+    const xh_plan *plan;
+    xh_pool *pool;
+    xh_growth growth; /* also holds the round, and the result */
+    uint32_t pressure_calls;
+    uint32_t declined_heaps; /* for which the pressure callback had nothing to free */
+} search;
+
 static XH_THREAD_LOCAL bool is_in_pressure_callback;
 
-static bool ask_engine(xh_search *state)
+/* Within one pool. */
+
+static xh_result dedicate(search *state)
+{
+    xh_request *request = state->request;
+    const xh_plan *plan = state->plan;
+    const xh_allocation_desc *desc = plan->desc;
+    const bool is_visible = (xh_config_of(state->pool)->properties & XH_MEMORY_HOST_VISIBLE) != 0;
+    xh_memory_order order = xh_block_order(state->pool, plan->size);
+    order.alignment = state->growth.footprint.alignment;
+    order.priority = desc->priority != XH_PRIORITY_NORMAL ? desc->priority : order.priority;
+    order.map = xh_plan_is_mappable(plan, request, state->pool) || (is_visible && plan->is_for_cpu && desc->can_alias);
+    const bool has_resource = request->kind != XH_KIND_MEMORY || request->resource != 0;
+    if (request->supply != NULL || (has_resource && !desc->can_alias)) {
+        order.owner = request;
+        order.size = request->supplied_size != 0 ? request->supplied_size : request->requirements.size;
+    }
+    return xh_allocate_dedicated(state->pool, &order, request, &state->growth);
+}
+
+/* Past the budget every byte counts, so what is not small gets exactly its size, and returns it when it is freed. */
+static bool should_dedicate(const search *state)
+{
+    const xh_plan *plan = state->plan;
+    if (plan->prefers_dedication)
+        return false; /* it has just failed */
+    return xh_plan_dedicates(plan, state->pool) ||
+           (state->growth.is_last_resort && plan->may_dedicate && plan->size >= XH_MIN_WORTHWHILE_BLOCK / 2 &&
+            xh_has_spare_objects(state->allocator));
+}
+
+/* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
+static xh_result use_existing_blocks(search *state)
+{
+    const xh_pool_config *config = xh_config_of(state->pool);
+    xh_growth *growth = &state->growth;
+    xh_footprint *footprint = &growth->footprint;
+    if (config->max_cached_size != 0 && !growth->is_last_resort) {
+        growth->allocation =
+            xh_pool_allocate(state->pool, footprint->size, footprint->alignment, footprint->counted_size);
+        if (growth->allocation != NULL)
+            return XH_OK;
+        footprint->size = xh_rounded_size(config, footprint->size);
+    }
+    const bool is_exhaustive = growth->is_last_resort || state->plan->desc->no_new_block;
+    return xh_search_pool(state->pool, footprint, is_exhaustive, &growth->allocation);
+}
+
+static xh_result try_pool(search *state)
+{
+    const xh_plan *plan = state->plan;
+    xh_growth *growth = &state->growth;
+    growth->footprint = xh_footprint_in(xh_config_of(state->pool), plan->size, plan->alignment, plan->contents);
+    growth->footprint.counted_size = plan->counted_size;
+    growth->footprint.from_top = plan->desc->from_top;
+    growth->was_skipped = false;
+    if (!plan->may_suballocate)
+        return dedicate(state);
+    if (plan->prefers_dedication) {
+        const xh_result result = dedicate(state);
+        if (!xh_is_shortage(result))
+            return result;
+    }
+    const xh_result result = use_existing_blocks(state);
+    if (result != XH_ERROR_NO_SPACE)
+        return result;
+    if (plan->desc->no_new_block)
+        return XH_FAIL(XH_ERROR_NO_SPACE, "the existing blocks are full, and desc.no_new_block is set");
+    return should_dedicate(state) ? dedicate(state) : xh_grow_pool(state->pool, growth);
+}
+
+/* Within one memory type. */
+
+static bool ask_engine(search *state, uint32_t heap)
 {
     const xh_allocator_settings *settings = &state->allocator->settings;
-    const uint32_t heap = state->pool->heap;
     if (settings->on_pressure == NULL || is_in_pressure_callback || state->pressure_calls == MAX_PRESSURE_CALLS ||
         (state->declined_heaps >> heap & 1) != 0)
         return false;
@@ -27,51 +114,67 @@ static bool ask_engine(xh_search *state)
 }
 
 /* A request that gets no second attempt must not lose its only one to empty blocks. */
-static void make_room_ahead(const xh_search *state)
+static void make_room_ahead(const search *state, uint32_t heap_index)
 {
     xh_allocator *allocator = state->allocator;
-    const xh_heap *heap = &allocator->heaps[state->pool->heap];
+    const xh_heap *heap = xh_heap_at(allocator, heap_index);
     const uint64_t size = xh_max(state->plan->size, state->request->supplied_size);
     if (xh_is_out_of_objects(allocator))
         xh_trim_heap(allocator, XH_ALL_HEAPS);
-    else if (!xh_fits_cap(heap, size) || !xh_fits_budget(heap, size))
-        xh_trim_heap(allocator, state->pool->heap);
+    else if (!xh_fits_cap(heap, size) || !xh_fits_budget(heap, size, XH_BUDGET_KEEP))
+        xh_trim_heap(allocator, heap_index);
 }
 
-/* Tries one memory type, making room in its heap between attempts. */
-static xh_result try_type(xh_search *state, uint32_t memory_type)
+static xh_result try_making_room(search *state, uint32_t heap)
+{
+    for (;;) {
+        xh_result result = try_pool(state);
+        if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->growth.was_skipped)
+            return result;
+        /* Trimming also flushes the thread caches, so it may make room even where it returns no block. */
+        if (xh_trim_heap(state->allocator, result == XH_ERROR_TOO_MANY_OBJECTS ? XH_ALL_HEAPS : heap) != 0)
+            result = try_pool(state);
+        else if (state->plan->may_suballocate && use_existing_blocks(state) == XH_OK)
+            result = XH_OK;
+        if (!xh_is_shortage(result) || !ask_engine(state, heap))
+            return result;
+    }
+}
+
+static xh_result try_type(search *state, uint32_t memory_type, xh_budget_rule rule)
 {
     state->pool = xh_plan_pool(state->allocator, state->plan, memory_type);
     if (state->pool == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
+    const uint32_t heap = xh_config_of(state->pool)->heap;
+    state->growth.rule = rule;
     if (state->request->single_attempt) {
-        make_room_ahead(state);
-        return xh_search_pool(state);
+        make_room_ahead(state, heap);
+        return try_pool(state);
     }
-    for (;;) {
-        xh_result result = xh_search_pool(state);
-        if (!xh_is_shortage(result) || result == XH_ERROR_NO_SPACE || state->is_resting)
-            return result;
-        if (xh_trim_heap(state->allocator, result == XH_ERROR_TOO_MANY_OBJECTS ? XH_ALL_HEAPS : state->pool->heap) !=
-            0) {
-            result = xh_search_pool(state);
-            if (!xh_is_shortage(result))
-                return result;
-        }
-        if (!ask_engine(state)) {
-            if (state->plan->may_suballocate && state->footprint.size <= XH_MIN_WORTHWHILE_BLOCK)
-                xh_start_rest(state->pool);
-            return result;
-        }
+    /* An estimated budget is a reason to ask the engine for room, but never one to spill. */
+    const bool asks_at_estimate = rule == XH_BUDGET_KEEP_REPORTED && state->allocator->settings.on_pressure != NULL &&
+                                  xh_is_estimated(xh_heap_at(state->allocator, heap));
+    state->growth.rule = asks_at_estimate ? XH_BUDGET_KEEP : rule;
+    xh_result result = try_making_room(state, heap);
+    if (asks_at_estimate && result == XH_ERROR_OVER_BUDGET) {
+        state->growth.rule = rule;
+        result = try_making_room(state, heap);
     }
+    if (xh_is_shortage(result) && result != XH_ERROR_NO_SPACE && !state->growth.was_skipped &&
+        state->plan->may_suballocate && state->growth.footprint.size <= XH_MIN_WORTHWHILE_BLOCK)
+        xh_note_refusal(state->pool);
+    return result;
 }
 
-static xh_result run_first_round(xh_search *state)
+/* The rounds. */
+
+static xh_result run_first_round(search *state)
 {
     const xh_ranking *ranking = &state->plan->ranking;
     xh_result result = XH_ERROR_NO_SPACE;
     for (uint32_t i = 0; i < ranking->count && xh_is_shortage(result); i++)
-        result = try_type(state, ranking->order[i]);
+        result = try_type(state, ranking->order[i], xh_first_budget_rule(state->plan->desc));
     return result;
 }
 
@@ -85,18 +188,18 @@ xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan
 }
 
 /* A failure is explained by what the best type said. */
-static xh_result run_last_round(xh_search *state)
+static xh_result run_last_round(search *state)
 {
     const xh_plan *plan = state->plan;
-    state->is_last_round = true;
-    state->rule = plan->desc->within_budget ? XH_BUDGET_KEEP : XH_BUDGET_EXCEED;
-    const xh_result best_result = try_type(state, plan->ranking.order[0]);
+    const xh_budget_rule rule = xh_last_budget_rule(plan->desc);
+    state->growth.is_last_resort = true;
+    const xh_result best_result = try_type(state, plan->ranking.order[0], rule);
     if (!xh_is_shortage(best_result))
         return best_result;
     char reason[XH_MESSAGE_SIZE];
     memcpy(reason, xh_last_error(), sizeof reason);
     for (uint32_t i = 1; i < plan->ranking.count && !state->request->single_attempt; i++) {
-        const xh_result result = try_type(state, plan->ranking.order[i]);
+        const xh_result result = try_type(state, plan->ranking.order[i], rule);
         if (!xh_is_shortage(result))
             return result;
     }
@@ -104,20 +207,22 @@ static xh_result run_last_round(xh_search *state)
 }
 
 xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,
-                         bool *is_fresh)
+                         bool *is_in_new_block)
 {
-    xh_search state = {.allocator = allocator, .request = request, .plan = plan, .rule = XH_BUDGET_KEEP};
+    search state = {.allocator = allocator, .request = request, .plan = plan};
     xh_result result = request->single_attempt ? XH_ERROR_NO_SPACE : run_first_round(&state);
     if (xh_is_shortage(result))
         result = run_last_round(&state);
     if (result != XH_OK)
         return result;
-    if (state.is_fresh && state.pool->memory_type != plan->ranking.order[0])
+    xh_allocation *found = state.growth.allocation;
+    const uint32_t memory_type = xh_block_of(found)->memory_type;
+    if (state.growth.is_in_new_block && memory_type != plan->ranking.order[0])
         xh_log(allocator, XH_LOG_INFO, "memory type %d is full, so a block was made in type %" PRIu32,
-               plan->ranking.order[0], state.pool->memory_type);
-    state.found->size = plan->counted_size;
-    state.found->alignment_log2 = (uint8_t)xh_lowest_bit(state.footprint.alignment);
-    *allocation = state.found;
-    *is_fresh = state.is_fresh;
+               plan->ranking.order[0], memory_type);
+    found->size = plan->counted_size;
+    found->alignment_log2 = (uint8_t)xh_lowest_bit(state.growth.footprint.alignment);
+    *allocation = found;
+    *is_in_new_block = state.growth.is_in_new_block;
     return XH_OK;
 }

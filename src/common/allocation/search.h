@@ -1,32 +1,16 @@
-/* Finding memory when no cached range will do. */
+/* Finding or creating memory for a plan. */
 #ifndef XH_COMMON_SEARCH_H
 #define XH_COMMON_SEARCH_H
 
 #include "common/allocation/plan.h"
 
-/* In the first round no block is smaller, or a full heap would end up as thousands of memory objects. */
-#define XH_MIN_WORTHWHILE_BLOCK XH_MIB
+/* Gives a counted range, with its size and alignment recorded. `*is_in_new_block` tells that its block was created for
+ * it. */
+xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,
+                         bool *is_in_new_block);
 
-typedef struct xh_search {
-    xh_allocator *allocator;
-    xh_request *request;
-    const xh_plan *plan;
-    bool is_last_round; /* every suitable type has been tried within its budget */
-    xh_budget_rule rule;
-    xh_pool *pool;
-    xh_footprint footprint;
-    bool is_resting;
-    bool wants_little;
-    xh_allocation *found;
-    bool is_fresh;
-    uint32_t pressure_calls;
-    uint32_t declined_heaps; /* for which the pressure callback had nothing to free */
-} xh_search;
-
-/* Tries state->pool, and on success sets state->found. */
-xh_result xh_search_pool(xh_search *state);
-
-/* Spares the driver and the pressure callback a question from each small allocation that spills. */
-void xh_start_rest(xh_pool *pool);
+/* Sets the message for a plan that no memory type could serve, and gives `result`. */
+xh_result xh_explain_shortage(const xh_allocator *allocator, const xh_plan *plan, uint64_t size, xh_result result,
+                              const char *reason);
 
 #endif

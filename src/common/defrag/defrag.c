@@ -1,16 +1,17 @@
 /* A run and its passes. */
 #include "common/defrag/defrag.h"
 
+#include "common/pool/registry.h"
 #include "common/queue/queue.h"
 #include "common/util/error.h"
 
 static xh_result check_desc(const xh_allocator *allocator, const xh_defrag_desc *desc)
 {
-    if (desc->pool != NULL && desc->pool->allocator != allocator)
+    if (desc->pool != NULL && xh_config_of(desc->pool)->allocator != allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.pool belongs to another allocator");
     if (desc->queue != NULL && desc->queue->allocator != allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.queue belongs to another allocator");
-    if (desc->pool != NULL && desc->pool->ranges.algorithm != XH_ALGORITHM_GENERAL)
+    if (desc->pool != NULL && xh_config_of(desc->pool)->algorithm != XH_ALGORITHM_GENERAL)
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.pool is linear, so its allocations must keep their order");
     return XH_OK;
 }
@@ -27,25 +28,14 @@ static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
     xh_defrag_pool *work = xh_host_allocate(defrag->host, sizeof *work);
     if (work == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    xh_result result = XH_OK;
-    xh_acquire_lock(&pool->lock);
-    if (pool->is_defragmenting) {
-        result = XH_FAIL(XH_ERROR_IN_USE, "a pool of memory type %" PRIu32 " is being defragmented already",
-                         pool->memory_type);
-    } else if (!xh_ranges_prepare(&pool->ranges)) {
-        result = XH_ERROR_OUT_OF_HOST_MEMORY;
-    } else {
-        pool->is_defragmenting = true;
-        *work = (xh_defrag_pool){.next = defrag->first_pool,
-                                 .pool = pool,
-                                 .held_record = xh_ranges_take_record(&pool->ranges),
-                                 .survey_block_id = UINT64_MAX};
-        defrag->first_pool = work;
-    }
-    xh_release_lock(&pool->lock);
-    if (result != XH_OK)
+    if (!xh_claim_pool(pool)) {
         xh_host_free(defrag->host, work);
-    return result;
+        return XH_FAIL(XH_ERROR_IN_USE, "a pool of memory type %" PRIu32 " is being defragmented already",
+                       xh_config_of(pool)->memory_type);
+    }
+    *work = (xh_defrag_pool){.next = defrag->first_pool, .pool = pool, .survey_block_id = UINT64_MAX};
+    defrag->first_pool = work;
+    return XH_OK;
 }
 
 /* Blocks with native options may be exported or protected, and only the caller knows. */
@@ -53,7 +43,8 @@ static xh_result enlist_all_pools(xh_defrag *defrag)
 {
     for (xh_pool *pool = xh_next_pool(defrag->allocator, NULL); pool != NULL;
          pool = xh_next_pool(defrag->allocator, pool)) {
-        const bool takes_part = pool->ranges.algorithm == XH_ALGORITHM_GENERAL && pool->options.pointer == NULL;
+        const xh_pool_config *config = xh_config_of(pool);
+        const bool takes_part = config->algorithm == XH_ALGORITHM_GENERAL && config->options.pointer == NULL;
         const xh_result result = takes_part ? enlist_pool(defrag, pool) : XH_OK;
         if (result != XH_OK) {
             xh_leave_pool(pool);
@@ -112,12 +103,12 @@ static xh_result plan_pool(xh_defrag *defrag, xh_defrag_pool *work)
     const xh_defrag_desc *desc = &defrag->desc;
     xh_result result = XH_OK;
     work->has_claims = false;
-    xh_suspend_lanes(work->pool);
+    xh_suspend_caches(work->pool);
     for (bool can_go_on = true; can_go_on && result == XH_OK && !defrag->is_pass_full;) {
         result = xh_advance_round(defrag, work, &can_go_on);
         defrag->is_pass_full = defrag->is_pass_full || (desc->should_stop != NULL && desc->should_stop(desc->context));
     }
-    xh_resume_lanes(work->pool);
+    xh_resume_caches(work->pool);
     return result;
 }
 
@@ -217,10 +208,7 @@ static void dismiss_first_pool(xh_defrag *defrag)
     /* Not sooner, so that planning a pass never waits for the driver. */
     if (work->phase == XH_ROUND_NONE)
         xh_drop_empty_blocks(defrag, pool);
-    xh_acquire_lock(&pool->lock);
-    xh_ranges_give_record(&pool->ranges, work->held_record);
-    pool->is_defragmenting = false;
-    xh_release_lock(&pool->lock);
+    xh_unclaim_pool(pool);
     xh_host_free(defrag->host, work->survey.sites.items);
     xh_host_free(defrag->host, work->survey.residents.items);
     xh_host_free(defrag->host, work->survey.ranking.items);

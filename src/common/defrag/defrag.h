@@ -5,7 +5,7 @@
 #define XH_COMMON_DEFRAG_H
 
 #include "common/defrag/defrag_plan.h"
-#include "common/pool/pool.h"
+#include "common/pool/moves.h"
 #include "crossheap/defrag.h"
 
 /* The ranges that are visited in one hold of a pool's lock. */
@@ -23,9 +23,6 @@ typedef struct xh_defrag_pool xh_defrag_pool;
 struct xh_defrag_pool {
     xh_defrag_pool *next;
     xh_pool *pool;
-    /* Held out of the pool, which then keeps all its records: a stale pointer to one can be read, and told by its
-     * state. */
-    xh_range *held_record;
     /* Where a walk can go on after the lock was released: the last live range that it passed, and the two records of
      * the last move, of which one stands at its destination. Any may be stale. */
     const xh_range *bookmarks[3];
@@ -72,17 +69,17 @@ struct xh_defrag {
 
 /* Rounds (defrag_rounds.c). */
 
-/* Does one short piece of a pool's work, which may add moves to the pass. The pool's lanes are suspended. *can_go_on
- * becomes false when the rest must wait for another pass. */
+/* Does one short piece of a pool's work, which may add moves to the pass. The pool's thread caches are suspended.
+ * *can_go_on becomes false when the rest must wait for another pass. */
 xh_result xh_advance_round(xh_defrag *defrag, xh_defrag_pool *work, bool *can_go_on);
 
 /* Moves (defrag_moves.c). */
 
-/* Whether a taken range may move, given its status. Needs the pool's lock, with the lanes suspended. */
+/* Whether a taken range may move, given its status. Needs a walk, with the caches suspended. */
 bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint32_t status);
 
 /* Adds a move to `offset`, in the gap after `before`, and gives its destination; null if `status` is outdated.
- * Needs xh_ranges_prepare, and room in the run's arrays. */
+ * Needs xh_prepare_destination, and room in the run's arrays. */
 xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
                                     xh_range *before, uint64_t offset);
 

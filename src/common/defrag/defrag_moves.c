@@ -1,6 +1,6 @@
 /* One move, from its claim to its release. */
 #include "common/allocation/debug.h"
-#include "common/allocation/extra.h"
+#include "common/allocation/free.h"
 #include "common/allocation/mapping.h"
 #include "common/defrag/defrag.h"
 #include "common/queue/queue.h"
@@ -54,7 +54,6 @@ static void start_twin(xh_allocation *twin, const xh_allocation *allocation)
     const xh_block *block = xh_block_of(twin);
     const bool is_slice = block->buffer != 0;
     const uint32_t inherited = XH_TRAIT_SLICE | (block->memory.mapped != NULL ? XH_TRAIT_MAPPABLE : 0U);
-    twin->size = allocation->size;
     twin->resource = block->buffer;
     twin->traits = (uint16_t)(allocation->traits & inherited);
     twin->alignment_log2 = allocation->alignment_log2;
@@ -73,11 +72,8 @@ xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_
 {
     if (!xh_list_move(allocation, status, executor_of(defrag)))
         return NULL;
-    xh_pool *pool = work->pool;
-    xh_allocation *twin =
-        xh_pool_note_taken_locked(pool, xh_ranges_take_at(&pool->ranges, before, offset, allocation->range.size));
+    xh_allocation *twin = xh_allocate_destination(allocation, before, offset);
     start_twin(twin, allocation);
-    xh_tally_add(&pool->tally, 1, twin->size);
     *XH_PUSH(&defrag->claims, xh_defrag_claim) =
         (xh_defrag_claim){.work = work, .allocation = allocation, .twin = twin, .known_state = known_state(allocation)};
     *XH_PUSH(&defrag->moves, xh_move) =
@@ -127,10 +123,10 @@ void xh_commit_moves(xh_defrag *defrag)
 }
 
 /* The twin leaves the counts and the dumps here, though its range stays taken until it is released. */
-static void hide_twin_locked(xh_pool *pool, xh_allocation *twin)
+static void hide_twin_locked(xh_allocation *twin)
 {
     xh_store_u32(&twin->status, 0);
-    xh_tally_subtract(&pool->tally, 1, twin->size);
+    xh_uncount_destination(twin);
 }
 
 static void swap_locked(xh_allocation *allocation, xh_allocation *twin)
@@ -165,7 +161,7 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     if (move->moved && defrag->desc.queue != NULL)
         xh_note_state(allocation, allocation->kind == XH_KIND_TEXTURE ? move->state : XH_STATE_COMMON);
     xh_settle_move(allocation);
-    hide_twin_locked(pool_of(claim), claim->twin);
+    hide_twin_locked(claim->twin);
 }
 
 /* The end of the claims from `first` on that one hold of their pool's lock deals with. */
@@ -185,39 +181,27 @@ void xh_swap_moves(xh_defrag *defrag)
     for (uint32_t i = 0; i < defrag->claims.count;) {
         xh_pool *pool = pool_of(&claims[i]);
         const uint32_t end = end_of_batch(defrag, i);
-        xh_acquire_lock(&pool->lock);
+        xh_begin_walk(pool);
         for (; i < end; i++)
             end_move_locked(defrag, &claims[i], XH_ITEM(&defrag->moves, xh_move, i));
-        xh_release_lock(&pool->lock);
+        xh_end_walk(pool);
     }
     defrag->is_in_pass = false;
 }
 
 /* Releasing. */
 
-static void drop_if_empty_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
+static void add_to_totals(xh_defrag *defrag, xh_counts returned)
 {
-    if (block->counts_as_empty && !xh_is_reserved_locked(pool, block))
-        xh_remove_block_locked(pool, block, unwanted);
-}
-
-static void destroy_blocks(xh_defrag *defrag, xh_block *first)
-{
-    for (const xh_block *block = first; block != NULL; block = block->next)
-        defrag->totals.blocks_freed++;
-    defrag->totals.bytes_freed += xh_destroy_blocks(first);
+    defrag->totals.blocks_freed += (uint32_t)returned.block_count;
+    defrag->totals.bytes_freed += returned.block_bytes;
 }
 
 void xh_drop_empty_blocks(xh_defrag *defrag, xh_pool *pool)
 {
-    xh_block *unwanted = NULL;
-    xh_acquire_lock(&pool->lock);
-    for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
-        next = block->next;
-        drop_if_empty_locked(pool, block, &unwanted);
-    }
-    xh_release_lock(&pool->lock);
-    destroy_blocks(defrag, unwanted);
+    xh_counts returned = {0};
+    xh_return_empty_blocks(pool, &returned);
+    add_to_totals(defrag, returned);
 }
 
 static void release_claim(const xh_defrag *defrag, const xh_defrag_claim *claim)
@@ -226,28 +210,17 @@ static void release_claim(const xh_defrag *defrag, const xh_defrag_claim *claim)
     if (defrag->allocator->is_debugging)
         xh_debug_freeing(twin, 0);
     xh_destroy_resource_of(twin);
-    if (xh_extra_of(twin) != NULL)
-        xh_delete_extra(defrag->allocator, xh_exchange_pointer(&twin->extra, NULL));
     xh_release_move(claim->allocation);
 }
 
 void xh_release_moves(xh_defrag *defrag)
 {
     const xh_defrag_claim *claims = defrag->claims.items;
-    for (uint32_t first = 0, end = 0; first < defrag->claims.count; first = end) {
-        xh_pool *pool = pool_of(&claims[first]);
-        end = end_of_batch(defrag, first);
-        for (uint32_t i = first; i < end; i++)
-            release_claim(defrag, &claims[i]);
-        xh_aftermath aftermath = {0};
-        xh_acquire_lock(&pool->lock);
-        for (uint32_t i = first; i < end; i++) {
-            xh_block *block = xh_block_of(claims[i].twin);
-            xh_pool_give_locked(pool, claims[i].twin, &aftermath);
-            drop_if_empty_locked(pool, block, &aftermath.unwanted_blocks);
-        }
-        xh_release_lock(&pool->lock);
-        destroy_blocks(defrag, aftermath.unwanted_blocks);
+    xh_counts returned = {0};
+    for (uint32_t i = 0; i < defrag->claims.count; i++) {
+        release_claim(defrag, &claims[i]);
+        xh_free_destination(claims[i].twin, &returned);
     }
+    add_to_totals(defrag, returned);
     defrag->claims.count = 0;
 }

@@ -72,7 +72,7 @@ static bool prepare(model *m)
 
 static xh_range *take_at(model *m, xh_range *before, uint64_t offset, uint64_t size, tenant *taker)
 {
-    xh_range *range = xh_ranges_take_at(&m->ranges, before, offset, size);
+    xh_range *range = xh_ranges_allocate_at(&m->ranges, before, offset, size);
     range->user_data = taker;
     return range;
 }
@@ -129,9 +129,9 @@ static xh_range *clear_window(model *m, xh_range *before, const xh_resident *res
         last_end = xh_range_end(before->after);
         if (!last->is_leaving)
             make_homeless(m, (uint32_t)(last - m->tenants));
-        xh_ranges_give(&m->ranges, before->after);
+        xh_ranges_free(&m->ranges, before->after);
     }
-    xh_range *window = xh_ranges_take_at(&m->ranges, before, offset, resident->size);
+    xh_range *window = xh_ranges_allocate_at(&m->ranges, before, offset, resident->size);
     /* Left as a gap, this could be given to the very resident that stands on it. */
     if (last_end > end && prepare(m))
         take_at(m, window, end, last_end - end, last);
@@ -164,8 +164,8 @@ static uint64_t house_all(model *m, bool may_drive_out)
         for (uint32_t next = m->first_homeless[size_class]; next != 0 && prepare(m);
              next = m->tenants[next - 1].next_homeless) {
             const xh_resident *resident = &m->residents[next - 1];
-            xh_range *range =
-                xh_ranges_take(&m->ranges, resident->size, UINT64_C(1) << resident->alignment_log2, XH_QUICK_SEARCH);
+            xh_range *range = xh_ranges_allocate(&m->ranges, resident->size, UINT64_C(1) << resident->alignment_log2,
+                                                 XH_SHORT_SEARCH);
             range = range != NULL ? range : make_room(m, resident);
             if (range == NULL)
                 return resident->size;
@@ -203,7 +203,7 @@ static bool list_steps(const xh_host_allocator *host, const model *m, xh_array *
     for (uint32_t i = 0; i < m->site_count; i++) {
         if (m->sites[i].kept_size == 0)
             continue;
-        for (xh_range *range = xh_next_taken(&m->modelled[i].span.head); range != NULL; range = xh_next_taken(range)) {
+        for (xh_range *range = xh_next_range(&m->modelled[i].span.head); range != NULL; range = xh_next_range(range)) {
             const tenant *taker = range->user_data;
             const uint32_t resident = (uint32_t)(taker - m->tenants);
             if (taker->new_place == range)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/allocation/describe.h"
-#include "common/allocation/extra.h"
+#include "common/allocation/handle.h"
 #include "common/allocation/mapping.h"
 #include "common/defrag/defrag.h"
 #include "common/util/error.h"
@@ -33,12 +33,12 @@ static bool is_same_resource(const xh_allocation *allocation, const xh_request *
 
 static xh_result check_fit(const xh_allocation *allocation, const xh_allocation *twin, const xh_request *request)
 {
-    const xh_requirements *needs = &request->needs;
+    const xh_requirements *needs = &request->requirements;
     if (!is_same_resource(allocation, request))
         return XH_FAIL(XH_ERROR_CONFLICT, "the description is not that of the resource that moves");
     const bool suits_contents = allocation->contents == XH_CONTENTS_ANY || allocation->contents == needs->contents;
     if (!suits_contents || needs->size > twin->range.size || (twin->range.offset & (needs->alignment - 1)) != 0 ||
-        (needs->memory_types >> xh_block_of(twin)->pool->memory_type & 1) == 0 ||
+        (needs->memory_types >> xh_block_of(twin)->memory_type & 1) == 0 ||
         request->dedication == XH_DEDICATION_REQUIRED)
         return XH_FAIL(XH_ERROR_CONFLICT, "the new resource needs other memory than the one that moves");
     return XH_OK;
@@ -49,18 +49,18 @@ static void record_resource(const xh_allocation *allocation, xh_allocation *twin
                             void *mapped)
 {
     xh_pool *pool = xh_block_of(twin)->pool;
-    xh_acquire_lock(&pool->lock);
+    xh_begin_walk(pool);
     xh_record_request(twin, request, (xh_contents)twin->contents, allocation->traits & XH_TRAIT_MAPPABLE);
     if (mapped != NULL)
         xh_store_pointer(&twin->buffer.mapped, mapped);
-    xh_release_lock(&pool->lock);
+    xh_end_walk(pool);
 }
 
 xh_result xh_remake(const xh_allocation *allocation, xh_allocation *twin, xh_request *request)
 {
     const xh_block *block = xh_block_of(twin);
-    const uint32_t memory_type = block->pool->memory_type;
-    xh_allocator *allocator = block->pool->allocator;
+    const uint32_t memory_type = block->memory_type;
+    xh_allocator *allocator = block->allocator;
     xh_request from_shape = {.kind = (xh_kind)allocation->kind};
     if (allocation->kind == XH_KIND_BUFFER)
         from_shape.shape.buffer = allocation->shape.buffer;

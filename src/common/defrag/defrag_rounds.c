@@ -22,7 +22,7 @@ static bool is_in_block_locked(const xh_range *range)
  * The list of blocks has falling ids. */
 static xh_range *resume_locked(const xh_defrag_pool *work, uint64_t block_id, uint64_t offset)
 {
-    xh_block *block = work->pool->blocks.first;
+    xh_block *block = xh_newest_block(work->pool, false);
     const xh_range *nearest = NULL;
     for (size_t i = 0; i < XH_COUNT_OF(work->bookmarks); i++) {
         const xh_range *mark = work->bookmarks[i];
@@ -103,10 +103,10 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
 static uint32_t count_taken(xh_pool *pool)
 {
     uint64_t count = 0;
-    xh_acquire_lock(&pool->lock);
-    for (const xh_block *block = pool->blocks.first; block != NULL; block = block->next)
-        count += block->taken_count;
-    xh_release_lock(&pool->lock);
+    xh_begin_walk(pool);
+    for (const xh_block *block = xh_newest_block(pool, false); block != NULL; block = block->next)
+        count += block->allocation_count;
+    xh_end_walk(pool);
     return (uint32_t)count;
 }
 
@@ -117,10 +117,10 @@ static xh_result survey_batch(const xh_defrag *defrag, xh_defrag_pool *work)
     if (!XH_RESERVE(defrag->host, &survey->sites, xh_site, 1) ||
         !XH_RESERVE(defrag->host, &survey->residents, xh_resident, expected + 1))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    xh_acquire_lock(&work->pool->lock);
+    xh_begin_walk(work->pool);
     if (survey_batch_locked(defrag, work))
         work->phase = XH_ROUND_PLANNING;
-    xh_release_lock(&work->pool->lock);
+    xh_end_walk(work->pool);
     return XH_OK;
 }
 
@@ -130,7 +130,7 @@ static xh_result try_plan(const xh_defrag *defrag, xh_defrag_pool *work)
 {
     const xh_defrag_desc *desc = &defrag->desc;
 
-    const bool is_one_buffer = work->pool->holds_slices && defrag->allocator->device.has_buffer_states;
+    const bool is_one_buffer = xh_config_of(work->pool)->holds_slices && defrag->allocator->device.has_buffer_states;
     const xh_plan_rules rules = {
         .joins_free_space = !desc->only_empty_blocks,
         .moves_within_block = !is_one_buffer || desc->queue != NULL,
@@ -223,14 +223,14 @@ static xh_result step_batch(xh_defrag *defrag, xh_defrag_pool *work)
         !XH_RESERVE(defrag->host, &defrag->claims, xh_defrag_claim, most))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_result result = XH_OK;
-    xh_acquire_lock(&pool->lock);
+    xh_begin_walk(pool);
     for (batch held = {0}; held.visited < XH_DEFRAG_BATCH && work->next_step < work->steps.count; held.visited++) {
-        result = xh_ranges_prepare(&pool->ranges) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+        result = xh_prepare_destination(pool) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
         if (result != XH_OK || !take_step_locked(defrag, work, *XH_ITEM(&work->steps, xh_step, work->next_step), &held))
             break;
         work->next_step++;
     }
-    xh_release_lock(&pool->lock);
+    xh_end_walk(pool);
     return result;
 }
 

@@ -1,5 +1,7 @@
 #include "common/device/ranking.h"
 
+#define MAX_SMALL_BAR_SIZE (256 * XH_MIB)
+
 /* Each flaw outweighs all the lesser ones that can occur with it. */
 enum flaw_cost {
     COST_NEEDLESSLY_CACHED = 1,  /* the GPU has to snoop it, and writes in order gain nothing */
@@ -7,8 +9,9 @@ enum flaw_cost {
     COST_NEEDS_FLUSHING = 2,
     COST_NEEDS_STAGING = 4,
     COST_OTHER_SIDE = 8,
-    COST_SLOW_TO_READ = 16,
-    COST_NOT_LAZY = 16,
+    COST_TAKES_SMALL_BAR = 12, /* for static data, worse than the host's memory: dynamic data needs that heap */
+    COST_SLOW_TO_READ = 24,
+    COST_NOT_LAZY = 24,
     COST_NOT_WHERE_ASKED = 64,
     COST_LACKS_PREFERENCE = 128,
 };
@@ -50,9 +53,26 @@ static uint32_t cost_of_access(xh_memory_properties properties, xh_access access
     return flushing + (cached ? COST_NEEDLESSLY_CACHED : 0U);
 }
 
-static uint32_t cost_of(xh_memory_properties properties, const xh_intent *intent)
+/* Without resizable BAR, the CPU sees device memory through a small window, which drivers list as a heap of its own. */
+static bool is_in_small_bar(const xh_device_info *info, const xh_memory_type_info *type)
 {
+    const xh_memory_properties mappable_vram = XH_MEMORY_DEVICE_LOCAL | XH_MEMORY_HOST_VISIBLE;
+    const uint64_t size = info->heaps[type->heap].size;
+    if ((type->properties & mappable_vram) != mappable_vram || size == 0 || size > MAX_SMALL_BAR_SIZE)
+        return false;
+    for (uint32_t heap = 0; heap < info->heap_count; heap++) {
+        if (info->heaps[heap].device_local && info->heaps[heap].size > size)
+            return true;
+    }
+    return false;
+}
+
+static uint32_t cost_of(const xh_device_info *info, const xh_memory_type_info *type, const xh_intent *intent)
+{
+    const xh_memory_properties properties = type->properties;
     uint32_t cost = cost_of_access(properties, intent->access);
+    if (!xh_needs_mapping(intent->access) && is_in_small_bar(info, type))
+        cost += COST_TAKES_SMALL_BAR;
     if (((properties & XH_MEMORY_DEVICE_LOCAL) != 0) != xh_wants_device_memory(intent))
         cost += intent->location == XH_LOCATION_AUTO ? COST_OTHER_SIDE : COST_NOT_WHERE_ASKED;
     if (intent->use == XH_GPU_USE_TRANSIENT && (properties & XH_MEMORY_LAZY) == 0)
@@ -71,7 +91,7 @@ void xh_rank_memory_types(const xh_device_traits *device, const xh_intent *inten
         if ((device->usable_types >> type & 1) == 0 || !is_eligible(properties, intent))
             continue;
         /* Ties keep the driver's order, which puts the faster type first. */
-        const uint32_t cost = cost_of(properties, intent);
+        const uint32_t cost = cost_of(&device->info, &device->info.memory_types[type], intent);
         uint32_t place = ranking->count++;
         for (; place > 0 && costs[place - 1] > cost; place--) {
             costs[place] = costs[place - 1];

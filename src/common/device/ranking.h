@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_RANKING_H
 #define XH_COMMON_RANKING_H
 
-#include "common/device/state.h"
+#include "common/device/device.h"
 
 #define XH_ORDINARY_PROPERTIES 0xFU
 #define XH_ALL_PROPERTIES 0x1FFU

@@ -1,144 +1,217 @@
 #include "common/pool/growth.h"
 
-#define MIN_BLOCK_SIZE (4 * XH_MIB)
-#define MAX_BLOCK_SIZE (128 * XH_MIB)
-#define MIN_SLICE_BLOCK_SIZE (256 * XH_KIB)
-#define MIN_TOP_UP_SIZE (2 * XH_MIB)
-#define MIN_COSTLY_SIZE (8 * XH_MIB)
-#define BLOCK_SIZE_UNIT (64 * XH_KIB)
+#include "common/pool/counters.h"
+#include "common/pool/suballocate.h"
+#include "common/util/error.h"
 
 enum {
-    SCATTERED_SHARE = 48,
-    SPARED_SHARE = 40, /* of the pool, that may stay free for its costly size */
-    TOP_UP_SHARE = 64,
-    QUICK_TOP_UP_SHARE = 4,
+    SKIPPED_REQUESTS = 64,
+    /* How long a thread waits for the block that another is creating, rather than add one more. */
+    PATIENCE_MS = 100,
 };
 
-/* Doubling at first keeps small programs small. After that, the unused end of the last block is what a pool wastes, so
- * blocks grow only as fast as it takes to hold 2 GiB in about thirty. Each block brings the pool to a round total, so
- * that odd sizes do not add up. */
-static uint64_t growing_block_size(uint64_t pool_bytes)
+static bool is_at_max_blocks_locked(const xh_pool *pool)
 {
-    static const struct {
-        uint64_t from;
-        uint64_t step;
-    } stages[] = {{992 * XH_MIB, MAX_BLOCK_SIZE}, {96 * XH_MIB, 64 * XH_MIB}, {32 * XH_MIB, 32 * XH_MIB},
-                  {16 * XH_MIB, 16 * XH_MIB},     {8 * XH_MIB, 8 * XH_MIB},   {0, MIN_BLOCK_SIZE}};
-    size_t stage = 0;
-    while (pool_bytes + stages[stage].step / 8 < stages[stage].from)
-        stage++;
-    const uint64_t step = stages[stage].step;
-    const uint64_t total = stages[stage].from + xh_align_up(pool_bytes + step / 4 - stages[stage].from, step);
-    return xh_align_up(total - pool_bytes, BLOCK_SIZE_UNIT);
+    return pool->blocks.count + pool->pending_blocks >= pool->config.max_blocks;
 }
 
-/* Slices are for saving memory, so their pools grow in smaller steps. */
-static uint64_t growing_slice_block_size(uint64_t pool_bytes)
+/* Creates a block with the lock released meanwhile, halving its size down to `least` while it is refused, and inserts
+ * it. A record is then prepared for one allocation. */
+static xh_result add_block_locked(xh_pool *pool, uint64_t size, uint64_t least, xh_budget_rule rule, xh_block **block)
 {
-    return xh_max(xh_align_down(pool_bytes / 16, BLOCK_SIZE_UNIT), MIN_SLICE_BLOCK_SIZE);
-}
-
-uint64_t xh_max_memory_size(const xh_pool *pool)
-{
-    const xh_device_info *info = &pool->allocator->device.info;
-    const uint64_t heap_size = info->heaps[pool->heap].size;
-    return xh_min(info->max_allocation_size, heap_size != 0 ? heap_size : UINT64_MAX);
-}
-
-static uint64_t usual_max_block_size(const xh_pool *pool)
-{
-    if (pool->block_size != 0)
-        return xh_min(pool->block_size, xh_max_memory_size(pool));
-    const uint64_t heap_size = pool->allocator->device.info.heaps[pool->heap].size;
-    const uint64_t share = heap_size != 0 ? xh_align_up(heap_size / 8, BLOCK_SIZE_UNIT) : UINT64_MAX;
-    return xh_min(xh_min(MAX_BLOCK_SIZE, share), xh_max_memory_size(pool));
-}
-
-uint64_t xh_block_granularity(const xh_pool *pool)
-{
-    /* Drivers pad a buffer to its alignment, which must not make a block of slices larger than it is booked. */
-    return xh_max(pool->allocator->device.block_granularity, pool->holds_slices ? BLOCK_SIZE_UNIT : 1);
-}
-
-uint64_t xh_max_suballocation(const xh_pool *pool)
-{
-    return usual_max_block_size(pool) / 2;
-}
-
-uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed)
-{
-    uint64_t size = usual_max_block_size(pool);
-    if (pool->block_size == 0) {
-        const uint64_t pool_bytes = pool->blocks.bytes;
-        size = xh_min(size, pool->holds_slices ? growing_slice_block_size(pool_bytes) : growing_block_size(pool_bytes));
-        /* Large resources come in sets of one size, which should leave no stub at the end. */
-        if (needed > size / 8)
-            size = xh_align_up(xh_max(size / needed, 1) * needed, BLOCK_SIZE_UNIT);
+    if (is_at_max_blocks_locked(pool))
+        return XH_FAIL(XH_ERROR_NO_SPACE, "desc.pool is full at its max_blocks of %" PRIu32 ": \"%s\"",
+                       pool->config.max_blocks, pool->config.name);
+    const uint64_t granularity = xh_block_granularity(&pool->config);
+    xh_memory_order order = xh_block_order_locked(pool, size);
+    least = xh_align_up(least, granularity);
+    pool->pending_blocks++;
+    pool->pending_size = order.size;
+    xh_release_lock(&pool->lock);
+    xh_result result = xh_create_block(pool, &order, rule, block);
+    while ((result == XH_ERROR_OUT_OF_DEVICE_MEMORY || result == XH_ERROR_OVER_BUDGET) && order.size > least) {
+        order.size = xh_max(xh_align_down(order.size / 2, xh_max(granularity, XH_MAX_PADDING)), least);
+        result = xh_create_block(pool, &order, rule, block);
     }
-    return xh_max(xh_min(size, xh_max_memory_size(pool)), needed);
-}
-
-static bool has_free_locked(const xh_pool *pool, uint64_t bytes)
-{
-    return pool->blocks.bytes - pool->taken_bytes >= bytes;
-}
-
-/* Top-ups grow with their own sum, so a pool that does go on growing is soon back at full blocks; and sooner if nothing
- * is freed, as the free space is then only the stubs at the ends of its blocks. */
-static uint64_t least_top_up_locked(const xh_pool *pool, uint64_t full_size)
-{
-    if (pool->holds_slices)
-        return xh_max(full_size, pool->top_up_bytes) / QUICK_TOP_UP_SHARE;
-    return xh_max(xh_max(pool->top_up_bytes / TOP_UP_SHARE, pool->loading_bytes / QUICK_TOP_UP_SHARE), MIN_TOP_UP_SIZE);
-}
-
-uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short)
-{
-    const uint64_t full_size = xh_next_block_size_locked(pool, needed);
-    const bool wants_little = is_short || has_free_locked(pool, xh_max(needed, pool->blocks.bytes / SCATTERED_SHARE));
-    if (xh_is_elastic(pool) && needed >= MIN_COSTLY_SIZE && needed <= xh_max_suballocation(pool))
-        pool->costly_size = xh_max(pool->costly_size, needed);
-
-    if (is_short)
-        pool->loading_bytes = 0; /* every byte counts */
-    const uint64_t top_up = xh_align_up(xh_max(needed, least_top_up_locked(pool, full_size)), BLOCK_SIZE_UNIT);
-    if (!wants_little || top_up >= full_size || !xh_is_elastic(pool)) {
-        pool->top_up_bytes = wants_little ? pool->top_up_bytes : 0;
-        return full_size;
+    xh_acquire_lock(&pool->lock);
+    if (result == XH_OK && !xh_ranges_prepare(&pool->ranges)) {
+        xh_release_lock(&pool->lock);
+        xh_destroy_blocks(*block);
+        xh_acquire_lock(&pool->lock);
+        result = XH_ERROR_OUT_OF_HOST_MEMORY;
     }
-    pool->top_up_bytes += top_up;
-    pool->loading_bytes += top_up;
-    return top_up;
+    pool->pending_blocks--;
+    if (result == XH_OK)
+        xh_insert_block_locked(pool, *block);
+    return result;
 }
 
-uint64_t xh_plan_reserve_locked(const xh_pool *pool, uint64_t lacking)
+/* Growing for an allocation. */
+
+void xh_note_refusal(xh_pool *pool)
 {
-    return xh_max(xh_next_block_size_locked(pool, 1),
-                  xh_min(xh_align_up(lacking, BLOCK_SIZE_UNIT), usual_max_block_size(pool)));
+    const xh_heap *heap = xh_heap_at(pool->config.allocator, pool->config.heap);
+    xh_acquire_lock(&pool->lock);
+    pool->refusal.requests = SKIPPED_REQUESTS;
+    pool->refusal.block_bytes = xh_load_u64(&heap->block_bytes);
+    pool->refusal.limit = xh_load_u64(&heap->limit);
+    xh_release_lock(&pool->lock);
 }
 
-/* How many ranges of this size the gaps could hold, counting no further than `limit`. */
-static uint64_t count_places(const xh_bins *bins, uint64_t size, uint64_t limit)
+static bool should_skip_locked(xh_pool *pool)
 {
-    uint64_t places = 0;
-    for (uint32_t bin = xh_find_filled_bin(bins, xh_bin_holding(size)); bin != 0 && places < limit;
-         bin = xh_find_filled_bin(bins, bin + 1)) {
-        for (const xh_range *before = bins->first[bin]; before != &bins->end && places < limit; before = before->next)
-            places += before->gap / size;
-    }
-    return places;
-}
-
-bool xh_prefers_top_up_locked(const xh_pool *pool, uint64_t size)
-{
-    const uint64_t costly = pool->costly_size;
-    if (size >= costly - costly / 4 || pool->floor_bytes != 0 || pool->blocks.count <= pool->min_blocks)
+    const xh_heap *heap = xh_heap_at(pool->config.allocator, pool->config.heap);
+    if (pool->refusal.requests == 0 || pool->refusal.block_bytes != xh_load_u64(&heap->block_bytes) ||
+        pool->refusal.limit != xh_load_u64(&heap->limit))
         return false;
-    const xh_bins *bins = pool->ranges.bins;
-    const uint64_t gap = bins->first[xh_find_best_bin(bins, size)]->gap;
-    if (gap < costly || gap % costly >= size)
-        return false;
-    const uint64_t wanted = pool->blocks.bytes / SPARED_SHARE / costly;
-    const uint64_t places = count_places(bins, costly, wanted);
-    return places < wanted && has_free_locked(pool, places * costly + pool->blocks.bytes / SCATTERED_SHARE);
+    pool->refusal.requests--;
+    return true;
+}
+
+/* Allocates from the blocks that other threads are creating, as they arrive. */
+static xh_result await_blocks_locked(xh_pool *pool, xh_growth *growth)
+{
+    const uint64_t deadline = xh_coarse_now_ms() + PATIENCE_MS;
+    for (uint32_t round = 0;; round++) {
+        const xh_result result =
+            xh_allocate_counted_locked(pool, &growth->footprint, XH_SHORT_SEARCH, &growth->allocation);
+        if (result != XH_ERROR_NO_SPACE || pool->pending_blocks == 0)
+            return result;
+        const bool is_worth_waiting = growth->footprint.size <= pool->pending_size && xh_coarse_now_ms() < deadline;
+        if (!is_worth_waiting && !is_at_max_blocks_locked(pool))
+            return result;
+        xh_back_off_locked(pool, round);
+    }
+}
+
+static xh_result allocate_in_new_block_locked(xh_pool *pool, xh_growth *growth)
+{
+    const xh_pool_config *config = &pool->config;
+    const xh_footprint *footprint = &growth->footprint;
+    const uint64_t size = xh_next_block_size(config, pool->blocks.bytes, footprint->size);
+    const uint64_t least = config->is_custom && config->block_size != 0
+                               ? size
+                               : xh_max(footprint->size, growth->is_last_resort ? 1 : XH_MIN_WORTHWHILE_BLOCK);
+    xh_block *block = NULL;
+    const xh_result result = add_block_locked(pool, size, least, growth->rule, &block);
+    if (result != XH_OK)
+        return result;
+    growth->is_in_new_block = true;
+    if (config->algorithm == XH_ALGORITHM_LINEAR) {
+        pool->current = block;
+        return xh_allocate_counted_locked(pool, footprint, XH_SHORT_SEARCH, &growth->allocation);
+    }
+    growth->allocation =
+        xh_note_allocated_locked(pool, xh_ranges_allocate_at(&pool->ranges, &block->span.head, 0, footprint->size));
+    xh_count_allocation(&pool->counters, footprint->counted_size);
+    return XH_OK;
+}
+
+xh_result xh_grow_pool(xh_pool *pool, xh_growth *growth)
+{
+    xh_acquire_lock(&pool->lock);
+    growth->was_skipped = !growth->is_last_resort && should_skip_locked(pool);
+    xh_result result = growth->was_skipped ? XH_ERROR_OUT_OF_DEVICE_MEMORY : await_blocks_locked(pool, growth);
+    if (result == XH_ERROR_NO_SPACE)
+        result = allocate_in_new_block_locked(pool, growth);
+    xh_release_lock(&pool->lock);
+    return result;
+}
+
+xh_memory_order xh_block_order(xh_pool *pool, uint64_t size)
+{
+    xh_acquire_lock(&pool->lock);
+    const xh_memory_order order = xh_block_order_locked(pool, size);
+    xh_release_lock(&pool->lock);
+    return order;
+}
+
+xh_result xh_allocate_dedicated(xh_pool *pool, const xh_memory_order *order, xh_request *request, xh_growth *growth)
+{
+    xh_block *block = NULL;
+    const xh_result result = xh_create_block(pool, order, growth->rule, &block);
+    if (result != XH_OK)
+        return result;
+    block->is_dedicated = true;
+    block->dedicated_to = order->owner != NULL ? request->resource : 0;
+    xh_acquire_lock(&pool->lock);
+    xh_range *range = xh_ranges_prepare(&pool->ranges) ? xh_insert_block_locked(pool, block) : NULL;
+    if (range != NULL) {
+        range->offset = request->supplied_offset;
+        range->size -= range->offset;
+        xh_count_allocation(&pool->counters, growth->footprint.counted_size);
+    }
+    xh_release_lock(&pool->lock);
+    if (range == NULL) {
+        xh_abandon(block->allocator, request);
+        xh_destroy_blocks(block);
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    growth->allocation = (xh_allocation *)range;
+    growth->is_in_new_block = true;
+    return XH_OK;
+}
+
+/* Growing ahead of time. */
+
+/* Large enough for anything that is sub-allocated, unless less is lacking. */
+static uint64_t reserved_block_size_locked(const xh_pool *pool, uint64_t lacking)
+{
+    const uint64_t wanted = xh_min(xh_align_up(lacking, XH_MAX_PADDING), xh_max_suballocation(&pool->config));
+    return xh_max(xh_next_block_size(&pool->config, pool->blocks.bytes, 1), wanted);
+}
+
+static void undo_reservation_locked(xh_pool *pool, uint32_t reservation, xh_block **unwanted)
+{
+    for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
+        next = block->next;
+        if (block->reservation == reservation && block->allocation_count == 0)
+            xh_drop_block_locked(pool, block, unwanted);
+    }
+}
+
+xh_result xh_reserve_blocks(xh_pool *pool, uint64_t free_bytes, uint32_t block_count, xh_budget_rule rule)
+{
+    xh_result result = XH_OK;
+    xh_acquire_lock(&pool->lock);
+    const uint32_t reservation = ++pool->reservations;
+    const uint64_t total = pool->allocated_bytes + free_bytes;
+    uint64_t lacking = total - xh_min(pool->blocks.bytes, total);
+    while (result == XH_OK && (lacking != 0 || pool->blocks.count < block_count)) {
+        const uint64_t size = reserved_block_size_locked(pool, lacking);
+        xh_block *block = NULL;
+        result = add_block_locked(pool, size, size, rule, &block);
+        if (result == XH_OK)
+            block->reservation = reservation;
+        lacking -= xh_min(size, lacking);
+    }
+    xh_block *unwanted = NULL;
+    if (result != XH_OK)
+        undo_reservation_locked(pool, reservation, &unwanted);
+    else if (free_bytes != 0)
+        pool->reserved_bytes = xh_max(pool->reserved_bytes, total);
+    xh_release_lock(&pool->lock);
+    xh_destroy_blocks(unwanted);
+    return result;
+}
+
+xh_result xh_add_spare_block(xh_pool *pool, uint64_t size)
+{
+    xh_block *block = NULL;
+    xh_block *unwanted = NULL;
+    xh_acquire_lock(&pool->lock);
+    const xh_result result = add_block_locked(pool, size, size, XH_BUDGET_KEEP, &block);
+    if (result == XH_OK)
+        xh_keep_block_locked(pool, block, &unwanted);
+    xh_release_lock(&pool->lock);
+    xh_destroy_blocks(unwanted);
+    return result;
+}
+
+uint64_t xh_free_bytes_of(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    const uint64_t bytes = pool->blocks.bytes - pool->allocated_bytes;
+    xh_release_lock(&pool->lock);
+    return bytes;
 }

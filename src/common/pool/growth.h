@@ -1,37 +1,45 @@
-/* When a pool adds a block, and of which size. The calls ending in _locked need the pool's lock. */
+/* Adding blocks to a pool: for an allocation that found no room, or ahead of time. The caller holds no lock. */
 #ifndef XH_COMMON_GROWTH_H
 #define XH_COMMON_GROWTH_H
 
-#include "common/device/state.h"
+#include "common/pool/config.h"
+#include "common/pool/record.h"
 
-/* Whether the sizes of both its blocks and its ranges are the library's choice. */
-static inline bool xh_is_elastic(const xh_pool *pool)
-{
-    return pool->block_size == 0 && pool->max_cached_size != 0;
-}
+/* Until the last resort no block is smaller, or a full heap would end up as thousands of memory objects. */
+#define XH_MIN_WORTHWHILE_BLOCK XH_MIB
 
-/* The largest memory object that the pool's heap can supply. */
-uint64_t xh_max_memory_size(const xh_pool *pool);
+/* An allocation's request for a new block, and what came of it. */
+typedef struct xh_growth {
+    xh_footprint footprint;
+    xh_budget_rule rule;
+    bool is_last_resort; /* every suitable memory type has been tried within its budget */
 
-/* Its blocks are a multiple of this. */
-uint64_t xh_block_granularity(const xh_pool *pool);
+    xh_allocation *allocation; /* counted, and not yet live */
+    bool is_in_new_block;      /* else another thread's block served */
+    bool was_skipped;          /* because of xh_note_refusal */
+} xh_growth;
 
-/* The largest size that the pool puts in a block when the choice is the library's. */
-uint64_t xh_max_suballocation(const xh_pool *pool);
+/* Adds a block and allocates from it. If the block is refused, it tries smaller ones. */
+xh_result xh_grow_pool(xh_pool *pool, xh_growth *growth);
 
-/* The size that the pool's next block would like, to hold `needed` bytes. */
-uint64_t xh_next_block_size_locked(const xh_pool *pool, uint64_t needed);
+/* The order for a block of the pool, to be changed for xh_allocate_dedicated. */
+xh_memory_order xh_block_order(xh_pool *pool, uint64_t size);
 
-/* The same for a request that found no room. If there is room but it is scattered, the pool is not growing, and a small
- * top-up spares both the memory and the driver's time for a full block. So it does when memory `is_short`. */
-uint64_t xh_plan_growth_locked(xh_pool *pool, uint64_t needed, bool is_short);
+/* Gives an allocation a memory object of its own. If it fails after the driver's call, it abandons the request. */
+xh_result xh_allocate_dedicated(xh_pool *pool, const xh_memory_order *order, xh_request *request, xh_growth *growth);
 
-/* The same for a reservation that still lacks so many bytes. */
-uint64_t xh_plan_reserve_locked(const xh_pool *pool, uint64_t lacking);
+/* The next few requests will not ask for a block unless the heap changes. That spares the driver and the pressure
+ * callback a question from each small allocation that spills. */
+void xh_note_refusal(xh_pool *pool);
 
-/* Whether a request should get a top-up although there is room, because it would break up one of the last gaps that
- * hold the pool's costly_size. A driver's time grows with the block, so a small top-up now is a shorter stall than a
- * large one later. */
-bool xh_prefers_top_up_locked(const xh_pool *pool, uint64_t size);
+/* Adds empty blocks until the pool has `free_bytes` free and `block_count` blocks. Other threads can use each as it
+ * arrives. After a failure, those that are still empty are returned. */
+xh_result xh_reserve_blocks(xh_pool *pool, uint64_t free_bytes, uint32_t block_count, xh_budget_rule rule);
+
+/* Adds one empty block, which the heap keeps as it keeps any other. */
+xh_result xh_add_spare_block(xh_pool *pool, uint64_t size);
+
+/* The free bytes of the pool's blocks. */
+uint64_t xh_free_bytes_of(xh_pool *pool);
 
 #endif

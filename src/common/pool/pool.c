@@ -1,258 +1,263 @@
-/* Taking ranges from a pool's blocks, giving them back, and which empty blocks are kept. */
 #include "common/pool/pool.h"
 
-void xh_collide_at_pool(xh_pool *pool)
+#include <string.h>
+
+#include "common/pool/extra.h"
+#include "common/pool/thread_cache.h"
+#include "common/util/host.h"
+
+enum {
+    HEAVY_CONTENTION = 64,
+    MAX_CONTENDED_FLUSHES = 16,
+};
+
+xh_pool *xh_new_pool(const xh_pool_config *config, xh_priority priority)
 {
+    const xh_host_allocator *host = &config->allocator->settings.host;
+    const size_t name_size = strlen(config->name) + 1;
+    xh_pool *pool = xh_host_allocate(host, sizeof *pool + name_size);
+    if (pool == NULL)
+        return NULL;
+    pool->config = *config;
+    pool->config.name = memcpy(pool + 1, config->name, name_size);
+    pool->priority = priority;
+    xh_ranges_init(&pool->ranges, config->algorithm, sizeof(xh_allocation), host);
+    return pool;
+}
+
+static void clear_records(xh_pool *pool)
+{
+    xh_ranges_visit_records(&pool->ranges, xh_delete_extra);
+    xh_ranges_clear(&pool->ranges);
+}
+
+void xh_delete_pool(xh_pool *pool)
+{
+    const xh_host_allocator *host = &pool->config.allocator->settings.host;
+    /* Another thread's last free may be counted already, and still be in a cache, the lock or its deferred work. */
+    if (xh_load_u32(&pool->cache_count) != 0)
+        xh_flush_caches(pool);
+    xh_block *unwanted = NULL;
     xh_acquire_lock(&pool->lock);
-    pool->collisions++;
-    xh_fit_shelves_locked(pool);
-}
-
-static xh_range *take_linear_locked(xh_pool *pool, const xh_footprint *footprint)
-{
-    /* The current block, then the others in turn. */
-    xh_block *block = pool->current != NULL ? pool->current : pool->blocks.first;
-    for (uint32_t i = 0; i < pool->blocks.count; i++) {
-        xh_range *range = xh_ranges_take_linear(&pool->ranges, &block->span, footprint->size, footprint->alignment,
-                                                footprint->from_top);
-        if (range != NULL) {
-            pool->current = block;
-            return range;
-        }
-        block = block->next != NULL ? block->next : pool->blocks.first;
-    }
-    return NULL;
-}
-
-static XH_ALWAYS_INLINE xh_allocation *note_taken_locked(xh_pool *pool, xh_range *range)
-{
-    xh_block *block = (xh_block *)range->span;
-    if (XH_UNLIKELY(block->counts_as_empty)) {
-        block->counts_as_empty = false;
-        xh_add_u64(&pool->allocator->heaps[pool->heap].empty_bytes, 0 - xh_span_size(&block->span));
-    }
-    block->taken_count++;
-    pool->taken_bytes += range->size;
-    pool->peak_bytes = xh_max(pool->peak_bytes, pool->taken_bytes);
-    return (xh_allocation *)range;
-}
-
-xh_allocation *xh_pool_note_taken_locked(xh_pool *pool, xh_range *range)
-{
-    return note_taken_locked(pool, range);
-}
-
-xh_allocation *xh_pool_take_locked(xh_pool *pool, const xh_footprint *footprint, size_t search_limit)
-{
-    xh_range *range = pool->ranges.algorithm == XH_ALGORITHM_GENERAL
-                          ? xh_ranges_take(&pool->ranges, footprint->size, footprint->alignment, search_limit)
-                          : take_linear_locked(pool, footprint);
-    return range != NULL ? note_taken_locked(pool, range) : NULL;
-}
-
-xh_allocation *xh_pool_take(xh_pool *pool, uint64_t size, uint64_t alignment, uint64_t counted_size)
-{
-    xh_visit_pool(pool);
-    /* The pool holds more ranges than ever, so their sizes may have changed too. */
-    if (XH_UNLIKELY(pool->ranges.spare_records == NULL))
-        xh_fit_shelves_locked(pool);
-    xh_range *range = NULL;
-    xh_footprint footprint = {.size = size};
-    if (XH_LIKELY(xh_is_elastic(pool)))
-        xh_pad_footprint(&footprint);
-    if (XH_LIKELY(xh_ranges_prepare(&pool->ranges) &&
-                  (pool->costly_size == 0 || !xh_prefers_top_up_locked(pool, footprint.size)))) {
-        range = xh_ranges_take_first(&pool->ranges, footprint.size, alignment, footprint.max_sliver, false);
-        if (XH_UNLIKELY(range == NULL))
-            range = xh_ranges_take(&pool->ranges, footprint.size, alignment, XH_QUICK_SEARCH);
-    }
-    if (XH_LIKELY(range != NULL)) {
-        note_taken_locked(pool, range);
-        xh_tally_add(&pool->tally, 1, counted_size);
+    for (uint32_t round = 0; xh_load_u32(&pool->finishers) != 0; round++)
+        xh_back_off_locked(pool, round);
+    while (pool->blocks.first != NULL) {
+        xh_stop_keeping_locked(pool->blocks.first);
+        xh_remove_block_locked(pool, pool->blocks.first, &unwanted);
     }
     xh_release_lock(&pool->lock);
-    return (xh_allocation *)range;
-}
-
-bool xh_is_reserved_locked(const xh_pool *pool, const xh_block *block)
-{
-    return pool->blocks.count <= pool->min_blocks ||
-           pool->blocks.bytes - xh_span_size(&block->span) < pool->floor_bytes;
-}
-
-static bool try_to_keep_locked(xh_pool *pool, xh_block *block)
-{
-    xh_heap *heap = &pool->allocator->heaps[pool->heap];
-    const uint64_t size = xh_span_size(&block->span);
-    if (!xh_fits_budget(heap, 0))
-        return false;
-    const uint64_t others = xh_add_u64(&heap->empty_bytes, size);
-    /* By default one block is kept whatever its size, or a pool of large blocks would call the driver every frame. */
-    const bool is_first = others == 0 && pool->allocator->settings.max_empty_bytes == 0;
-    block->counts_as_empty = is_first || others + size <= heap->max_empty_bytes;
-    if (!block->counts_as_empty)
-        xh_add_u64(&heap->empty_bytes, 0 - size);
-    return block->counts_as_empty;
-}
-
-/* A few cached ranges could keep many blocks from emptying, so the lanes are emptied each time that use halves. */
-static bool has_shrunk_locked(const xh_pool *pool)
-{
-    return pool->taken_bytes < pool->peak_bytes / 2 && pool->lanes_in_use &&
-           pool->blocks.bytes > pool->allocator->heaps[pool->heap].max_empty_bytes;
-}
-
-static XH_ALWAYS_INLINE void give_locked(xh_pool *pool, xh_allocation *allocation, bool drop_block,
-                                         xh_aftermath *aftermath)
-{
-    xh_block *block = xh_block_of(allocation);
-    pool->taken_bytes -= block->is_dedicated ? 0 : allocation->range.size;
-    pool->loading_bytes = 0;
-    xh_ranges_give_to(&pool->ranges, &block->span, &allocation->range);
-    if (XH_UNLIKELY(--block->taken_count == 0)) {
-        if (block->is_dedicated || drop_block ||
-            !(xh_is_reserved_locked(pool, block) || try_to_keep_locked(pool, block))) {
-            /* A top-up that is not kept would be made again in each frame. */
-            pool->costly_size = block->is_dedicated ? pool->costly_size : 0;
-            xh_remove_block_locked(pool, block, &aftermath->unwanted_blocks);
-        }
-    }
-    aftermath->should_empty_lanes |= has_shrunk_locked(pool);
-}
-
-void xh_pool_give_locked(xh_pool *pool, xh_allocation *allocation, xh_aftermath *aftermath)
-{
-    give_locked(pool, allocation, false, aftermath);
-}
-
-static bool has_work(const xh_aftermath *aftermath)
-{
-    return aftermath->unwanted_blocks != NULL || aftermath->should_empty_lanes;
-}
-
-void xh_pool_unlock(xh_pool *pool, const xh_aftermath *aftermath)
-{
-    if (XH_UNLIKELY(has_work(aftermath)))
-        xh_add_u32(&pool->settlers, 1);
-    xh_release_lock(&pool->lock);
-}
-
-void xh_pool_settle(xh_pool *pool, const xh_aftermath *aftermath)
-{
-    if (XH_LIKELY(!has_work(aftermath)))
-        return;
-    xh_destroy_blocks(aftermath->unwanted_blocks);
-    if (aftermath->should_empty_lanes)
-        xh_empty_lanes(pool);
-    xh_add_u32(&pool->settlers, UINT32_MAX);
-}
-
-static XH_NEVER_INLINE void release_and_unlock(xh_pool *pool, xh_allocation *allocation, bool drop_block)
-{
-    xh_aftermath aftermath = {0};
-    const xh_block *block = xh_block_of(allocation);
-    xh_tally_subtract(&pool->tally, 1, allocation->size);
-    give_locked(pool, allocation, drop_block, &aftermath);
-    if (pool->depot_bytes != 0)
-        xh_watch_depot_locked(pool, block, &aftermath);
-    xh_pool_unlock(pool, &aftermath);
-    xh_pool_settle(pool, &aftermath);
-}
-
-static XH_NEVER_INLINE void collide_and_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
-{
-    xh_collide_at_pool(pool);
-    release_and_unlock(pool, allocation, drop_block);
-}
-
-void xh_pool_release(xh_pool *pool, xh_allocation *allocation, bool drop_block)
-{
-    if (XH_UNLIKELY(!xh_try_lock(&pool->lock))) {
-        collide_and_release(pool, allocation, drop_block);
-        return;
-    }
-    xh_block *block = xh_block_of(allocation);
-    const uint64_t taken_bytes = pool->taken_bytes - allocation->range.size;
-    if (XH_UNLIKELY(block->taken_count == 1 || pool->ranges.algorithm != XH_ALGORITHM_GENERAL ||
-                    pool->depot_bytes != 0 || (taken_bytes < pool->peak_bytes / 2 && pool->lanes_in_use))) {
-        release_and_unlock(pool, allocation, drop_block);
-        return;
-    }
-    /* The usual case has no aftermath. */
-    pool->taken_bytes = taken_bytes;
-    pool->loading_bytes = 0;
-    block->taken_count--;
-    xh_tally_subtract(&pool->tally, 1, allocation->size);
-    xh_ranges_give(&pool->ranges, &allocation->range);
-    xh_release_lock(&pool->lock);
-}
-
-static uint64_t block_bytes_of(xh_pool *pool)
-{
-    xh_acquire_lock(&pool->lock);
-    const uint64_t bytes = pool->blocks.bytes;
-    xh_release_lock(&pool->lock);
-    return bytes;
+    xh_destroy_blocks(unwanted);
+    for (uint32_t i = 0; i < xh_load_u32(&pool->cache_count); i++)
+        xh_host_free(host, xh_load_pointer(&pool->caches[i]));
+    clear_records(pool);
+    xh_host_free(host, pool);
 }
 
 uint64_t xh_trim_pool(xh_pool *pool)
 {
-    const uint64_t bytes_before = block_bytes_of(pool);
-    xh_empty_lanes(pool);
+    const uint64_t returned_by_flush = xh_flush_caches(pool);
     xh_block *unwanted = NULL;
     xh_acquire_lock(&pool->lock);
-    const uint64_t dropped_meanwhile = bytes_before - xh_min(pool->blocks.bytes, bytes_before);
-    pool->floor_bytes = 0;
-    pool->costly_size = 0;
-    xh_ranges_offer_slivers(&pool->ranges);
-    pool->rest.requests = 0;
+    pool->reserved_bytes = 0;
+    pool->refusal.requests = 0;
+    pool->demand.burst = 0;
+    pool->demand.use_at_idle = pool->demand.peak_use = xh_use_locked(pool);
     for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL; block = next) {
         next = block->next;
-        if (block->taken_count == 0 && !xh_is_reserved_locked(pool, block))
-            xh_remove_block_locked(pool, block, &unwanted);
+        if (block->allocation_count == 0)
+            xh_drop_block_locked(pool, block, &unwanted);
     }
-    if (pool->ranges.used_records == 0 && pool->blocks.count == 0)
-        xh_ranges_clear(&pool->ranges);
+    /* Defragmentation may still read the records of allocations that are gone. */
+    if (pool->ranges.used_records == 0 && pool->blocks.count == 0 && !pool->is_defragmenting)
+        clear_records(pool);
     xh_release_lock(&pool->lock);
-    return dropped_meanwhile + xh_destroy_blocks(unwanted);
+    return returned_by_flush + xh_destroy_blocks(unwanted);
 }
 
-static void push_if_live(xh_allocation *allocation, xh_allocation **list)
+static XH_NEVER_INLINE void unlock_and_do_work(xh_pool *pool, xh_thread_cache *cache, const xh_deferred_work *work)
 {
-    if (xh_is_live(allocation)) {
-        allocation->next = *list;
-        *list = allocation;
+    xh_add_u32(&pool->finishers, 1);
+    xh_release_lock(&pool->lock);
+    if (cache != NULL)
+        xh_leave_cache(cache);
+    xh_destroy_blocks(work->unwanted_blocks);
+    if (work->flushes_caches)
+        xh_flush_caches(pool);
+    else
+        xh_return_excess_blocks(pool->config.allocator, pool->config.heap);
+    xh_add_u32(&pool->finishers, UINT32_MAX);
+}
+
+/* Also leaves the cache, unless that is null. After a free, another thread may destroy the pool from here on. */
+static XH_ALWAYS_INLINE void unlock_and_finish(xh_pool *pool, xh_thread_cache *cache, const xh_deferred_work *work)
+{
+    const xh_empty_list *empty_blocks = &pool->config.allocator->pools->empty_blocks[pool->config.heap];
+    if (XH_UNLIKELY(work->unwanted_blocks != NULL || work->flushes_caches ||
+                    xh_load_u32(&empty_blocks->has_excess) != 0)) {
+        unlock_and_do_work(pool, cache, work);
+        return;
     }
+    xh_release_lock(&pool->lock);
+    if (cache != NULL)
+        xh_leave_cache(cache);
 }
 
-static void collect_live_locked(const xh_block_list *blocks, xh_allocation **list)
+/* Allocating. */
+
+static XH_NEVER_INLINE xh_allocation *allocate_uncached(xh_pool *pool, uint64_t size, uint64_t alignment,
+                                                        uint64_t counted_size)
 {
-    for (const xh_block *block = blocks->first; block != NULL; block = block->next) {
-        for (xh_range *range = xh_next_taken(&block->span.head); range != NULL; range = xh_next_taken(range)) {
-            const xh_extra *extra = xh_extra_of((xh_allocation *)range);
-            push_if_live((xh_allocation *)range, list);
-            for (xh_allocation *alias = extra != NULL ? extra->first_alias : NULL; alias != NULL;
-                 alias = (xh_allocation *)alias->range.after)
-                push_if_live(alias, list);
-        }
+    size = xh_rounded_size(&pool->config, size);
+    xh_lock_for_ranges(pool);
+    xh_allocation *allocation = xh_allocate_range_locked(pool, size, alignment);
+    if (XH_LIKELY(allocation != NULL))
+        xh_count_allocation(&pool->counters, counted_size);
+    xh_release_lock(&pool->lock);
+    return allocation;
+}
+
+static XH_ALWAYS_INLINE xh_allocation *pop_and_leave(xh_thread_cache *cache, xh_free_list *list, uint64_t counted_size)
+{
+    xh_allocation *allocation = xh_pop_range(list);
+    xh_count_allocation(&cache->counters, counted_size);
+    xh_leave_cache(cache);
+    return allocation;
+}
+
+static XH_NEVER_INLINE xh_allocation *refill_and_leave(xh_pool *pool, xh_thread_cache *cache, uint32_t size_class,
+                                                       uint64_t alignment, uint64_t counted_size)
+{
+    xh_free_list *list = &cache->lists[size_class];
+    for (uint32_t i = 0; i <= XH_NEARBY_CLASSES; i++) {
+        if (xh_list_can_serve(&list[i], alignment))
+            return pop_and_leave(cache, &list[i], counted_size);
     }
+    xh_deferred_work work = {0};
+    xh_lock_for_ranges(pool);
+    xh_allocation *allocation = xh_refill_list_locked(pool, cache, size_class, alignment, &work);
+    if (allocation != NULL)
+        xh_count_allocation(&cache->counters, counted_size);
+    unlock_and_finish(pool, cache, &work);
+    return allocation;
 }
 
-uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocation))
+static XH_NEVER_INLINE xh_allocation *allocate_from_other_cache(xh_pool *pool, uint64_t size, uint64_t alignment,
+                                                                uint64_t counted_size)
 {
-    xh_allocation *list = NULL;
+    xh_thread_cache *cache = xh_find_cache(pool, true);
+    return cache != NULL ? refill_and_leave(pool, cache, xh_class_for(size), alignment, counted_size)
+                         : allocate_uncached(pool, size, alignment, counted_size);
+}
+
+xh_allocation *xh_pool_allocate(xh_pool *pool, uint64_t size, uint64_t alignment, uint64_t counted_size)
+{
+    if (size > pool->config.max_cached_size)
+        return allocate_uncached(pool, size, alignment, counted_size);
+    xh_thread_cache *cache = xh_enter_own_cache(pool);
+    if (XH_UNLIKELY(cache == NULL))
+        return allocate_from_other_cache(pool, size, alignment, counted_size);
+    const uint32_t size_class = xh_class_for(size);
+    xh_free_list *list = &cache->lists[size_class];
+    return XH_LIKELY(xh_list_can_serve(list, alignment))
+               ? pop_and_leave(cache, list, counted_size)
+               : refill_and_leave(pool, cache, size_class, alignment, counted_size);
+}
+
+/* The caches live on the pool's free space. If they are flushed again and again while threads queue for the lock, there
+ * is too little of it, and the pool grows instead. */
+static bool should_flush_locked(xh_pool *pool)
+{
+    pool->contended_flushes += pool->contention >= HEAVY_CONTENTION;
+    pool->contention = 0;
+    return pool->contended_flushes <= MAX_CONTENDED_FLUSHES;
+}
+
+xh_result xh_search_pool(xh_pool *pool, const xh_footprint *footprint, bool is_exhaustive, xh_allocation **allocation)
+{
+    const size_t search_limit = is_exhaustive ? SIZE_MAX : XH_SHORT_SEARCH;
     xh_acquire_lock(&pool->lock);
-    collect_live_locked(&pool->blocks, &list);
-    collect_live_locked(&pool->dedicated, &list);
-    pool->current = NULL;
-    xh_release_lock(&pool->lock);
-    uint64_t count = 0;
-    for (; list != NULL; count++) {
-        xh_allocation *allocation = list;
-        list = list->next;
-        if (visit != NULL)
-            visit(allocation);
-        xh_free(allocation);
+    xh_result result = xh_allocate_counted_locked(pool, footprint, search_limit, allocation);
+    if (result == XH_ERROR_NO_SPACE && xh_load_u32(&pool->cache_count) != 0 &&
+        (is_exhaustive || should_flush_locked(pool))) {
+        xh_release_lock(&pool->lock);
+        xh_flush_caches(pool);
+        xh_acquire_lock(&pool->lock);
+        result = xh_allocate_counted_locked(pool, footprint, search_limit, allocation);
     }
-    return count;
+    xh_release_lock(&pool->lock);
+    return result;
+}
+
+/* Freeing. */
+
+static XH_NEVER_INLINE void free_uncached(xh_pool *pool, xh_allocation *allocation)
+{
+    xh_deferred_work work = {0};
+    xh_lock_for_ranges(pool);
+    xh_count_free(&pool->counters, allocation->size);
+    xh_free_range_locked(pool, allocation, &work);
+    unlock_and_finish(pool, NULL, &work);
+}
+
+uint64_t xh_pool_free_with_block(xh_allocation *allocation, bool is_counted)
+{
+    xh_block *block = xh_block_of(allocation);
+    xh_pool *pool = block->pool;
+    xh_deferred_work work = {0};
+    xh_acquire_lock(&pool->lock);
+    if (is_counted)
+        xh_count_free(&pool->counters, allocation->size);
+    xh_free_range_locked(pool, allocation, &work);
+    if (block->is_kept)
+        xh_drop_block_locked(pool, block, &work.unwanted_blocks);
+    const uint64_t dropped_bytes = work.unwanted_blocks != NULL ? xh_span_size(&block->span) : 0;
+    unlock_and_finish(pool, NULL, &work);
+    return dropped_bytes;
+}
+
+/* A full list is halved, so that one visit to the lock serves many frees. */
+static XH_NEVER_INLINE void free_past_cache_and_leave(xh_pool *pool, xh_thread_cache *cache, xh_free_list *list,
+                                                      xh_allocation *allocation)
+{
+    xh_deferred_work work = {0};
+    xh_lock_for_ranges(pool);
+    xh_free_range_locked(pool, allocation, &work);
+    if (list->count >= list->limit)
+        xh_shorten_list_locked(pool, list, list->limit / 2, &work);
+    unlock_and_finish(pool, cache, &work);
+}
+
+static XH_ALWAYS_INLINE void push_and_leave(xh_pool *pool, xh_thread_cache *cache, xh_allocation *allocation)
+{
+    xh_free_list *list = &cache->lists[xh_size_step(allocation->range.size, XH_CLASS_STEP_BITS)];
+    xh_count_free(&cache->counters, allocation->size);
+    if (XH_UNLIKELY(list->count >= list->limit || !xh_may_cache(pool, allocation))) {
+        free_past_cache_and_leave(pool, cache, list, allocation);
+        return;
+    }
+    xh_push_range(cache, list, allocation);
+    xh_leave_cache(cache);
+}
+
+static XH_NEVER_INLINE void free_into_other_cache(xh_pool *pool, xh_allocation *allocation)
+{
+    xh_thread_cache *cache = xh_find_cache(pool, false);
+    if (cache != NULL)
+        push_and_leave(pool, cache, allocation);
+    else
+        free_uncached(pool, allocation);
+}
+
+void xh_pool_free(xh_allocation *allocation)
+{
+    xh_pool *pool = xh_pool_of(allocation);
+    if (allocation->range.size > pool->config.max_cached_size) {
+        free_uncached(pool, allocation);
+        return;
+    }
+    xh_thread_cache *cache = xh_enter_own_cache(pool);
+    if (XH_LIKELY(cache != NULL))
+        push_and_leave(pool, cache, allocation);
+    else
+        free_into_other_cache(pool, allocation);
 }

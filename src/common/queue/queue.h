@@ -7,7 +7,7 @@
 #ifndef XH_COMMON_QUEUE_H
 #define XH_COMMON_QUEUE_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "common/queue/callbacks.h"
 #include "common/util/format.h"
 #include "crossheap/queue.h"

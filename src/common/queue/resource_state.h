@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_QUEUE_RESOURCE_STATE_H
 #define XH_COMMON_QUEUE_RESOURCE_STATE_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "crossheap/queue.h"
 
 /* What a transfer does to a texture's contents. */

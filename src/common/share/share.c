@@ -2,6 +2,8 @@
 #include "common/share/share.h"
 
 #include "common/allocation/create.h"
+#include "common/allocation/describe.h"
+#include "common/allocation/plan.h"
 #include "common/share/fence.h"
 #include "common/util/error.h"
 

@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_SHARE_H
 #define XH_COMMON_SHARE_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "common/share/handles.h"
 #include "common/share/share_record.h"
 
@@ -86,5 +86,13 @@ bool xh_second_creates(const xh_allocator *first, const xh_allocator *second);
 /* Publishes a backend's xh_allocator.sharing, unless another thread was first: then it destroys it. Gives the one in
  * force. */
 void *xh_publish_sharing(xh_allocator *allocator, void *sharing);
+
+/* For xh_backend. The request is started but not prepared. desc->shared is set, and `desc` has been checked: its
+ * placement is AUTO or DEDICATED, and it names no pool. */
+xh_result xh_create_shared(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
+                           xh_allocation **allocation);
+
+/* For xh_backend. Frees what the sharing code keeps for an allocator, once its allocations are gone. */
+void xh_destroy_sharing(xh_allocator *allocator);
 
 #endif

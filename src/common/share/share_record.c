@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/allocation/describe.h"
 #include "common/share/handles.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"

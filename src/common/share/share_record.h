@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_SHARE_RECORD_H
 #define XH_COMMON_SHARE_RECORD_H
 
-#include "common/device/state.h"
+#include "common/allocation/handle.h"
 #include "crossheap/share.h"
 
 /* To copy from, which is faster than clearing a record in place. */

@@ -122,6 +122,15 @@ static void write_pool_members(xh_json *json, xh_api api, const xh_snapshot *poo
     xh_json_close(json, ']');
 }
 
+/* A memory type has two default pools for the same contents if the CPU uses only part of them. */
+static bool has_unmapped_sibling(const xh_snapshot *pool, const xh_snapshot *other)
+{
+    while (other != NULL && (other == pool || other->custom_pool != NULL || other->is_mapped ||
+                             other->memory_type != pool->memory_type || other->group != pool->group))
+        other = other->next;
+    return pool->is_mapped && other != NULL;
+}
+
 static void write_default_pools(xh_json *json, const xh_device_info *device, const xh_snapshot *first)
 {
     static const char *const suffixes[XH_GROUP_COUNT] = {
@@ -136,7 +145,10 @@ static void write_default_pools(xh_json *json, const xh_device_info *device, con
     for (const xh_snapshot *pool = first; pool != NULL; pool = pool->next) {
         if (pool->custom_pool != NULL)
             continue;
-        xh_json_open(json, xh_memory_type_label(device, pool->memory_type, suffixes[pool->group]).text, '{');
+        xh_label suffix;
+        (void)snprintf(suffix.text, sizeof suffix.text, "%s%s", suffixes[pool->group],
+                       has_unmapped_sibling(pool, first) ? " - Mapped" : "");
+        xh_json_open(json, xh_memory_type_label(device, pool->memory_type, suffix.text).text, '{');
         write_pool_members(json, device->api, pool);
         xh_json_close(json, '}');
     }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "common/pool/pool.h"
+#include "common/pool/registry.h"
+#include "common/pool/walk.h"
 #include "common/suballoc/virtual.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
@@ -143,7 +144,7 @@ static XH_ALWAYS_INLINE xh_statistics walk_span(const xh_span *span, uint64_t id
     xh_entry *entry = room != NULL ? record_entry(room, XH_ENTRY_BLOCK) : NULL;
     xh_statistics sum = {.counts = {.block_count = 1, .block_bytes = xh_span_size(span)}};
     uint64_t end = 0;
-    for (xh_range *range = xh_next_taken(&span->head); range != NULL; range = xh_next_taken(range)) {
+    for (xh_range *range = xh_next_range(&span->head); range != NULL; range = xh_next_range(range)) {
         xh_allocation *allocation = (xh_allocation *)range;
         /* Ranges that were taken in a row have their records in a row. */
         xh_prefetch_allocation((const xh_allocation *)((uintptr_t)range + WALK_LOOK_AHEAD));
@@ -163,9 +164,9 @@ static XH_ALWAYS_INLINE xh_statistics walk_span(const xh_span *span, uint64_t id
     return sum;
 }
 
-static const xh_block *oldest_block(const xh_block_list *list)
+static const xh_block *oldest_block(const xh_pool *pool, bool is_dedicated)
 {
-    const xh_block *block = list->first;
+    const xh_block *block = xh_newest_block(pool, is_dedicated);
     while (block != NULL && block->next != NULL)
         block = block->next;
     return block;
@@ -174,12 +175,12 @@ static const xh_block *oldest_block(const xh_block_list *list)
 static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, recorder *room)
 {
     xh_statistics sum = {0};
-    for (const xh_block *block = oldest_block(&pool->blocks); block != NULL; block = block->previous) {
+    for (const xh_block *block = oldest_block(pool, false); block != NULL; block = block->previous) {
         const xh_statistics part = walk_span(&block->span, block->id, false, room);
         add_statistics(&sum, &part);
     }
-    for (const xh_block *block = oldest_block(&pool->dedicated); block != NULL; block = block->previous) {
-        xh_allocation *allocation = (xh_allocation *)xh_next_taken(&block->span.head);
+    for (const xh_block *block = oldest_block(pool, true); block != NULL; block = block->previous) {
+        xh_allocation *allocation = (xh_allocation *)xh_next_range(&block->span.head);
         if (allocation == NULL || !holds_data(allocation))
             continue;
         sum.counts.block_count++;
@@ -193,14 +194,14 @@ static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, reco
 
 static void hold_still(xh_pool *pool)
 {
-    xh_suspend_lanes(pool);
-    xh_acquire_lock(&pool->lock);
+    xh_suspend_caches(pool);
+    xh_begin_walk(pool);
 }
 
 static void let_go(xh_pool *pool)
 {
-    xh_release_lock(&pool->lock);
-    xh_resume_lanes(pool);
+    xh_end_walk(pool);
+    xh_resume_caches(pool);
 }
 
 xh_statistics xh_survey_pool(xh_pool *pool)
@@ -219,25 +220,19 @@ xh_statistics xh_survey_virtual(xh_virtual *space)
     return statistics;
 }
 
-static uint32_t group_of(const xh_pool *pool)
-{
-    if (!pool->holds_slices)
-        return pool->contents;
-    const void *storage = xh_load_pointer(&pool->allocator->default_pools[pool->memory_type][XH_GROUP_STORAGE_SLICES]);
-    return storage == pool ? XH_GROUP_STORAGE_SLICES : XH_GROUP_SLICES;
-}
-
 static void record_pool(void *source, recorder *room, xh_snapshot *snapshot)
 {
     xh_pool *pool = source;
-    snapshot->custom_pool = pool->is_custom ? pool : NULL;
-    snapshot->name = record_name(room, pool->name);
-    snapshot->memory_type = pool->memory_type;
-    snapshot->group = group_of(pool);
-    snapshot->holds_slices = pool->holds_slices;
+    const xh_pool_config *config = xh_config_of(pool);
+    snapshot->custom_pool = config->is_custom ? pool : NULL;
+    snapshot->name = record_name(room, config->name);
+    snapshot->memory_type = config->memory_type;
+    snapshot->group = config->holds_slices ? config->group : (uint32_t)config->contents;
+    snapshot->holds_slices = config->holds_slices;
+    snapshot->is_mapped = config->is_mapped;
     hold_still(pool);
-    snapshot->is_linear = pool->ranges.algorithm == XH_ALGORITHM_LINEAR;
-    snapshot->block_size = xh_next_block_size_locked(pool, 1);
+    snapshot->is_linear = config->algorithm == XH_ALGORITHM_LINEAR;
+    snapshot->block_size = xh_preferred_block_size(pool);
     snapshot->statistics = walk_pool_locked(pool, room);
     let_go(pool);
 }
@@ -288,22 +283,13 @@ static xh_result take_snapshot(const xh_host_allocator *host, void (*record)(voi
     }
 }
 
-/* Those of allocations and aliases: about as many as the entries will be. */
-static size_t records_in_use(xh_pool *pool)
-{
-    xh_acquire_lock(&pool->lock);
-    const size_t count = pool->ranges.used_records + pool->blocks.count;
-    xh_release_lock(&pool->lock);
-    return count;
-}
-
 xh_result xh_snapshot_allocator(xh_allocator *allocator, xh_snapshot **first)
 {
     const xh_host_allocator *host = &allocator->settings.host;
     xh_snapshot **link = first;
     *first = NULL;
     for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool)) {
-        const xh_result result = take_snapshot(host, record_pool, pool, records_in_use(pool), link);
+        const xh_result result = take_snapshot(host, record_pool, pool, xh_record_count(pool), link);
         if (result != XH_OK) {
             xh_leave_pool(pool);
             xh_free_snapshots(host, *first);

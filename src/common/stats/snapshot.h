@@ -3,7 +3,7 @@
 #ifndef XH_COMMON_SURVEY_H
 #define XH_COMMON_SURVEY_H
 
-#include "common/device/state.h"
+#include "common/pool/config.h"
 #include "crossheap/dump.h"
 
 typedef enum xh_entry_role {
@@ -51,6 +51,7 @@ struct xh_snapshot {
     uint32_t group; /* of a default pool */
     bool is_linear;
     bool holds_slices;
+    bool is_mapped;
     uint64_t block_size;
     xh_statistics statistics;
     size_t entry_count;

@@ -1,5 +1,5 @@
 /* Detailed statistics, and the visitor over live allocations. */
-#include "common/pool/pool.h"
+#include "common/pool/registry.h"
 #include "common/stats/snapshot.h"
 #include "common/util/error.h"
 
@@ -12,7 +12,7 @@ xh_result xh_get_statistics(xh_allocator *allocator, xh_allocator_statistics *st
         return XH_FAIL_NULL("allocator");
     for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool)) {
         const xh_statistics part = xh_survey_pool(pool);
-        xh_book_statistics(statistics, &allocator->device.info, pool->memory_type, &part);
+        xh_book_statistics(statistics, &allocator->device.info, xh_config_of(pool)->memory_type, &part);
     }
     return XH_OK;
 }

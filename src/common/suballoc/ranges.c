@@ -5,13 +5,20 @@
 enum {
     MIN_CHUNK_RECORDS = 32,
     MAX_CHUNK_RECORDS = 512, /* keeps the pause of one allocation short */
-    PLENTY_OF_RECORDS = 2 * MAX_CHUNK_RECORDS,
 };
 
 /* Its records follow, from the next multiple of their size. */
 struct xh_record_chunk {
     xh_record_chunk *next;
+    size_t count;
 };
+
+static xh_range *record_at(const xh_ranges *ranges, xh_record_chunk *chunk, size_t index)
+{
+    const uintptr_t end_of_header = (uintptr_t)(chunk + 1);
+    char *records = (char *)(chunk + 1) + (xh_align_up(end_of_header, ranges->record_size) - end_of_header);
+    return (xh_range *)(records + index * ranges->record_size);
+}
 
 void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_size, const xh_host_allocator *host)
 {
@@ -22,6 +29,14 @@ void xh_ranges_init(xh_ranges *ranges, xh_algorithm algorithm, size_t record_siz
     ranges->host = host;
 }
 
+void xh_ranges_visit_records(const xh_ranges *ranges, void (*visit)(xh_range *record, const xh_host_allocator *host))
+{
+    for (xh_record_chunk *chunk = ranges->chunks; chunk != NULL; chunk = chunk->next) {
+        for (size_t i = 0; i < chunk->count; i++)
+            visit(record_at(ranges, chunk, i), ranges->host);
+    }
+}
+
 void xh_ranges_clear(xh_ranges *ranges)
 {
     while (ranges->chunks != NULL) {
@@ -29,30 +44,27 @@ void xh_ranges_clear(xh_ranges *ranges)
         ranges->chunks = chunk->next;
         xh_host_free(ranges->host, chunk);
     }
-    xh_host_free(ranges->host, ranges->bins);
-    ranges->bins = NULL;
+    xh_host_free(ranges->host, ranges->tlsf);
+    ranges->tlsf = NULL;
     ranges->spare_records = NULL;
     ranges->used_records = 0;
-    ranges->record_count = 0;
-    ranges->era++;
 }
 
-static xh_bins *new_bins(const xh_host_allocator *host, uint32_t count)
+static xh_tlsf *new_tlsf(const xh_host_allocator *host, uint32_t count)
 {
-    xh_bins *bins = xh_host_allocate_partly_zeroed(host, sizeof *bins, offsetof(xh_bins, first));
-    if (bins == NULL)
+    xh_tlsf *tlsf = xh_host_allocate_partly_zeroed(host, sizeof *tlsf, offsetof(xh_tlsf, first));
+    if (tlsf == NULL)
         return NULL;
     for (uint32_t bin = 0; bin < count; bin++)
-        bins->first[bin] = &bins->end;
-    bins->first[XH_SLIVER_BIN] = &bins->end;
-    return bins;
+        tlsf->first[bin] = &tlsf->end;
+    return tlsf;
 }
 
 bool xh_ranges_add_records(xh_ranges *ranges)
 {
-    if (ranges->bins == NULL && ranges->algorithm == XH_ALGORITHM_GENERAL) {
-        ranges->bins = new_bins(ranges->host, ranges->bin_count);
-        if (ranges->bins == NULL)
+    if (ranges->tlsf == NULL && ranges->algorithm == XH_ALGORITHM_GENERAL) {
+        ranges->tlsf = new_tlsf(ranges->host, ranges->bin_count);
+        if (ranges->tlsf == NULL)
             return false;
     }
     const size_t count = (size_t)xh_min(xh_max(ranges->used_records, MIN_CHUNK_RECORDS), MAX_CHUNK_RECORDS);
@@ -62,35 +74,9 @@ bool xh_ranges_add_records(xh_ranges *ranges)
     chunk->next = ranges->chunks;
     ranges->chunks = chunk;
     ranges->used_records += count;
-    ranges->record_count += count;
-    const uintptr_t end_of_header = (uintptr_t)(chunk + 1);
-    char *records = (char *)(chunk + 1) + (xh_align_up(end_of_header, ranges->record_size) - end_of_header);
+    chunk->count = count;
     for (size_t i = count; i-- > 0;)
-        xh_ranges_give_record(ranges, (xh_range *)(records + i * ranges->record_size));
-    return true;
-}
-
-static size_t spare_count(const xh_ranges *ranges)
-{
-    return ranges->record_count - ranges->used_records;
-}
-
-void xh_close_stash(xh_ranges *ranges, xh_stash *stash)
-{
-    const xh_stash spares = {ranges->spare_records, spare_count(ranges), ranges->era};
-    ranges->spare_records = stash->records;
-    ranges->record_count = ranges->used_records + stash->count;
-    *stash = spares;
-}
-
-bool xh_open_stash(xh_ranges *ranges, xh_stash *stash, bool will_give)
-{
-    if (stash->era != ranges->era)
-        *stash = (xh_stash){.era = ranges->era};
-    /* Where one thread frees what another takes, the records go round through the common list. */
-    if (will_give ? stash->count >= PLENTY_OF_RECORDS : stash->count == 0 && spare_count(ranges) >= PLENTY_OF_RECORDS)
-        return false;
-    xh_close_stash(ranges, stash);
+        xh_ranges_free_record(ranges, record_at(ranges, chunk, i));
     return true;
 }
 
@@ -103,50 +89,49 @@ void xh_ranges_add_span(xh_ranges *ranges, xh_span *span, uint64_t size)
     span->newest = &span->head;
     span->top = &span->tail;
     if (ranges->algorithm == XH_ALGORITHM_GENERAL)
-        xh_list_gap(ranges->bins, &span->head, size);
+        xh_tlsf_insert(ranges->tlsf, &span->head, size);
 }
 
-xh_range *xh_ranges_add_taken_span(xh_ranges *ranges, xh_span *span, uint64_t size)
+xh_range *xh_ranges_add_allocated_span(xh_ranges *ranges, xh_span *span, uint64_t size)
 {
     xh_ranges_add_span(ranges, span, size);
-    return ranges->algorithm == XH_ALGORITHM_GENERAL ? xh_ranges_take_at(ranges, &span->head, 0, size)
-                                                     : xh_ranges_take_linear(ranges, span, size, 1, false);
+    return ranges->algorithm == XH_ALGORITHM_GENERAL ? xh_ranges_allocate_at(ranges, &span->head, 0, size)
+                                                     : xh_ranges_allocate_linear(ranges, span, size, 1, false);
 }
 
 void xh_ranges_remove_span(xh_ranges *ranges, xh_span *span)
 {
     if (ranges->algorithm == XH_ALGORITHM_GENERAL)
-        xh_unlist_gap(ranges->bins, &span->head);
+        xh_tlsf_remove(ranges->tlsf, &span->head);
 }
 
 /* The general algorithm. */
 
-xh_range *xh_ranges_take_at(xh_ranges *ranges, xh_range *before, uint64_t offset, uint64_t size)
+xh_range *xh_ranges_allocate_at(xh_ranges *ranges, xh_range *before, uint64_t offset, uint64_t size)
 {
-    xh_bins *bins = ranges->bins;
+    xh_tlsf *tlsf = ranges->tlsf;
     const uint64_t padding = offset - xh_range_end(before);
-    const uint64_t rest = before->gap - padding - size;
-    xh_unlist_gap(bins, before);
-    xh_list_gap(bins, before, padding);
+    const uint64_t rest = before->free_size - padding - size;
+    xh_tlsf_remove(tlsf, before);
+    xh_tlsf_insert(tlsf, before, padding);
     xh_range *range = xh_link_range(ranges, before, offset, size);
-    xh_list_gap(bins, range, rest);
+    xh_tlsf_insert(tlsf, range, rest);
     return range;
 }
 
-static bool gap_holds(const xh_range *before, uint64_t size, uint64_t alignment)
+static bool fits_after(const xh_range *before, uint64_t size, uint64_t alignment)
 {
-    return xh_align_up(xh_range_end(before), alignment) - xh_range_end(before) + size <= before->gap;
+    return xh_align_up(xh_range_end(before), alignment) - xh_range_end(before) + size <= before->free_size;
 }
 
-static xh_range *search_gap(const xh_bins *bins, uint64_t size, uint64_t alignment, size_t limit)
+static xh_range *search_free_lists(const xh_tlsf *tlsf, uint64_t size, uint64_t alignment, size_t limit)
 {
-    const uint32_t sure_bin = xh_find_filled_bin(bins, xh_bin_holding(size + (alignment - 1) - 1) + 1);
+    const uint32_t sure_bin = xh_find_filled_bin(tlsf, xh_bin_of(size + (alignment - 1) - 1) + 1);
     if (sure_bin != 0)
-        return bins->first[sure_bin];
-    for (uint32_t bin = xh_find_filled_bin(bins, xh_bin_holding(size)); bin != 0;
-         bin = xh_find_filled_bin(bins, bin + 1)) {
-        for (xh_range *before = bins->first[bin]; before != &bins->end; before = before->next) {
-            if (gap_holds(before, size, alignment))
+        return tlsf->first[sure_bin];
+    for (uint32_t bin = xh_find_filled_bin(tlsf, xh_bin_of(size)); bin != 0; bin = xh_find_filled_bin(tlsf, bin + 1)) {
+        for (xh_range *before = tlsf->first[bin]; before != &tlsf->end; before = before->next) {
+            if (fits_after(before, size, alignment))
                 return before;
             if (--limit == 0)
                 return NULL;
@@ -155,35 +140,25 @@ static xh_range *search_gap(const xh_bins *bins, uint64_t size, uint64_t alignme
     return NULL;
 }
 
-xh_range *xh_ranges_take(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit)
+xh_range *xh_ranges_allocate(xh_ranges *ranges, uint64_t size, uint64_t alignment, size_t search_limit)
 {
-    xh_range *range = xh_ranges_take_first(ranges, size, alignment, 0, false);
+    xh_range *range = xh_ranges_allocate_first(ranges, size, alignment);
     if (XH_LIKELY(range != NULL))
         return range;
-    xh_range *before = search_gap(ranges->bins, size, alignment, search_limit);
-    return before != NULL ? xh_ranges_take_at(ranges, before, xh_align_up(xh_range_end(before), alignment), size)
+    xh_range *before = search_free_lists(ranges->tlsf, size, alignment, search_limit);
+    return before != NULL ? xh_ranges_allocate_at(ranges, before, xh_align_up(xh_range_end(before), alignment), size)
                           : NULL;
-}
-
-void xh_ranges_offer_slivers(xh_ranges *ranges)
-{
-    xh_bins *bins = ranges->bins;
-    while (bins != NULL && bins->first[XH_SLIVER_BIN] != &bins->end) {
-        xh_range *before = bins->first[XH_SLIVER_BIN];
-        xh_unlist_gap(bins, before);
-        xh_list_gap(bins, before, before->gap);
-    }
 }
 
 /* The linear algorithm. */
 
-static xh_range *take_after(xh_ranges *ranges, xh_range *before, uint64_t size, uint64_t alignment)
+static xh_range *allocate_after(xh_ranges *ranges, xh_range *before, uint64_t size, uint64_t alignment)
 {
     const uint64_t offset = xh_align_up(xh_range_end(before), alignment);
     return xh_range_fits(offset, size, before->after->offset) ? xh_link_range(ranges, before, offset, size) : NULL;
 }
 
-static xh_range *take_from_top(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment)
+static xh_range *allocate_from_top(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment)
 {
     if (size > span->top->offset)
         return NULL;
@@ -194,24 +169,25 @@ static xh_range *take_from_top(xh_ranges *ranges, xh_span *span, uint64_t size, 
     return span->top;
 }
 
-static xh_range *take_from_below(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment)
+static xh_range *allocate_from_below(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment)
 {
-    xh_range *range = take_after(ranges, span->newest, size, alignment);
+    xh_range *range = allocate_after(ranges, span->newest, size, alignment);
     if (range == NULL) {
         /* Wrap around; or, if all that had wrapped is gone again, go on where the older ranges end. */
-        range = take_after(ranges, span->newest != &span->head ? &span->head : span->top->before, size, alignment);
+        range = allocate_after(ranges, span->newest != &span->head ? &span->head : span->top->before, size, alignment);
     }
     if (range != NULL)
         span->newest = range;
     return range;
 }
 
-xh_range *xh_ranges_take_linear(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment, bool from_top)
+xh_range *xh_ranges_allocate_linear(xh_ranges *ranges, xh_span *span, uint64_t size, uint64_t alignment, bool from_top)
 {
-    return from_top ? take_from_top(ranges, span, size, alignment) : take_from_below(ranges, span, size, alignment);
+    return from_top ? allocate_from_top(ranges, span, size, alignment)
+                    : allocate_from_below(ranges, span, size, alignment);
 }
 
-void xh_ranges_give_linear(xh_ranges *ranges, xh_span *span, xh_range *range)
+void xh_ranges_free_linear(xh_ranges *ranges, xh_span *span, xh_range *range)
 {
     span->newest = span->newest == range ? range->before : span->newest;
     span->top = span->top == range ? range->after : span->top;
@@ -226,7 +202,7 @@ void xh_range_replace(xh_range *range, xh_range *record)
     *record = *range;
     record->before->after = record;
     record->after->before = record;
-    if (record->gap != 0) {
+    if (record->free_size != 0) {
         *record->listed_at = record;
         record->next->listed_at = &record->next;
     }
@@ -236,8 +212,8 @@ void xh_range_replace(xh_range *range, xh_range *record)
 
 void xh_range_swap(xh_range *a, xh_range *b)
 {
-    xh_range stand_in;
-    xh_range_replace(a, &stand_in);
+    xh_range temporary;
+    xh_range_replace(a, &temporary);
     xh_range_replace(b, a);
-    xh_range_replace(&stand_in, b);
+    xh_range_replace(&temporary, b);
 }

@@ -3,6 +3,9 @@
 #include "common/util/error.h"
 #include "common/util/host.h"
 
+/* With so many ranges, a record has probably left the processor's own caches by the time that it is freed. */
+#define MIN_RANGES_FOR_QUEUE 4096
+
 xh_result xh_create_virtual(const xh_virtual_desc *desc, xh_virtual **space)
 {
     if (space == NULL)
@@ -67,67 +70,66 @@ static XH_ALWAYS_INLINE bool is_valid_request(const xh_virtual *space, const xh_
            (!request->from_top || space->ranges.algorithm == XH_ALGORITHM_LINEAR);
 }
 
-static XH_ALWAYS_INLINE void give_locked(xh_virtual *space, xh_range *range)
+static XH_ALWAYS_INLINE void free_locked(xh_virtual *space, xh_range *range)
 {
-    space->taken_units -= range->size;
-    xh_ranges_give_to(&space->ranges, &space->span, range);
+    space->allocated_units -= range->size;
+    xh_ranges_free_in(&space->ranges, &space->span, range);
 }
 
-static void settle_locked(xh_virtual *space)
+static void drain_queue_locked(xh_virtual *space)
 {
-    for (uint32_t i = 0; i < XH_VIRTUAL_LEAVERS; i++) {
-        if (space->leavers[i] != NULL)
-            give_locked(space, space->leavers[i]);
-        space->leavers[i] = NULL;
+    for (uint32_t i = 0; i < XH_FREE_QUEUE_LENGTH; i++) {
+        if (space->free_queue[i] != NULL)
+            free_locked(space, space->free_queue[i]);
+        space->free_queue[i] = NULL;
     }
 }
 
 void xh_settle_and_lock_virtual(xh_virtual *space)
 {
     xh_lock_virtual(space);
-    settle_locked(space);
+    drain_queue_locked(space);
 }
 
-static XH_ALWAYS_INLINE void hand_out_locked(xh_virtual *space, xh_range *taken, const xh_virtual_request *request,
+static XH_ALWAYS_INLINE void hand_out_locked(xh_virtual *space, xh_range *found, const xh_virtual_request *request,
                                              xh_virtual_range **range, uint64_t *offset)
 {
-    taken->user_data = request->user_data;
-    space->taken_units += taken->size;
-    *range = (xh_virtual_range *)taken;
+    found->user_data = request->user_data;
+    space->allocated_units += found->size;
+    *range = (xh_virtual_range *)found;
     if (offset != NULL)
-        *offset = taken->offset;
+        *offset = found->offset;
 }
 
-static xh_range *take_locked(xh_virtual *space, const xh_virtual_request *request, size_t search_limit)
+static xh_range *allocate_locked(xh_virtual *space, const xh_virtual_request *request, size_t search_limit)
 {
     const uint64_t alignment = xh_max(request->alignment, 1);
     return space->ranges.algorithm == XH_ALGORITHM_GENERAL
-               ? xh_ranges_take(&space->ranges, request->size, alignment, search_limit)
-               : xh_ranges_take_linear(&space->ranges, &space->span, request->size, alignment, request->from_top);
+               ? xh_ranges_allocate(&space->ranges, request->size, alignment, search_limit)
+               : xh_ranges_allocate_linear(&space->ranges, &space->span, request->size, alignment, request->from_top);
 }
 
-static XH_NEVER_INLINE xh_result allocate_in_full(xh_virtual *space, const xh_virtual_request *request,
-                                                  xh_virtual_range **range, uint64_t *offset)
+static XH_NEVER_INLINE xh_result allocate_slowly(xh_virtual *space, const xh_virtual_request *request,
+                                                 xh_virtual_range **range, uint64_t *offset)
 {
     *range = NULL;
     if (!is_valid_request(space, request))
         return reject_request(space, request);
     xh_lock_virtual(space);
     const bool has_record = xh_ranges_prepare(&space->ranges);
-    xh_range *taken = has_record ? take_locked(space, request, XH_QUICK_SEARCH) : NULL;
-    if (has_record && taken == NULL) {
-        /* Before the search that tries every gap, as the one that fits may just have been freed, or be set aside. */
-        settle_locked(space);
-        xh_ranges_offer_slivers(&space->ranges);
-        taken = take_locked(space, request, SIZE_MAX);
+    xh_range *found = has_record ? allocate_locked(space, request, XH_SHORT_SEARCH) : NULL;
+    if (has_record && found == NULL) {
+        /* Before the search that tries every free range, since the one that fits may still be in the queue. */
+        drain_queue_locked(space);
+        found = allocate_locked(space, request, SIZE_MAX);
     }
-    if (taken != NULL)
-        hand_out_locked(space, taken, request, range, offset);
+    if (found != NULL)
+        hand_out_locked(space, found, request, range, offset);
     xh_unlock_virtual(space);
-    if (taken != NULL || !has_record)
+    if (found != NULL || !has_record)
         return has_record ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
-    return XH_FAIL(XH_ERROR_NO_SPACE, "no gap holds request.size %" PRIu64 " at alignment %" PRIu64, request->size,
-                   request->alignment);
+    return XH_FAIL(XH_ERROR_NO_SPACE, "no free range holds request.size %" PRIu64 " at alignment %" PRIu64,
+                   request->size, request->alignment);
 }
 
 xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *request, xh_virtual_range **range,
@@ -135,42 +137,41 @@ xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *reque
 {
     if (XH_UNLIKELY(range == NULL))
         return XH_FAIL_NULL("range");
-    /* The usual case: the first gap that is tried will do. */
+    /* The usual case: the first free range that is tried will do. */
     if (XH_LIKELY(is_valid_request(space, request) && space->ranges.algorithm == XH_ALGORITHM_GENERAL &&
                   (space->single_threaded || xh_try_lock(&space->lock)))) {
-        xh_range *taken =
-            XH_LIKELY(space->ranges.spare_records != NULL)
-                ? xh_ranges_take_first(&space->ranges, request->size, xh_max(request->alignment, 1), 0, true)
-                : NULL;
-        if (XH_LIKELY(taken != NULL))
-            hand_out_locked(space, taken, request, range, offset);
+        xh_range *found = XH_LIKELY(space->ranges.spare_records != NULL)
+                              ? xh_ranges_allocate_first(&space->ranges, request->size, xh_max(request->alignment, 1))
+                              : NULL;
+        if (XH_LIKELY(found != NULL))
+            hand_out_locked(space, found, request, range, offset);
         xh_unlock_virtual(space);
-        if (XH_LIKELY(taken != NULL))
+        if (XH_LIKELY(found != NULL))
             return XH_OK;
     }
-    return allocate_in_full(space, request, range, offset);
+    return allocate_slowly(space, request, range, offset);
 }
 
 /* Queues a range, and gives the one whose turn has come, or null. Each step fetches what the next will touch. */
-static XH_ALWAYS_INLINE xh_range *queue_leaver_locked(xh_virtual *space, xh_range *range)
+static XH_ALWAYS_INLINE xh_range *queue_free_locked(xh_virtual *space, xh_range *range)
 {
-    const uint32_t oldest = space->oldest_leaver;
-    xh_range *due = space->leavers[oldest];
-    space->leavers[oldest] = range;
-    space->oldest_leaver = (oldest + 1) % XH_VIRTUAL_LEAVERS;
+    const uint32_t oldest = space->oldest_in_queue;
+    xh_range *due = space->free_queue[oldest];
+    space->free_queue[oldest] = range;
+    space->oldest_in_queue = (oldest + 1) % XH_FREE_QUEUE_LENGTH;
     XH_PREFETCH(range);
-    const xh_range *halfway = space->leavers[(oldest + 5) % XH_VIRTUAL_LEAVERS];
+    const xh_range *halfway = space->free_queue[(oldest + 5) % XH_FREE_QUEUE_LENGTH];
     if (halfway != NULL)
         xh_prefetch_neighbours(halfway);
-    const xh_range *nearly_due = space->leavers[(oldest + 2) % XH_VIRTUAL_LEAVERS];
+    const xh_range *nearly_due = space->free_queue[(oldest + 2) % XH_FREE_QUEUE_LENGTH];
     if (nearly_due != NULL)
-        xh_prefetch_bin_neighbours(nearly_due->before);
+        xh_prefetch_list_neighbours(nearly_due->before);
     return due;
 }
 
-static XH_NEVER_INLINE void settle_and_unlock(xh_virtual *space)
+static XH_NEVER_INLINE void drain_queue_and_unlock(xh_virtual *space)
 {
-    settle_locked(space);
+    drain_queue_locked(space);
     xh_unlock_virtual(space);
 }
 
@@ -178,25 +179,25 @@ static XH_NEVER_INLINE void settle_and_unlock(xh_virtual *space)
 static XH_ALWAYS_INLINE void free_and_unlock(xh_virtual *space, xh_range *range)
 {
     const size_t count = space->ranges.used_records;
-    xh_range *due = count >= XH_CROWDED_RANGES ? queue_leaver_locked(space, range) : range;
+    xh_range *due = count >= MIN_RANGES_FOR_QUEUE ? queue_free_locked(space, range) : range;
     if (XH_LIKELY(due != NULL)) {
-        space->taken_units -= due->size;
-        xh_ranges_give(&space->ranges, due);
+        space->allocated_units -= due->size;
+        xh_ranges_free(&space->ranges, due);
     }
-    /* None may stay behind in a space that is no longer crowded, where it would split the free room. */
-    if (XH_UNLIKELY(count == XH_CROWDED_RANGES && due != NULL))
-        settle_and_unlock(space);
+    /* The queue goes out of use here, and a range that stayed in it would never be coalesced. */
+    if (XH_UNLIKELY(count == MIN_RANGES_FOR_QUEUE && due != NULL))
+        drain_queue_and_unlock(space);
     else
         xh_unlock_virtual(space);
 }
 
-static XH_NEVER_INLINE void free_in_full(xh_virtual *space, xh_range *range)
+static XH_NEVER_INLINE void free_slowly(xh_virtual *space, xh_range *range)
 {
     xh_lock_virtual(space);
     if (space->ranges.algorithm == XH_ALGORITHM_GENERAL) {
         free_and_unlock(space, range);
     } else {
-        give_locked(space, range);
+        free_locked(space, range);
         xh_unlock_virtual(space);
     }
 }
@@ -211,7 +212,7 @@ void xh_virtual_free(xh_virtual *space, xh_virtual_range *range)
                   (space->single_threaded || xh_try_lock(&space->lock))))
         free_and_unlock(space, &range->range);
     else
-        free_in_full(space, &range->range);
+        free_slowly(space, &range->range);
 }
 
 void xh_virtual_reset(xh_virtual *space)
@@ -220,7 +221,7 @@ void xh_virtual_reset(xh_virtual *space)
         return;
     xh_settle_and_lock_virtual(space);
     while (!xh_span_is_empty(&space->span))
-        give_locked(space, space->span.head.after);
+        free_locked(space, space->span.head.after);
     xh_unlock_virtual(space);
 }
 
@@ -245,7 +246,7 @@ xh_counts xh_virtual_get_counts(xh_virtual *space)
     if (space == NULL)
         return (xh_counts){0};
     xh_settle_and_lock_virtual(space);
-    const xh_counts counts = {1, xh_span_size(&space->span), space->ranges.used_records, space->taken_units};
+    const xh_counts counts = {1, xh_span_size(&space->span), space->ranges.used_records, space->allocated_units};
     xh_unlock_virtual(space);
     return counts;
 }

@@ -9,16 +9,16 @@ struct xh_virtual_range {
     xh_range range;
 };
 
-#define XH_VIRTUAL_LEAVERS 8
+#define XH_FREE_QUEUE_LENGTH 8
 
 struct xh_virtual {
     xh_lock lock;
     bool single_threaded;
-    /* In a crowded space, the last few ranges that were freed. They are still taken while their neighbours are fetched
-     * from memory. Entries may be null. */
-    uint32_t oldest_leaver;
-    xh_range *leavers[XH_VIRTUAL_LEAVERS];
-    uint64_t taken_units;
+    /* In a space with many ranges, the last few that were freed. They stay allocated while their neighbours are
+     * prefetched. Entries may be null. */
+    uint32_t oldest_in_queue;
+    xh_range *free_queue[XH_FREE_QUEUE_LENGTH];
+    uint64_t allocated_units;
     xh_host_allocator host;
     xh_span span;
     xh_ranges ranges;
@@ -30,7 +30,7 @@ static inline void xh_lock_virtual(xh_virtual *space)
         xh_acquire_lock(&space->lock);
 }
 
-/* Locks the space for a look at it, with all that was freed given back. */
+/* Locks the space for a look at it, with its free queue drained. */
 void xh_settle_and_lock_virtual(xh_virtual *space);
 
 static inline void xh_unlock_virtual(xh_virtual *space)

@@ -75,8 +75,7 @@ typedef struct model {
     xh_counts expected[XH_MAX_HEAPS]; /* of allocations; the driver knows the blocks */
     bool fault_armed;
     uint64_t operations, allocations, failures, moves, transfers;
-    uint64_t crowded_pools, filled_depots; /* as seen while members left */
-    char error[1024];                      /* the first mismatch. Not an assertion, as those work on one thread alone */
+    char error[1024]; /* the first mismatch. Not an assertion, as those work on one thread alone */
 } model;
 
 world *world_create(uint32_t device, uint64_t seed, bool threaded, uint32_t crowd_size);

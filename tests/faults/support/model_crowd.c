@@ -1,8 +1,6 @@
-/* Thousands of small allocations beside the model's entries, which come and go in bulk. Only so does a pool use its
- * depot, and a lane put off destroying a resource. */
+/* Thousands of small allocations beside the model's entries, which come and go in bulk. Only so do thread
+ * caches overflow, and blocks drain. */
 #include "model.h"
-
-#include "common/pool/pool.h"
 
 static void join(model *m, member *it)
 {
@@ -45,18 +43,6 @@ static void leave(model *m, member *it)
     *it = (member){0};
 }
 
-/* Looks inside, so that the tests can tell that they reach what they are for. */
-static void note_reach(model *m)
-{
-    xh_allocator *allocator = m->world->allocator;
-    for (xh_pool *pool = xh_next_pool(allocator, NULL); pool; pool = xh_next_pool(allocator, pool)) {
-        xh_acquire_lock(&pool->lock);
-        m->crowded_pools += pool->ranges.used_records >= XH_CROWDED_RANGES;
-        m->filled_depots += pool->depot_bytes != 0;
-        xh_release_lock(&pool->lock);
-    }
-}
-
 void model_surge(model *m, uint32_t slot)
 {
     const uint32_t size = m->world->crowd_size;
@@ -67,11 +53,8 @@ void model_surge(model *m, uint32_t slot)
     }
     const bool is_scattered = !one_in(m, 4);
     const uint64_t start = rng_below(&m->random, size), count = rng_size(&m->random, size / 8, 2 * (uint64_t)size);
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = 0; i < count; i++)
         leave(m, &m->crowd[is_scattered ? rng_below(&m->random, size) : (start + i) % size]);
-        if (i % 256 == 255)
-            note_reach(m);
-    }
 }
 
 void model_stir(model *m, uint32_t slot)

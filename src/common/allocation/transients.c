@@ -76,13 +76,13 @@ static void place(const packer *state, item *self)
         state->reach[node] = xh_max(state->reach[node], (uint64_t)self->last_use + 1);
 }
 
-static bool try_to_join(const xh_allocator *allocator, xh_requirements *group, const xh_requirements *needs)
+static bool try_to_join(const xh_allocator *allocator, xh_requirements *group, const xh_requirements *required)
 {
-    const xh_contents contents = group->contents == needs->contents ? group->contents : XH_CONTENTS_ANY;
-    const uint32_t types = group->memory_types & needs->memory_types & allocator->device.types_by_contents[contents];
+    const xh_contents contents = group->contents == required->contents ? group->contents : XH_CONTENTS_ANY;
+    const uint32_t types = group->memory_types & required->memory_types & allocator->device.types_by_contents[contents];
     const uint32_t device_local = allocator->types_having[XH_MEMORY_DEVICE_LOCAL];
     const bool loses_device_memory =
-        (types & device_local) == 0 && ((group->memory_types | needs->memory_types) & device_local) != 0;
+        (types & device_local) == 0 && ((group->memory_types | required->memory_types) & device_local) != 0;
     if (types == 0 || loses_device_memory)
         return false;
     group->contents = contents;
@@ -95,31 +95,31 @@ static xh_result start_item(const xh_allocator *allocator, const xh_transient *t
 {
     /* With these bounds no sum over XH_MAX_TRANSIENTS resources can overflow. */
     const uint64_t limit = xh_min(allocator->device.info.max_allocation_size, XH_MAX_SIZE / 4 / XH_MAX_TRANSIENTS);
-    xh_requirements needs;
-    const xh_result result = xh_resolve_requirements(&allocator->device, &transient->requirements, &needs);
+    xh_requirements required;
+    const xh_result result = xh_resolve_requirements(&allocator->device, &transient->requirements, &required);
     if (result != XH_OK)
         return result;
     if (transient->first_use > transient->last_use)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "first_use is after last_use");
-    if (needs.size > limit || needs.alignment > limit)
+    if (required.size > limit || required.alignment > limit)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "requirements.size or alignment is above the largest allocation, %" PRIu64,
                        limit);
-    if (needs.memory_types == 0)
+    if (required.memory_types == 0)
         return XH_FAIL(XH_ERROR_NO_SUITABLE_MEMORY, "requirements.memory_types has no type for these contents");
     uint32_t group = 0;
-    while (group < packing->group_count && !try_to_join(allocator, &packing->groups[group], &needs))
+    while (group < packing->group_count && !try_to_join(allocator, &packing->groups[group], &required))
         group++;
     if (group == XH_MAX_TRANSIENT_GROUPS)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "the memory types make more than %d groups", XH_MAX_TRANSIENT_GROUPS);
     if (group == packing->group_count)
         packing->groups[packing->group_count++] =
-            (xh_requirements){.memory_types = needs.memory_types, .contents = needs.contents};
-    *self = (item){.size = needs.size,
-                   .alignment = needs.alignment,
+            (xh_requirements){.memory_types = required.memory_types, .contents = required.contents};
+    *self = (item){.size = required.size,
+                   .alignment = required.alignment,
                    .first_use = transient->first_use,
                    .last_use = transient->last_use,
                    .group = group,
-                   .is_buffer = needs.contents == XH_CONTENTS_BUFFERS};
+                   .is_buffer = required.contents == XH_CONTENTS_BUFFERS};
     return XH_OK;
 }
 

@@ -1,0 +1,116 @@
+#include "common/pool/extra.h"
+
+#include "common/pool/internal.h"
+#include "common/util/host.h"
+
+/* Capacities are multiples of this, so that most later names fit too. */
+#define NAME_UNIT 48
+
+static size_t capacity_for(size_t name_size)
+{
+    return (name_size + NAME_UNIT - 1) / NAME_UNIT * NAME_UNIT;
+}
+
+static char *inline_name(xh_extra *extra)
+{
+    return (char *)(extra + 1);
+}
+
+/* With an empty name. Null if host memory ran out. */
+static xh_extra *new_extra(const xh_allocator *allocator, size_t name_size)
+{
+    xh_extra *extra = xh_host_allocate(&allocator->settings.host, sizeof *extra + capacity_for(name_size));
+    if (extra != NULL)
+        *extra =
+            (xh_extra){.allocator = allocator, .name = inline_name(extra), .name_capacity = capacity_for(name_size)};
+    return extra;
+}
+
+/* Whether it is in use or not. */
+static xh_extra *stored_extra(const xh_allocation *allocation)
+{
+    char *stored = xh_load_pointer(&allocation->extra);
+    return (xh_extra *)(stored != NULL ? stored - ((uintptr_t)stored & XH_EXTRA_UNUSED) : NULL);
+}
+
+static void delete_extra(const xh_host_allocator *host, xh_extra *extra)
+{
+    if (extra != NULL && extra->name != inline_name(extra))
+        xh_host_free(host, extra->name);
+    xh_host_free(host, extra);
+}
+
+void xh_delete_extra(xh_range *record, const xh_host_allocator *host)
+{
+    delete_extra(host, stored_extra((xh_allocation *)record));
+}
+
+bool xh_name_record_slowly(xh_allocation *allocation, const char *name, size_t name_size)
+{
+    const xh_allocator *allocator = xh_allocator_of(allocation);
+    xh_extra *extra = new_extra(allocator, name_size);
+    if (extra == NULL)
+        return false;
+    memcpy(extra->name, name, name_size);
+    xh_extra *too_small = stored_extra(allocation);
+    xh_store_pointer(&allocation->extra, extra);
+    delete_extra(&allocator->settings.host, too_small);
+    return true;
+}
+
+xh_extra *xh_ensure_extra(xh_allocation *allocation)
+{
+    const xh_allocator *allocator = xh_allocator_of(allocation);
+    xh_pool *pool = xh_pool_of(allocation);
+    xh_extra *created = NULL;
+    if (stored_extra(allocation) == NULL) {
+        created = new_extra(allocator, 1);
+        if (created == NULL)
+            return NULL;
+    }
+    /* Two threads may create the first aliases of one allocation. */
+    xh_acquire_lock(&pool->lock);
+    xh_extra *extra = stored_extra(allocation) != NULL ? stored_extra(allocation) : created;
+    if (extra != NULL && xh_extra_of(allocation) == NULL) {
+        extra->name[0] = '\0';
+        xh_store_pointer(&allocation->extra, extra);
+    }
+    xh_release_lock(&pool->lock);
+    delete_extra(&allocator->settings.host, extra != created ? created : NULL);
+    return extra;
+}
+
+bool xh_rename_allocation(xh_allocation *allocation, const char *name)
+{
+    const xh_host_allocator *host = &xh_allocator_of(allocation)->settings.host;
+    xh_pool *pool = xh_pool_of(allocation);
+    xh_extra *extra = xh_ensure_extra(allocation);
+    if (extra == NULL)
+        return false;
+    const size_t name_size = strlen(name) + 1;
+    char *larger = NULL;
+    char *replaced = NULL;
+    xh_acquire_lock(&pool->lock);
+    if (name_size > extra->name_capacity) {
+        xh_release_lock(&pool->lock);
+        larger = xh_host_allocate(host, capacity_for(name_size));
+        if (larger == NULL)
+            return false;
+        xh_acquire_lock(&pool->lock);
+        replaced = extra->name;
+        extra->name = larger;
+        extra->name_capacity = capacity_for(name_size);
+    }
+    memmove(extra->name, name, name_size); /* the new name may be part of the old one */
+    xh_release_lock(&pool->lock);
+    xh_host_free(host, replaced != inline_name(extra) ? replaced : NULL);
+    return true;
+}
+
+void xh_store_user_data(xh_allocation *allocation, void *user_data)
+{
+    xh_pool *pool = xh_pool_of(allocation);
+    xh_acquire_lock(&pool->lock);
+    allocation->user_data = user_data;
+    xh_release_lock(&pool->lock);
+}
