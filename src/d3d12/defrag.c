@@ -1,6 +1,6 @@
 #include "d3d12/describe.h"
 
-#include "common/defrag/defrag.h"
+#include "common/defrag/defrag_remake.h"
 
 xh_result xh_d3d12_remake_resource(xh_move *move, const xh_d3d12_resource_desc *resource)
 {

@@ -1,4 +1,4 @@
-#include "common/defrag/defrag.h"
+#include "common/defrag/defrag_remake.h"
 #include "vulkan/device.h"
 
 xh_result xh_vk_remake_buffer(xh_move *move, const VkBufferCreateInfo *info)

@@ -128,15 +128,15 @@ static void memory_that_aliases_keep_is_not_free(fixture *r)
     xh_free(alias);
 }
 
-typedef struct tally {
+typedef struct visit_counts {
     uint32_t visits;
     uint32_t mismatches;
     uint32_t limit;
-} tally;
+} visit_counts;
 
 static bool check_and_free(void *context, const xh_visit *visit)
 {
-    tally *seen = context;
+    visit_counts *seen = context;
     const xh_allocation_info info = xh_get_info(visit->allocation);
     seen->mismatches += info.kind != visit->kind || info.size != visit->size || info.pool != visit->pool ||
                         info.memory_type != visit->memory_type || info.user_data != visit->user_data ||
@@ -158,7 +158,7 @@ static void the_visitor_sees_each_once_and_may_free_it(fixture *r)
     assert_ok(xh_alias_buffer(memory, 0, &(xh_buffer_desc){.size = PAGE}, &alias));
     assert_ok(xh_alias_buffer(memory, PAGE, &(xh_buffer_desc){.size = 10}, &alias));
 
-    tally seen = {.limit = 10};
+    visit_counts seen = {.limit = 10};
     assert_ok(xh_visit_allocations(r->allocator, check_and_free, &seen));
     assert_int_equal(seen.visits, 10);
     counting_host_refuse(&r->host, 1, 1);

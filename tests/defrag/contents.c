@@ -14,10 +14,10 @@ static void copy_by_hand(void *context, xh_move *move)
 
 static void four_sparse_blocks_become_one(fixture *r, xh_queue *queue)
 {
-    crowd c = crowd_of_buffers(r->allocator, 1024, 64 * KIB, NULL);
+    allocation_set c = create_buffer_set(r->allocator, 1024, 64 * KIB, NULL);
     assert_int_equal(block_count(r->allocator), 4);
     thin_out(&c, 4);
-    fill_crowd(r, &c);
+    fill_set(r, &c);
     const xh_defrag_totals totals =
         defragment(r->allocator, DEFRAG(.queue = queue, .max_moves = 32), queue == NULL ? copy_by_hand : NULL, r);
     assert_int_equal(block_count(r->allocator), 1);
@@ -25,8 +25,8 @@ static void four_sparse_blocks_become_one(fixture *r, xh_queue *queue)
     assert_int_equal(totals.blocks_freed, 3);
     assert_int_equal(totals.bytes_freed, 48 * MIB);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 256);
-    check_crowd(r, &c);
-    free_crowd(&c);
+    check_set(r, &c);
+    free_set(&c);
 }
 
 static void the_library_packs_four_sparse_blocks_into_one(fixture *r)
@@ -46,12 +46,12 @@ static void the_caller_packs_four_sparse_blocks_into_one(fixture *r)
 static void move_buffers(fixture *r, uint64_t size, size_t count, const xh_allocation_desc *desc)
 {
     xh_queue *queue = open_queue(r);
-    crowd c = crowd_of_buffers(r->allocator, count, size, desc);
+    allocation_set c = create_buffer_set(r->allocator, count, size, desc);
     thin_out(&c, 3);
-    fill_crowd(r, &c);
+    fill_set(r, &c);
     assert_true(defragment(r->allocator, DEFRAG(.queue = queue, .move_addressed = true), NULL, NULL).moves != 0);
-    check_crowd(r, &c);
-    free_crowd(&c);
+    check_set(r, &c);
+    free_set(&c);
     xh_destroy_queue(queue);
     xh_trim(r->allocator);
 }
@@ -75,16 +75,16 @@ static void a_mapped_pointer_follows_the_move(fixture *r)
 {
     fixture_need_gpu_results(r);
     xh_queue *queue = open_queue(r);
-    crowd c = crowd_of_buffers(r->allocator, 8, 64 * KIB, DESC(.access = XH_ACCESS_READ, .mapped = true));
+    allocation_set c = create_buffer_set(r->allocator, 8, 64 * KIB, DESC(.access = XH_ACCESS_READ, .mapped = true));
     thin_out(&c, 8);
-    uint8_t *before = xh_get_info(c.members[0]).mapped;
+    uint8_t *before = xh_get_info(c.items[0]).mapped;
     memset(before, 7, 64 * KIB);
-    assert_ok(xh_flush(c.members[0], 0, XH_WHOLE_SIZE));
+    assert_ok(xh_flush(c.items[0], 0, XH_WHOLE_SIZE));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue, .move_addressed = true), NULL, NULL).moves, 1);
-    const uint8_t *after = xh_get_info(c.members[0]).mapped;
+    const uint8_t *after = xh_get_info(c.items[0]).mapped;
     assert_true(after != NULL && after != before);
     assert_int_equal(after[64 * KIB - 1], 7);
-    free_crowd(&c);
+    free_set(&c);
     xh_destroy_queue(queue);
 }
 
@@ -102,9 +102,9 @@ static void move_textures(fixture *r, xh_texture_desc texture, xh_state state)
 {
     xh_queue *queue = open_queue(r);
     rest_textures_in(r, XH_STATE_COMMON);
-    crowd c = crowd_of_textures(r->allocator, 6, &texture);
+    allocation_set c = create_texture_set(r->allocator, 6, &texture);
     thin_out(&c, 3);
-    fill_crowd(r, &c);
+    fill_set(r, &c);
     /* A readback is the shortest way to another state. */
     xh_uploader *uploader = NULL;
     uint8_t texel[16];
@@ -112,15 +112,15 @@ static void move_textures(fixture *r, xh_texture_desc texture, xh_state state)
     const xh_texture_transfer corner = {
         .layers = 1, .width = 1, .height = 1, .depth = 1, .before = XH_STATE_COMMON, .after = state};
     for (size_t i = 0; i < c.count && state != XH_STATE_COMMON; i++)
-        assert_ok(xh_read_back_texture(uploader, c.members[i], &corner, texel,
+        assert_ok(xh_read_back_texture(uploader, c.items[i], &corner, texel,
                                        xh_get_format_info(texture.format)->block_bytes));
     assert_ok(xh_submit_uploads(uploader, &(xh_ticket){0}));
     xh_destroy_uploader(uploader);
 
     assert_true(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &state).moves != 0);
     rest_textures_in(r, state);
-    check_crowd(r, &c);
-    free_crowd(&c);
+    check_set(r, &c);
+    free_set(&c);
     xh_destroy_queue(queue);
     xh_trim(r->allocator);
 }
@@ -159,7 +159,7 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(fixture *r)
     xh_uploader *uploader = NULL;
     assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = queue}, &uploader));
     const xh_texture_desc texture = {.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM};
-    crowd c = crowd_of_textures(r->allocator, 8, &texture);
+    allocation_set c = create_texture_set(r->allocator, 8, &texture);
     thin_out(&c, 8);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
 
@@ -167,25 +167,25 @@ static void a_texture_moves_unasked_only_if_its_state_is_known(fixture *r)
     uint8_t *read = checked_calloc(1, 16 * KIB);
     xh_ticket ticket;
     const xh_texture_transfer for_blits = {.after = XH_STATE_COPY_SOURCE};
-    assert_ok(xh_upload_texture(uploader, c.members[0], &for_blits, texels, 16 * KIB));
+    assert_ok(xh_upload_texture(uploader, c.items[0], &for_blits, texels, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));
-    fixture_fetch_handle(c.members[0]);
+    fixture_fetch_handle(c.items[0]);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
     const xh_texture_transfer for_sampling = {.before = XH_STATE_COPY_SOURCE, .after = XH_STATE_READ};
-    assert_ok(xh_upload_texture(uploader, c.members[0], &for_sampling, texels, 16 * KIB));
+    assert_ok(xh_upload_texture(uploader, c.items[0], &for_sampling, texels, 16 * KIB));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0); /* not yet submitted */
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0); /* still unannounced */
-    assert_ok(xh_set_texture_state(c.members[0], XH_STATE_READ));
+    assert_ok(xh_set_texture_state(c.items[0], XH_STATE_READ));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 1);
-    assert_ok(xh_read_back_texture(uploader, c.members[0], NULL, read, 16 * KIB));
+    assert_ok(xh_read_back_texture(uploader, c.items[0], NULL, read, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     assert_same_bytes(read, texels, 16 * KIB);
     free(read);
     free(texels);
     xh_destroy_uploader(uploader);
-    free_crowd(&c);
+    free_set(&c);
     xh_destroy_queue(queue);
 }
 
@@ -195,19 +195,19 @@ static void a_texture_that_the_caller_took_further_stays(fixture *r)
     xh_uploader *uploader = NULL;
     assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = queue}, &uploader));
     const xh_texture_desc texture = {.width = 64, .height = 64, .format = XH_FORMAT_RGBA8_UNORM};
-    crowd c = crowd_of_textures(r->allocator, 8, &texture);
+    allocation_set c = create_texture_set(r->allocator, 8, &texture);
     thin_out(&c, 8);
     uint8_t *texels = random_bytes(1, 16 * KIB);
     xh_ticket ticket;
     const xh_texture_transfer to_common = {.after = XH_STATE_COMMON};
-    assert_ok(xh_upload_texture(uploader, c.members[0], &to_common, texels, 16 * KIB));
+    assert_ok(xh_upload_texture(uploader, c.items[0], &to_common, texels, 16 * KIB));
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
-    fixture_write_texture(r, c.members[0], (fixture_subresource){0}, texels);
+    fixture_write_texture(r, c.items[0], (fixture_subresource){0}, texels);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 0);
     free(texels);
     xh_destroy_uploader(uploader);
-    free_crowd(&c);
+    free_set(&c);
     xh_destroy_queue(queue);
 }
 
@@ -216,12 +216,12 @@ static void an_upload_during_the_pass_wins_over_the_move(fixture *r)
     xh_queue *queue = open_queue(r);
     xh_uploader *uploader = NULL;
     assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = queue}, &uploader));
-    crowd c = crowd_of_buffers(r->allocator, 8, 64 * KIB, NULL);
+    allocation_set c = create_buffer_set(r->allocator, 8, 64 * KIB, NULL);
     thin_out(&c, 8);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, DEFRAG(.queue = queue), &pass);
     uint8_t *bytes = random_bytes(5, 64 * KIB);
-    assert_ok(xh_upload_buffer(uploader, c.members[0], NULL, bytes, 64 * KIB));
+    assert_ok(xh_upload_buffer(uploader, c.items[0], NULL, bytes, 64 * KIB));
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_false(pass.moves[0].moved);
     assert_ok(xh_submit_uploads(uploader, &(xh_ticket){0}));
@@ -230,12 +230,12 @@ static void an_upload_during_the_pass_wins_over_the_move(fixture *r)
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
     uint8_t *read = checked_calloc(1, 64 * KIB);
-    fixture_read_buffer(r, c.members[0], 0, read, 64 * KIB);
+    fixture_read_buffer(r, c.items[0], 0, read, 64 * KIB);
     assert_same_bytes(read, bytes, 64 * KIB);
     free(read);
     free(bytes);
     xh_destroy_uploader(uploader);
-    free_crowd(&c);
+    free_set(&c);
     xh_destroy_queue(queue);
 }
 
@@ -250,12 +250,12 @@ static void guards_move_along_with_any_damage(fixture *r)
         assert_int_equal(r->logged[XH_LOG_ERROR], errors);
 
         xh_queue *queue = open_queue(r);
-        crowd c = crowd_of_buffers(r->allocator, 8, 1000, &desc);
+        allocation_set c = create_buffer_set(r->allocator, 8, 1000, &desc);
         thin_out(&c, 8);
-        ((uint8_t *)xh_get_info(c.members[0]).mapped)[1003] = 0;
+        ((uint8_t *)xh_get_info(c.items[0]).mapped)[1003] = 0;
         assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue, .move_addressed = true), NULL, NULL).moves, 1);
         assert_fails(xh_check_guards(r->allocator), XH_ERROR_CORRUPTED, "byte 1003");
-        free_crowd(&c);
+        free_set(&c);
         xh_destroy_queue(queue);
     }
 }
@@ -263,26 +263,26 @@ static void guards_move_along_with_any_damage(fixture *r)
 static void shared_textures_never_move(fixture *r)
 {
     const xh_texture_desc texture = {.width = 256, .height = 256, .format = XH_FORMAT_RGBA8_UNORM};
-    crowd before = crowd_of_textures(r->allocator, 4, &texture);
-    crowd shared = {checked_calloc(2, sizeof(xh_allocation *)), 2};
-    const xh_result result = xh_create_texture(r->allocator, &texture, DESC(.shared = true), &shared.members[0]);
+    allocation_set before = create_texture_set(r->allocator, 4, &texture);
+    allocation_set shared = {checked_calloc(2, sizeof(xh_allocation *)), 2};
+    const xh_result result = xh_create_texture(r->allocator, &texture, DESC(.shared = true), &shared.items[0]);
     if (result == XH_ERROR_UNSUPPORTED) {
-        free_crowd(&before);
-        free_crowd(&shared);
+        free_set(&before);
+        free_set(&shared);
     }
     skip_unless(result != XH_ERROR_UNSUPPORTED, "this device shares no textures");
-    assert_ok(xh_create_texture(r->allocator, &texture, DESC(.shared = true), &shared.members[1]));
+    assert_ok(xh_create_texture(r->allocator, &texture, DESC(.shared = true), &shared.items[1]));
     thin_out(&before, 4);
-    fill_crowd(r, &before);
-    fill_crowd(r, &shared);
+    fill_set(r, &before);
+    fill_set(r, &shared);
     xh_queue *queue = open_queue(r);
     const xh_defrag_desc desc = {.queue = queue, .move_pinned = true, .move_addressed = true};
     assert_int_equal(defragment(r->allocator, &desc, tell_state, &(xh_state){XH_STATE_COMMON}).moves, 1);
-    assert_int_equal(xh_get_info(before.members[0]).offset, 0);
-    check_crowd(r, &before);
-    check_crowd(r, &shared);
-    free_crowd(&before);
-    free_crowd(&shared);
+    assert_int_equal(xh_get_info(before.items[0]).offset, 0);
+    check_set(r, &before);
+    check_set(r, &shared);
+    free_set(&before);
+    free_set(&shared);
     xh_destroy_queue(queue);
 }
 

@@ -1,34 +1,34 @@
 /* Each host allocation and each driver call of a run fails in turn, and nothing is lost. */
-#include "support/stage.h"
+#include "support/sim_fixture.h"
 
 enum {
-    CROWDS = 4
+    SETS = 4
 };
 
 typedef struct scene {
-    crowd crowds[CROWDS];
+    allocation_set sets[SETS];
 } scene;
 
-static scene set_scene(const stage *s)
+static scene set_scene(const sim_fixture *s)
 {
     scene made = {{
-        crowd_of_buffers(s->allocator, 12, 200 * KIB, NULL),
-        crowd_of_buffers(s->allocator, 6, 64 * KIB, DESC(.access = XH_ACCESS_READ)),
-        crowd_of_buffers(s->allocator, 6, KIB, DESC(.placement = XH_PLACEMENT_SLICE)),
-        crowd_of_buffers(s->allocator, 6, KIB, DESC(.placement = XH_PLACEMENT_SLICE, .access = XH_ACCESS_WRITE)),
+        create_buffer_set(s->allocator, 12, 200 * KIB, NULL),
+        create_buffer_set(s->allocator, 6, 64 * KIB, DESC(.access = XH_ACCESS_READ)),
+        create_buffer_set(s->allocator, 6, KIB, DESC(.placement = XH_PLACEMENT_SLICE)),
+        create_buffer_set(s->allocator, 6, KIB, DESC(.placement = XH_PLACEMENT_SLICE, .access = XH_ACCESS_WRITE)),
     }};
-    for (size_t i = 0; i < CROWDS; i++) {
-        thin_out(&made.crowds[i], 3);
-        mark_crowd(s, &made.crowds[i]);
+    for (size_t i = 0; i < SETS; i++) {
+        thin_out(&made.sets[i], 3);
+        mark_set(s, &made.sets[i]);
     }
     return made;
 }
 
-static void clear_scene(const stage *s, scene *made)
+static void clear_scene(const sim_fixture *s, scene *made)
 {
-    for (size_t i = 0; i < CROWDS; i++) {
-        check_marks(s, &made->crowds[i]);
-        free_crowd(&made->crowds[i]);
+    for (size_t i = 0; i < SETS; i++) {
+        check_marks(s, &made->sets[i]);
+        free_set(&made->sets[i]);
     }
     assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 0);
     xh_trim(s->allocator);
@@ -36,7 +36,7 @@ static void clear_scene(const stage *s, scene *made)
 }
 
 /* Goes on after each failure, up to a few. */
-static void run_through_failures(stage *s, xh_queue *queue)
+static void run_through_failures(sim_fixture *s, xh_queue *queue)
 {
     xh_defrag *defrag = NULL;
     if (begin_run(s->allocator, DEFRAG(.queue = queue), &defrag) != XH_OK) {
@@ -48,7 +48,7 @@ static void run_through_failures(stage *s, xh_queue *queue)
         xh_result result = xh_begin_defrag_pass(defrag, &pass);
         for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++) {
             if (xh_remake_resource(&pass.moves[i]) == XH_OK)
-                copy_on_stage(s, &pass.moves[i]);
+                copy_like_the_gpu(s, &pass.moves[i]);
         }
         if (result == XH_OK && !pass.finished)
             result = xh_end_defrag_pass(defrag, NULL);
@@ -60,7 +60,7 @@ static void run_through_failures(stage *s, xh_queue *queue)
     xh_end_defrag(defrag);
 }
 
-static void fail_each_in_turn(stage *s, xh_queue *queue, bool on_host)
+static void fail_each_in_turn(sim_fixture *s, xh_queue *queue, bool on_host)
 {
     for (int64_t skipped = 0;; skipped++) {
         scene made = set_scene(s);
@@ -78,15 +78,15 @@ static void fail_each_in_turn(stage *s, xh_queue *queue, bool on_host)
     }
 }
 
-STAGE_TEST(no_failure_loses_or_leaks_anything, .block_size = MIB)
+SIM_FIXTURE_TEST(no_failure_loses_or_leaks_anything, .block_size = MIB)
 {
     for (int i = 0; i < 4; i++)
         fail_each_in_turn(s, i % 2 != 0 ? s->queue : NULL, i / 2 != 0);
 }
 
-STAGE_TEST(a_run_can_be_ended_after_the_device_is_lost, .block_size = MIB)
+SIM_FIXTURE_TEST(a_run_can_be_ended_after_the_device_is_lost, .block_size = MIB)
 {
-    crowd c = crowd_of_buffers(s->allocator, 64, 64 * KIB, NULL);
+    allocation_set c = create_buffer_set(s->allocator, 64, 64 * KIB, NULL);
     thin_out(&c, 4);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = s->queue, .max_moves = 4), &pass);
@@ -97,7 +97,7 @@ STAGE_TEST(a_run_can_be_ended_after_the_device_is_lost, .block_size = MIB)
         result = xh_end_defrag_pass(defrag, NULL);
     assert_int_equal(result, XH_ERROR_DEVICE_LOST);
     assert_int_equal(xh_end_defrag(defrag).moves, 4);
-    free_crowd(&c);
+    free_set(&c);
 }
 
 int main(void)

@@ -6,11 +6,11 @@
 static void bare_memory_moves_with_the_callers_resource(fixture *r)
 {
     const xh_d3d12_resource_desc native = native_buffer(64 * KIB);
-    crowd c = crowd_of_memory(r->allocator, 8, 64 * KIB, DESC(.alignment = 64 * KIB));
+    allocation_set c = create_memory_set(r->allocator, 8, 64 * KIB, DESC(.alignment = 64 * KIB));
     thin_out(&c, 8);
     fixture_resource old = {.size = 64 * KIB};
     fixture_resource fresh = old;
-    assert_ok(xh_d3d12_place_resource(c.members[0], 0, &native, &old.resource));
+    assert_ok(xh_d3d12_place_resource(c.items[0], 0, &native, &old.resource));
     fixture_fill_native(r, &old, 3);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
@@ -22,20 +22,20 @@ static void bare_memory_moves_with_the_callers_resource(fixture *r)
     d3d12_release(old.resource);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
-    assert_int_equal(xh_get_info(c.members[0]).offset, 0);
+    assert_int_equal(xh_get_info(c.items[0]).offset, 0);
     fixture_check_native(r, &fresh, 3);
     d3d12_release(fresh.resource);
-    free_crowd(&c);
+    free_set(&c);
 }
 
 static void a_target_with_a_clear_value_is_remade_from_its_description(fixture *r)
 {
     xh_d3d12_resource_desc native = native_texture(128, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
     native.clear_value = &(D3D12_CLEAR_VALUE){.Format = native.resource.Format};
-    crowd c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
+    allocation_set c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
     for (size_t i = 0; i < c.count; i++)
-        assert_ok(xh_d3d12_create_resource(r->allocator, &native, DESC(.placement = XH_PLACEMENT_SUBALLOCATED),
-                                           &c.members[i]));
+        assert_ok(
+            xh_d3d12_create_resource(r->allocator, &native, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.items[i]));
     thin_out(&c, 8);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
@@ -48,9 +48,9 @@ static void a_target_with_a_clear_value_is_remade_from_its_description(fixture *
     fixture_fill(r, move->destination, 9);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
-    assert_ptr_equal(xh_d3d12_resource(c.members[0]), fresh);
-    fixture_check(r, c.members[0], 9);
-    free_crowd(&c);
+    assert_ptr_equal(xh_d3d12_resource(c.items[0]), fresh);
+    fixture_check(r, c.items[0], 9);
+    free_set(&c);
 }
 
 FIXTURE_MAIN(D3D12_TEST(bare_memory_moves_with_the_callers_resource),

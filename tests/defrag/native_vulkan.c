@@ -21,9 +21,9 @@ static VkBuffer bind_new_buffer(const fixture *r, xh_allocation *memory)
 
 static void bare_memory_moves_with_the_callers_buffer(fixture *r)
 {
-    crowd c = crowd_of_memory(r->allocator, 8, BUFFER_SIZE, NULL);
+    allocation_set c = create_memory_set(r->allocator, 8, BUFFER_SIZE, NULL);
     thin_out(&c, 8);
-    VkBuffer old = bind_new_buffer(r, c.members[0]);
+    VkBuffer old = bind_new_buffer(r, c.items[0]);
     fixture_fill_native(r, &(fixture_resource){.buffer = old, .size = BUFFER_SIZE}, 3);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(r->allocator, NULL, &pass);
@@ -34,10 +34,10 @@ static void bare_memory_moves_with_the_callers_buffer(fixture *r)
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, old, NULL);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
-    assert_int_equal(xh_get_info(c.members[0]).offset, 0);
+    assert_int_equal(xh_get_info(c.items[0]).offset, 0);
     fixture_check_native(r, &(fixture_resource){.buffer = fresh, .size = BUFFER_SIZE}, 3);
     r->vulkan->vk.vkDestroyBuffer(r->vulkan->device, fresh, NULL);
-    free_crowd(&c);
+    free_set(&c);
 }
 
 static void an_image_with_flags_is_remade_from_its_create_info(fixture *r)
@@ -51,9 +51,9 @@ static void an_image_with_flags_is_remade_from_its_create_info(fixture *r)
                               .arrayLayers = 1,
                               .samples = VK_SAMPLE_COUNT_1_BIT,
                               .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
-    crowd c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
+    allocation_set c = {checked_calloc(8, sizeof(xh_allocation *)), 8};
     for (size_t i = 0; i < c.count; i++)
-        assert_ok(xh_vk_create_image(r->allocator, &info, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.members[i]));
+        assert_ok(xh_vk_create_image(r->allocator, &info, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.items[i]));
     thin_out(&c, 8);
     xh_queue *queue = open_queue(r);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
@@ -72,9 +72,9 @@ static void an_image_with_flags_is_remade_from_its_create_info(fixture *r)
     fixture_fill(r, move->destination, 9);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     assert_int_equal(xh_end_defrag(defrag).moves, 1);
-    assert_true(xh_vk_image(c.members[0]) == fresh);
-    fixture_check(r, c.members[0], 9);
-    free_crowd(&c);
+    assert_true(xh_vk_image(c.items[0]) == fresh);
+    fixture_check(r, c.items[0], 9);
+    free_set(&c);
 }
 
 static const VkImageSubresourceRange colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
@@ -97,9 +97,9 @@ static void clear_to(fixture *r, const xh_allocation *texture, float grey)
 static void a_multisampled_target_keeps_its_samples(fixture *r)
 {
     xh_texture_desc target = {64, 64, .samples = 4, .format = XH_FORMAT_RGBA8_UNORM, .usage = XH_TEXTURE_RENDER_TARGET};
-    crowd c = crowd_of_textures(r->allocator, 4, &target);
+    allocation_set c = create_texture_set(r->allocator, 4, &target);
     thin_out(&c, 4);
-    clear_to(r, c.members[0], 0.2F);
+    clear_to(r, c.items[0], 0.2F);
     xh_queue *queue = open_queue(r);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
                      1);
@@ -110,7 +110,7 @@ static void a_multisampled_target_keeps_its_samples(fixture *r)
     clear_to(r, resolved, 0.0F);
     const VkImageSubresourceLayers layer = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     const VkImageResolve region = {.srcSubresource = layer, .dstSubresource = layer, .extent = {64, 64, 1}};
-    r->vulkan->vk.vkCmdResolveImage(fixture_begin_vulkan(r), xh_vk_image(c.members[0]), VK_IMAGE_LAYOUT_GENERAL,
+    r->vulkan->vk.vkCmdResolveImage(fixture_begin_vulkan(r), xh_vk_image(c.items[0]), VK_IMAGE_LAYOUT_GENERAL,
                                     xh_vk_image(resolved), VK_IMAGE_LAYOUT_GENERAL, 1, &region);
     fixture_submit(r);
     static uint8_t texels[64 * 64 * 4];
@@ -118,27 +118,27 @@ static void a_multisampled_target_keeps_its_samples(fixture *r)
     assert_int_equal(texels[0], 51);
     assert_same_bytes(texels, texels + 1, sizeof texels - 1);
     xh_free(resolved);
-    free_crowd(&c);
+    free_set(&c);
 }
 
 static void a_depth_target_keeps_its_stencil(fixture *r)
 {
     const xh_texture_desc target = {64, 64, .format = XH_FORMAT_D32_FLOAT_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
-    crowd c = crowd_of_textures(r->allocator, 4, &target);
+    allocation_set c = create_texture_set(r->allocator, 4, &target);
     thin_out(&c, 4);
-    fill_crowd(r, &c);
+    fill_set(r, &c);
     uint8_t *stencil = random_bytes(2, 4 * KIB);
-    fixture_write_texture(r, c.members[0], (fixture_subresource){.stencil = true}, stencil);
+    fixture_write_texture(r, c.items[0], (fixture_subresource){.stencil = true}, stencil);
     xh_queue *queue = open_queue(r);
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), tell_state, &(xh_state){XH_STATE_COMMON}).moves,
                      1);
     xh_destroy_queue(queue);
     uint8_t read[4096];
-    fixture_read_texture(r, c.members[0], (fixture_subresource){.stencil = true}, read);
+    fixture_read_texture(r, c.items[0], (fixture_subresource){.stencil = true}, read);
     assert_same_bytes(read, stencil, sizeof read);
-    check_crowd(r, &c);
+    check_set(r, &c);
     free(stencil);
-    free_crowd(&c);
+    free_set(&c);
 }
 
 FIXTURE_MAIN(VULKAN_TEST(a_multisampled_target_keeps_its_samples), VULKAN_TEST(a_depth_target_keeps_its_stencil),

@@ -1,8 +1,8 @@
 /* Other threads at work during a run, on the simulated drivers. It tells most under ThreadSanitizer. */
-#include "support/stage.h"
+#include "support/sim_fixture.h"
 
 typedef struct intruder {
-    stage *stage;
+    sim_fixture *sim_fixture;
     xh_allocation *source;
     xh_allocation *neighbour;
     xh_allocation *newcomer;
@@ -14,23 +14,23 @@ static void intrude(void *context)
     intruder *self = context;
     void *data = NULL;
     xh_free(self->source);
-    self->has_failed = xh_create_buffer(self->stage->allocator, &(xh_buffer_desc){MIB, XH_BUFFER_VERTEX},
+    self->has_failed = xh_create_buffer(self->sim_fixture->allocator, &(xh_buffer_desc){MIB, XH_BUFFER_VERTEX},
                                         DESC(.access = XH_ACCESS_WRITE), &self->newcomer) != XH_OK ||
                        xh_map(self->neighbour, &data) != XH_OK || xh_get_info(self->neighbour).mapped != data ||
                        xh_unmap(self->neighbour) != XH_OK;
 }
 
-static void free_a_source_during_the_pass(stage *s, xh_queue *queue, bool races_with_the_end)
+static void free_a_source_during_the_pass(sim_fixture *s, xh_queue *queue, bool races_with_the_end)
 {
-    crowd c = crowd_of_buffers(s->allocator, 64, MIB, DESC(.access = XH_ACCESS_WRITE));
+    allocation_set c = create_buffer_set(s->allocator, 64, MIB, DESC(.access = XH_ACCESS_WRITE));
     thin_out(&c, 2);
-    mark_crowd(s, &c);
+    mark_set(s, &c);
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = queue), &pass);
     for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++)
-        copy_on_stage(s, &pass.moves[i]);
-    intruder other = {.stage = s, .source = pass.moves[0].allocation, .neighbour = c.members[0]};
-    strike_off(&c, other.source);
+        copy_like_the_gpu(s, &pass.moves[i]);
+    intruder other = {.sim_fixture = s, .source = pass.moves[0].allocation, .neighbour = c.items[0]};
+    forget_item(&c, other.source);
     test_thread *thread = thread_start(intrude, &other);
     if (races_with_the_end)
         assert_ok(xh_end_defrag_pass(defrag, NULL));
@@ -49,12 +49,12 @@ static void free_a_source_during_the_pass(stage *s, xh_queue *queue, bool races_
     assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_bytes, 32 * MIB);
     check_marks(s, &c);
     xh_free(other.newcomer);
-    free_crowd(&c);
+    free_set(&c);
     xh_trim(s->allocator);
     assert_int_equal(s->driver->live_memories, 0);
 }
 
-STAGE_TEST(freeing_a_source_cancels_its_move, .block_size = 64 * MIB)
+SIM_FIXTURE_TEST(freeing_a_source_cancels_its_move, .block_size = 64 * MIB)
 {
     for (int i = 0; i < 4; i++)
         free_a_source_during_the_pass(s, i % 2 != 0 ? s->queue : NULL, i / 2 != 0);
@@ -68,7 +68,7 @@ enum {
 };
 
 typedef struct workshop {
-    stage *stage;
+    sim_fixture *sim_fixture;
     int64_t is_closing;
     int64_t churns;
     int64_t failures;
@@ -79,7 +79,7 @@ typedef struct workshop {
 static void churn(void *context)
 {
     workshop *shop = context;
-    xh_allocator *allocator = shop->stage->allocator;
+    xh_allocator *allocator = shop->sim_fixture->allocator;
     rng random = {(uint64_t)counter_add(&shop->workers, 1)};
     xh_allocation *slots[SLOTS] = {0};
     for (uint64_t step = 0; counter_add(&shop->is_closing, 0) == 0; step++) {
@@ -104,26 +104,27 @@ static void churn(void *context)
         xh_free(slots[i]);
 }
 
-static void defragment_amid_churn(stage *s, crowd *bystanders)
+static void defragment_amid_churn(sim_fixture *s, allocation_set *bystanders)
 {
-    workshop shop = {.stage = s};
+    workshop shop = {.sim_fixture = s};
     test_thread *threads[WORKERS];
     for (size_t i = 0; i < WORKERS; i++)
         threads[i] = thread_start(churn, &shop);
     uint64_t moves = 0;
     for (uint32_t run = 0; run < LEAST_RUNS || counter_add(&shop.churns, 0) < LEAST_CHURNS; run++) {
-        crowd c = crowd_of_buffers(s->allocator, 200, 5000, DESC(.placement = run % 2 != 0 ? XH_PLACEMENT_SLICE : 0));
+        allocation_set c =
+            create_buffer_set(s->allocator, 200, 5000, DESC(.placement = run % 2 != 0 ? XH_PLACEMENT_SLICE : 0));
         thin_out(&c, 4);
-        mark_crowd(s, &c);
+        mark_set(s, &c);
         moves += defragment(s->allocator, DEFRAG(.queue = s->queue, .max_moves = run % 3 * 20), NULL, NULL).moves;
         check_marks(s, &c);
-        free_crowd(&c);
+        free_set(&c);
     }
     counter_add(&shop.is_closing, 1);
     for (size_t i = 0; i < WORKERS; i++)
         thread_join(threads[i]);
     if (bystanders != NULL)
-        free_crowd(bystanders);
+        free_set(bystanders);
     assert_true(moves != 0);
     assert_int_equal(shop.failures, 0);
     assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 0);
@@ -131,19 +132,19 @@ static void defragment_amid_churn(stage *s, crowd *bystanders)
     assert_int_equal(s->driver->live_memories, 0);
 }
 
-STAGE_TEST(runs_end_while_others_allocate_free_trim_and_dump, .block_size = 2 * MIB)
+SIM_FIXTURE_TEST(runs_end_while_others_allocate_free_trim_and_dump, .block_size = 2 * MIB)
 {
     defragment_amid_churn(s, NULL);
 }
 
-/* So many that lanes put off destroying resources. */
-STAGE_TEST(the_same_in_a_crowded_pool, .block_size = 2 * MIB)
+/* So many that thread caches put off destroying resources. */
+SIM_FIXTURE_TEST(the_same_in_a_crowded_pool, .block_size = 2 * MIB)
 {
-    crowd others = crowd_of_buffers(s->allocator, 4500, 256, DESC(.pinned = true));
+    allocation_set others = create_buffer_set(s->allocator, 4500, 256, DESC(.pinned = true));
     defragment_amid_churn(s, &others);
 }
 
-STAGE_TEST(the_same_while_frees_are_tracked, .block_size = 2 * MIB, .debug.track_frees = true)
+SIM_FIXTURE_TEST(the_same_while_frees_are_tracked, .block_size = 2 * MIB, .debug.track_frees = true)
 {
     defragment_amid_churn(s, NULL);
 }

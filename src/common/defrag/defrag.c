@@ -1,6 +1,10 @@
 /* A run and its passes. */
 #include "common/defrag/defrag.h"
 
+#include "common/defrag/defrag_copy.h"
+#include "common/defrag/defrag_moves.h"
+#include "common/defrag/defrag_remake.h"
+#include "common/defrag/defrag_rounds.h"
 #include "common/pool/registry.h"
 #include "common/queue/queue.h"
 #include "common/util/error.h"
@@ -16,14 +20,14 @@ static xh_result check_desc(const xh_allocator *allocator, const xh_defrag_desc 
     return XH_OK;
 }
 
-static uint32_t barring_status(const xh_defrag_desc *desc)
+static uint32_t blocking_status(const xh_defrag_desc *desc)
 {
     const uint32_t any_map = ~((uint32_t)XH_STATUS_ONE_MAP - 1);
     return XH_STATUS_FIXED | XH_STATUS_ALIASED | XH_STATUS_EVICTED | (desc->move_pinned ? 0U : XH_STATUS_PINNED) |
            (desc->move_addressed ? 0U : any_map);
 }
 
-static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
+static xh_result add_pool(xh_defrag *defrag, xh_pool *pool)
 {
     xh_defrag_pool *work = xh_host_allocate(defrag->host, sizeof *work);
     if (work == NULL)
@@ -33,19 +37,19 @@ static xh_result enlist_pool(xh_defrag *defrag, xh_pool *pool)
         return XH_FAIL(XH_ERROR_IN_USE, "a pool of memory type %" PRIu32 " is being defragmented already",
                        xh_config_of(pool)->memory_type);
     }
-    *work = (xh_defrag_pool){.next = defrag->first_pool, .pool = pool, .survey_block_id = UINT64_MAX};
+    *work = (xh_defrag_pool){.next = defrag->first_pool, .pool = pool, .snapshot_block_id = UINT64_MAX};
     defrag->first_pool = work;
     return XH_OK;
 }
 
 /* Blocks with native options may be exported or protected, and only the caller knows. */
-static xh_result enlist_all_pools(xh_defrag *defrag)
+static xh_result add_all_pools(xh_defrag *defrag)
 {
     for (xh_pool *pool = xh_next_pool(defrag->allocator, NULL); pool != NULL;
          pool = xh_next_pool(defrag->allocator, pool)) {
         const xh_pool_config *config = xh_config_of(pool);
         const bool takes_part = config->algorithm == XH_ALGORITHM_GENERAL && config->options.pointer == NULL;
-        const xh_result result = takes_part ? enlist_pool(defrag, pool) : XH_OK;
+        const xh_result result = takes_part ? add_pool(defrag, pool) : XH_OK;
         if (result != XH_OK) {
             xh_leave_pool(pool);
             return result;
@@ -74,8 +78,8 @@ xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, x
     run->host = &allocator->settings.host;
     run->desc = resolved;
     xh_retain_queue(resolved.queue);
-    run->barring_status = barring_status(&resolved);
-    result = resolved.pool != NULL ? enlist_pool(run, resolved.pool) : enlist_all_pools(run);
+    run->blocking_status = blocking_status(&resolved);
+    result = resolved.pool != NULL ? add_pool(run, resolved.pool) : add_all_pools(run);
     if (result == XH_OK)
         *defrag = run;
     else
@@ -86,8 +90,8 @@ xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, x
 static void release_pass(xh_defrag *defrag)
 {
     xh_release_moves(defrag);
-    xh_free(defrag->detour);
-    defrag->detour = NULL;
+    xh_free(defrag->scratch);
+    defrag->scratch = NULL;
     defrag->ticket = (xh_ticket){0};
 }
 
@@ -124,10 +128,10 @@ static xh_result plan_pass(xh_defrag *defrag, bool *is_finished)
             result = plan_pool(defrag, work);
         *is_finished = *is_finished && work->phase == XH_ROUND_NONE;
     }
-    /* Before any copy, as flushing a guard takes in the end of the contents. */
+    /* This comes before any copy, because flushing a guard also flushes the last bytes of the contents. */
     for (uint32_t i = 0; i < defrag->claims.count && defrag->allocator->is_debugging && result == XH_OK; i++) {
         const xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
-        result = xh_carry_guard(claim->allocation, claim->twin);
+        result = xh_copy_guard(claim->allocation, claim->destination);
     }
     return result;
 }
@@ -159,7 +163,7 @@ xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass)
     return XH_OK;
 }
 
-/* Forgetting one for want of memory only has it listed again, and the bound on rounds still ends the run. */
+/* If host memory runs out, a refused allocation may be listed again. The limit on rounds still ends the run. */
 static void remember_refusals(xh_defrag *defrag)
 {
     for (uint32_t i = 0; i < defrag->claims.count; i++) {
@@ -181,8 +185,8 @@ xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket)
     for (uint32_t i = 0; i < defrag->claims.count; i++) {
         xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
         xh_move *move = XH_ITEM(&defrag->moves, xh_move, i);
-        move->refuse |= caller_copies && claim->twin->kind != claim->allocation->kind;
-        claim->is_wanted = !move->refuse && xh_is_move_sound(defrag, claim, move);
+        move->refuse |= caller_copies && claim->destination->kind != claim->allocation->kind;
+        claim->is_wanted = !move->refuse && xh_is_move_valid(defrag, claim, move);
     }
     if (caller_copies)
         xh_commit_moves(defrag);
@@ -200,18 +204,18 @@ xh_result xh_end_defrag_pass(xh_defrag *defrag, xh_ticket *ticket)
     return result;
 }
 
-static void dismiss_first_pool(xh_defrag *defrag)
+static void remove_first_pool(xh_defrag *defrag)
 {
     xh_defrag_pool *work = defrag->first_pool;
     defrag->first_pool = work->next;
     xh_pool *pool = work->pool;
-    /* Not sooner, so that planning a pass never waits for the driver. */
+    /* Not sooner, so that compacting never makes a pass wait for the driver. */
     if (work->phase == XH_ROUND_NONE)
         xh_drop_empty_blocks(defrag, pool);
     xh_unclaim_pool(pool);
-    xh_host_free(defrag->host, work->survey.sites.items);
-    xh_host_free(defrag->host, work->survey.residents.items);
-    xh_host_free(defrag->host, work->survey.ranking.items);
+    xh_host_free(defrag->host, work->snapshot.blocks.items);
+    xh_host_free(defrag->host, work->snapshot.allocations.items);
+    xh_host_free(defrag->host, work->snapshot.ranking.items);
     xh_host_free(defrag->host, work->steps.items);
     xh_host_free(defrag->host, work);
 }
@@ -225,7 +229,7 @@ xh_defrag_totals xh_end_defrag(xh_defrag *defrag)
     xh_drain(defrag->ticket);
     release_pass(defrag);
     while (defrag->first_pool != NULL)
-        dismiss_first_pool(defrag);
+        remove_first_pool(defrag);
     const xh_defrag_totals totals = defrag->totals;
     const xh_host_allocator *host = defrag->host;
     xh_release_queue(defrag->desc.queue);

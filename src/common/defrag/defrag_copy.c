@@ -1,8 +1,11 @@
 /* The library's own copies: on the queue where it can, and by the CPU for mappable memory that the GPU cannot copy. */
+#include "common/defrag/defrag_copy.h"
+
 #include <string.h>
 
 #include "common/allocation/mapping.h"
-#include "common/defrag/defrag.h"
+#include "common/defrag/defrag_moves.h"
+#include "common/defrag/defrag_remake.h"
 #include "common/queue/hold.h"
 #include "common/queue/queue.h"
 #include "common/queue/resource_state.h"
@@ -16,7 +19,7 @@ typedef struct copier {
     uint32_t count;
     bool has_wanted;
     bool has_mappable;
-    uint64_t detour_bytes;
+    uint64_t scratch_bytes;
     xh_commands *commands;
     xh_barrier *barriers;
 } copier;
@@ -49,11 +52,11 @@ static bool is_copied_by_gpu(const copier *c, uint32_t index)
     return claim->is_wanted && !claim->is_copied_by_cpu && !is_discarded;
 }
 
-/* A D3D12 buffer cannot be both ends of a copy, so a slice that stays in its buffer goes by way of another. */
-static bool takes_detour(const copier *c, uint32_t index)
+/* A D3D12 buffer cannot be both ends of a copy, so a slice that stays in its buffer goes through a scratch buffer. */
+static bool needs_scratch(const copier *c, uint32_t index)
 {
     const xh_defrag_claim *claim = &c->claims[index];
-    return is_copied_by_gpu(c, index) && claim->allocation->resource == claim->twin->resource &&
+    return is_copied_by_gpu(c, index) && claim->allocation->resource == claim->destination->resource &&
            c->queue->allocator->device.has_buffer_states;
 }
 
@@ -75,8 +78,8 @@ static xh_result prepare_move(copier *c, uint32_t index)
         return XH_OK;
     c->has_wanted = true;
     c->has_mappable |= is_mappable(allocation);
-    c->detour_bytes += takes_detour(c, index) ? allocation->size : 0;
-    return claim->twin->kind != allocation->kind ? xh_remake(allocation, claim->twin, NULL) : XH_OK;
+    c->scratch_bytes += needs_scratch(c, index) ? allocation->size : 0;
+    return claim->destination->kind != allocation->kind ? xh_remake(allocation, claim->destination, NULL) : XH_OK;
 }
 
 /* The old resource gets its state back too, as the move may yet be given up. */
@@ -87,7 +90,7 @@ static void record_barriers(const copier *c, bool is_before)
         if (!is_copied_by_gpu(c, i) && !c->claims[i].is_copied_by_cpu)
             continue;
         const xh_resource source = xh_resource_of(c->claims[i].allocation);
-        const xh_resource twin = xh_resource_of(c->claims[i].twin);
+        const xh_resource destination = xh_resource_of(c->claims[i].destination);
         const bool is_texture = source.allocation->kind == XH_KIND_TEXTURE;
         const xh_state rest = is_texture ? c->moves[i].state : XH_STATE_COMMON;
         if (c->claims[i].is_copied_by_cpu) {
@@ -95,11 +98,13 @@ static void record_barriers(const copier *c, bool is_before)
                 c->barriers[count++] = (xh_barrier){.resource = source, .before = rest, .after = rest};
         } else if (is_before) {
             c->barriers[count++] = (xh_barrier){.resource = source, .before = rest, .after = XH_STATE_COPY_SOURCE};
-            c->barriers[count++] = (xh_barrier){
-                .resource = twin, .before = is_texture ? XH_STATE_UNDEFINED : rest, .after = XH_STATE_COPY_DESTINATION};
+            c->barriers[count++] = (xh_barrier){.resource = destination,
+                                                .before = is_texture ? XH_STATE_UNDEFINED : rest,
+                                                .after = XH_STATE_COPY_DESTINATION};
         } else {
             c->barriers[count++] = (xh_barrier){.resource = source, .before = XH_STATE_COPY_SOURCE, .after = rest};
-            c->barriers[count++] = (xh_barrier){.resource = twin, .before = XH_STATE_COPY_DESTINATION, .after = rest};
+            c->barriers[count++] =
+                (xh_barrier){.resource = destination, .before = XH_STATE_COPY_DESTINATION, .after = rest};
         }
     }
     xh_record_barriers(c->commands, c->barriers, count);
@@ -107,19 +112,20 @@ static void record_barriers(const copier *c, bool is_before)
 
 static xh_byte_copy direct_copy(const xh_defrag_claim *claim)
 {
-    return (xh_byte_copy){xh_resource_of(claim->allocation), xh_resource_of(claim->twin),
-                          xh_buffer_offset(claim->allocation), xh_buffer_offset(claim->twin), claim->allocation->size};
+    return (xh_byte_copy){xh_resource_of(claim->allocation), xh_resource_of(claim->destination),
+                          xh_buffer_offset(claim->allocation), xh_buffer_offset(claim->destination),
+                          claim->allocation->size};
 }
 
-/* The backend changes the buffers' states between the two legs. */
-static void record_detours(const copier *c, bool is_outward)
+/* The backend changes the buffers' states between the copy out and the copy back. */
+static void record_scratch_copies(const copier *c, bool is_outward)
 {
     uint64_t offset = 0;
-    for (uint32_t i = 0; i < c->count && offset < c->detour_bytes; i++) {
-        if (!takes_detour(c, i))
+    for (uint32_t i = 0; i < c->count && offset < c->scratch_bytes; i++) {
+        if (!needs_scratch(c, i))
             continue;
         xh_byte_copy copy = direct_copy(&c->claims[i]);
-        *(is_outward ? &copy.destination : &copy.source) = xh_resource_of(c->defrag->detour);
+        *(is_outward ? &copy.destination : &copy.source) = xh_resource_of(c->defrag->scratch);
         *(is_outward ? &copy.destination_offset : &copy.source_offset) = offset;
         xh_record_byte_copy(c->commands, &copy);
         offset += copy.size;
@@ -129,9 +135,9 @@ static void record_detours(const copier *c, bool is_outward)
 static void record_copies(const copier *c)
 {
     record_barriers(c, true);
-    record_detours(c, true);
+    record_scratch_copies(c, true);
     for (uint32_t i = 0; i < c->count; i++) {
-        if (!is_copied_by_gpu(c, i) || takes_detour(c, i))
+        if (!is_copied_by_gpu(c, i) || needs_scratch(c, i))
             continue;
         const xh_byte_copy copy = direct_copy(&c->claims[i]);
         if (copy.source.allocation->kind == XH_KIND_TEXTURE)
@@ -139,17 +145,17 @@ static void record_copies(const copier *c)
         else
             xh_record_byte_copy(c->commands, &copy);
     }
-    record_detours(c, false);
+    record_scratch_copies(c, false);
     record_barriers(c, false);
 }
 
 static xh_result submit_copies(copier *c)
 {
     xh_defrag *defrag = c->defrag;
-    if (c->detour_bytes != 0) {
+    if (c->scratch_bytes != 0) {
         const xh_allocation_desc desc = {.placement = XH_PLACEMENT_DEDICATED, .name = "defragmentation"};
         const xh_result result =
-            xh_create_buffer(defrag->allocator, &(xh_buffer_desc){.size = c->detour_bytes}, &desc, &defrag->detour);
+            xh_create_buffer(defrag->allocator, &(xh_buffer_desc){.size = c->scratch_bytes}, &desc, &defrag->scratch);
         if (result != XH_OK)
             return result;
     }
@@ -163,7 +169,7 @@ static xh_result submit_copies(copier *c)
     if (result == XH_OK)
         result = xh_begin_commands(c->queue, &c->commands);
     if (result == XH_OK) {
-        /* Only now, as all that came before can call the user's code, and that crossheap. */
+        /* Not sooner: the calls above can run the user's callbacks, whose calls would wait for a committed move. */
         xh_commit_moves(defrag);
         record_copies(c);
         result = xh_submit_commands(c->queue, c->commands, NULL, &defrag->ticket);
@@ -178,15 +184,15 @@ static xh_result finish_on_cpu(const xh_defrag_claim *claim)
 {
     const uint64_t size = claim->allocation->size;
     if (!claim->is_copied_by_cpu)
-        return xh_flush_unchecked(claim->twin, 0, size, true);
+        return xh_flush_unchecked(claim->destination, 0, size, true);
     uint8_t *source = NULL;
     xh_result result = xh_reach(claim->allocation, &source);
     if (result == XH_OK)
         result = xh_flush_unchecked(claim->allocation, 0, size, true);
     if (result != XH_OK)
         return result;
-    memcpy(xh_mapped_data(claim->twin), source, (size_t)size);
-    return xh_flush_unchecked(claim->twin, 0, size, false);
+    memcpy(xh_mapped_data(claim->destination), source, (size_t)size);
+    return xh_flush_unchecked(claim->destination, 0, size, false);
 }
 
 xh_result xh_copy_moves(xh_defrag *defrag)

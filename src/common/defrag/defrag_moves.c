@@ -1,8 +1,9 @@
 /* One move, from its claim to its release. */
+#include "common/defrag/defrag_moves.h"
+
 #include "common/allocation/debug.h"
 #include "common/allocation/free.h"
 #include "common/allocation/mapping.h"
-#include "common/defrag/defrag.h"
 #include "common/queue/queue.h"
 #include "common/queue/resource_state.h"
 #include "common/util/error.h"
@@ -25,17 +26,17 @@ static bool may_be_addressed(const xh_defrag *defrag, const xh_allocation *alloc
 {
     if (defrag->desc.move_addressed)
         return false;
-    const uint32_t telling =
+    const uint32_t address_bits =
         XH_STATUS_ADDRESS_HELD | (defrag->allocator->device.addresses_every_buffer ? XH_STATUS_HANDLE_SEEN : 0U);
     return (allocation->traits & XH_TRAIT_ALWAYS_MAPPED) != 0 ||
            (allocation->kind == XH_KIND_BUFFER &&
-            ((allocation->shape.buffer.usage & XH_BUFFER_ADDRESS) != 0 || (status & telling) != 0));
+            ((allocation->shape.buffer.usage & XH_BUFFER_ADDRESS) != 0 || (status & address_bits) != 0));
 }
 
 bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint32_t status)
 {
-    /* The rest of a record that is not live may be being written. */
-    if ((status & (defrag->barring_status | XH_STATUS_LIVE | XH_STATUS_MOVING)) != XH_STATUS_LIVE ||
+    /* Another thread may be writing the other fields of a record that is not live. */
+    if ((status & (defrag->blocking_status | XH_STATUS_LIVE | XH_STATUS_MOVING)) != XH_STATUS_LIVE ||
         may_be_addressed(defrag, allocation, status) || !xh_is_ordered_on(allocation, status, executor_of(defrag)))
         return false;
     const bool can_be_remade = allocation->kind != XH_KIND_MEMORY && (allocation->traits & XH_TRAIT_IRREGULAR) == 0;
@@ -49,22 +50,22 @@ static xh_state known_state(const xh_allocation *allocation)
     return allocation->kind == XH_KIND_TEXTURE ? xh_known_state(allocation) : XH_STATE_AUTO;
 }
 
-static void start_twin(xh_allocation *twin, const xh_allocation *allocation)
+static void start_destination(xh_allocation *destination, const xh_allocation *allocation)
 {
-    const xh_block *block = xh_block_of(twin);
+    const xh_block *block = xh_block_of(destination);
     const bool is_slice = block->buffer != 0;
     const uint32_t inherited = XH_TRAIT_SLICE | (block->memory.mapped != NULL ? XH_TRAIT_MAPPABLE : 0U);
-    twin->resource = block->buffer;
-    twin->traits = (uint16_t)(allocation->traits & inherited);
-    twin->alignment_log2 = allocation->alignment_log2;
-    twin->kind = is_slice ? XH_KIND_BUFFER : XH_KIND_MEMORY;
-    twin->contents = allocation->contents;
-    twin->user_data = NULL;
+    destination->resource = block->buffer;
+    destination->traits = (uint16_t)(allocation->traits & inherited);
+    destination->alignment_log2 = allocation->alignment_log2;
+    destination->kind = is_slice ? XH_KIND_BUFFER : XH_KIND_MEMORY;
+    destination->contents = allocation->contents;
+    destination->user_data = NULL;
     if (is_slice) {
-        twin->buffer.shape = allocation->buffer.shape;
-        xh_store_pointer(&twin->buffer.mapped, NULL);
+        destination->buffer.shape = allocation->buffer.shape;
+        xh_store_pointer(&destination->buffer.mapped, NULL);
     }
-    xh_mark_destination(twin);
+    xh_mark_destination(destination);
 }
 
 xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
@@ -72,74 +73,75 @@ xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_
 {
     if (!xh_list_move(allocation, status, executor_of(defrag)))
         return NULL;
-    xh_allocation *twin = xh_allocate_destination(allocation, before, offset);
-    start_twin(twin, allocation);
-    *XH_PUSH(&defrag->claims, xh_defrag_claim) =
-        (xh_defrag_claim){.work = work, .allocation = allocation, .twin = twin, .known_state = known_state(allocation)};
+    xh_allocation *destination = xh_allocate_destination(allocation, before, offset);
+    start_destination(destination, allocation);
+    *XH_PUSH(&defrag->claims, xh_defrag_claim) = (xh_defrag_claim){
+        .work = work, .allocation = allocation, .destination = destination, .known_state = known_state(allocation)};
     *XH_PUSH(&defrag->moves, xh_move) =
         (xh_move){.allocation = allocation,
-                  .destination = twin,
+                  .destination = destination,
                   .size = allocation->size,
                   .user_data = allocation->user_data,
                   .state = known_state(allocation),
                   .refuse = defrag->desc.queue == NULL,
                   .data = (allocation->traits & XH_TRAIT_MAPPABLE) != 0 ? xh_mapped_data(allocation) : NULL};
     defrag->pass_bytes += allocation->size;
-    return twin;
+    return destination;
 }
 
 /* Swapping. */
 
 /* The status bits that give up a listed move. A caller who copies has to fetch the native handle, and knows of the
  * move. Otherwise whoever fetched it since may have taken an address, or changed the state that the move assumes. */
-static uint32_t barring_status_of(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
+static uint32_t blocking_status_of(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
 {
     const xh_allocation *allocation = claim->allocation;
-    bool minds_handle = false;
-    uint32_t barring = defrag->barring_status;
+    bool depends_on_handle = false;
+    uint32_t blocking = defrag->blocking_status;
     if (allocation->kind == XH_KIND_TEXTURE) {
-        minds_handle = claim->known_state != XH_STATE_AUTO && move->state == claim->known_state &&
-                       (xh_load_u32(&allocation->status) & XH_STATUS_STATE_TOLD) == 0;
+        depends_on_handle = claim->known_state != XH_STATE_AUTO && move->state == claim->known_state &&
+                            (xh_load_u32(&allocation->status) & XH_STATUS_STATE_TOLD) == 0;
     } else if (!defrag->desc.move_addressed) {
-        minds_handle = defrag->allocator->device.addresses_every_buffer;
-        barring |= XH_STATUS_ADDRESS_HELD;
+        depends_on_handle = defrag->allocator->device.addresses_every_buffer;
+        blocking |= XH_STATUS_ADDRESS_HELD;
     }
-    return barring | (minds_handle && defrag->desc.queue != NULL ? XH_STATUS_HANDLE_SEEN : 0U);
+    return blocking | (depends_on_handle && defrag->desc.queue != NULL ? XH_STATUS_HANDLE_SEEN : 0U);
 }
 
-bool xh_is_move_sound(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
+bool xh_is_move_valid(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move)
 {
-    return xh_can_commit_move(claim->allocation, barring_status_of(defrag, claim, move)) && xh_is_live(claim->twin);
+    return xh_can_commit_move(claim->allocation, blocking_status_of(defrag, claim, move)) &&
+           xh_is_live(claim->destination);
 }
 
 void xh_commit_moves(xh_defrag *defrag)
 {
     for (uint32_t i = 0; i < defrag->claims.count; i++) {
         xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
-        const uint32_t barring = barring_status_of(defrag, claim, XH_ITEM(&defrag->moves, xh_move, i));
-        claim->is_wanted = claim->is_wanted && xh_commit_move(claim->allocation, barring);
+        const uint32_t blocking = blocking_status_of(defrag, claim, XH_ITEM(&defrag->moves, xh_move, i));
+        claim->is_wanted = claim->is_wanted && xh_commit_move(claim->allocation, blocking);
         claim->is_copied_by_cpu = claim->is_copied_by_cpu && claim->is_wanted;
     }
 }
 
-/* The twin leaves the counts and the dumps here, though its range stays taken until it is released. */
-static void hide_twin_locked(xh_allocation *twin)
+/* The destination leaves the counts and the dumps here, though its range stays allocated until it is released. */
+static void hide_destination_locked(xh_allocation *destination)
 {
-    xh_store_u32(&twin->status, 0);
-    xh_uncount_destination(twin);
+    xh_store_u32(&destination->status, 0);
+    xh_uncount_destination(destination);
 }
 
-static void swap_locked(xh_allocation *allocation, xh_allocation *twin)
+static void swap_locked(xh_allocation *allocation, xh_allocation *destination)
 {
-    xh_range_swap(&allocation->range, &twin->range);
+    xh_range_swap(&allocation->range, &destination->range);
     const uint64_t resource = allocation->resource;
-    allocation->resource = twin->resource;
-    twin->resource = resource;
-    if ((twin->traits & ~allocation->traits & XH_TRAIT_IRREGULAR) != 0)
+    allocation->resource = destination->resource;
+    destination->resource = resource;
+    if ((destination->traits & ~allocation->traits & XH_TRAIT_IRREGULAR) != 0)
         allocation->traits |= XH_TRAIT_IRREGULAR;
     if (allocation->kind == XH_KIND_BUFFER) {
-        void *mapped = xh_load_pointer(&twin->buffer.mapped);
-        xh_store_pointer(&twin->buffer.mapped, xh_load_pointer(&allocation->buffer.mapped));
+        void *mapped = xh_load_pointer(&destination->buffer.mapped);
+        xh_store_pointer(&destination->buffer.mapped, xh_load_pointer(&allocation->buffer.mapped));
         xh_store_pointer(&allocation->buffer.mapped, mapped);
     }
 }
@@ -152,16 +154,16 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     move->destination = NULL;
     move->data = NULL;
     if (move->moved) {
-        swap_locked(allocation, claim->twin);
+        swap_locked(allocation, claim->destination);
         claim->work->unmade_moves--;
         defrag->totals.moves++;
         defrag->totals.bytes_moved += allocation->size;
     }
-    /* The uploader must not take what the queue is still copying for new, and so for safe on another queue. */
+    /* Otherwise the uploader would see a new resource, and use it on another queue while this one still copies. */
     if (move->moved && defrag->desc.queue != NULL)
         xh_note_state(allocation, allocation->kind == XH_KIND_TEXTURE ? move->state : XH_STATE_COMMON);
     xh_settle_move(allocation);
-    hide_twin_locked(claim->twin);
+    hide_destination_locked(claim->destination);
 }
 
 /* The end of the claims from `first` on that one hold of their pool's lock deals with. */
@@ -206,10 +208,10 @@ void xh_drop_empty_blocks(xh_defrag *defrag, xh_pool *pool)
 
 static void release_claim(const xh_defrag *defrag, const xh_defrag_claim *claim)
 {
-    xh_allocation *twin = claim->twin;
+    xh_allocation *destination = claim->destination;
     if (defrag->allocator->is_debugging)
-        xh_debug_freeing(twin, 0);
-    xh_destroy_resource_of(twin);
+        xh_debug_freeing(destination, 0);
+    xh_destroy_resource_of(destination);
     xh_release_move(claim->allocation);
 }
 
@@ -219,7 +221,7 @@ void xh_release_moves(xh_defrag *defrag)
     xh_counts returned = {0};
     for (uint32_t i = 0; i < defrag->claims.count; i++) {
         release_claim(defrag, &claims[i]);
-        xh_free_destination(claims[i].twin, &returned);
+        xh_free_destination(claims[i].destination, &returned);
     }
     add_to_totals(defrag, returned);
     defrag->claims.count = 0;

@@ -1,20 +1,23 @@
 /* The new resource of a move, with its mapping and its guard. */
+#include "common/defrag/defrag_remake.h"
+
 #include <string.h>
 
 #include "common/allocation/describe.h"
 #include "common/allocation/handle.h"
 #include "common/allocation/mapping.h"
-#include "common/defrag/defrag.h"
+#include "common/pool/walk.h"
 #include "common/util/error.h"
 
 /* Copied rather than written anew, so that an overrun from before the move is still found. */
-xh_result xh_carry_guard(const xh_allocation *allocation, xh_allocation *twin)
+xh_result xh_copy_guard(const xh_allocation *allocation, xh_allocation *destination)
 {
-    if ((allocation->traits & XH_TRAIT_GUARDED) == 0 || xh_mapped_data(twin) == NULL)
+    if ((allocation->traits & XH_TRAIT_GUARDED) == 0 || xh_mapped_data(destination) == NULL)
         return XH_OK;
-    const uint32_t guard_bytes = xh_allocator_of(twin)->settings.debug.guard_bytes;
-    memcpy(xh_mapped_data(twin) + twin->size, xh_mapped_data(allocation) + twin->size, guard_bytes);
-    return xh_flush_unchecked(twin, twin->size, guard_bytes, false);
+    const uint32_t guard_bytes = xh_allocator_of(destination)->settings.debug.guard_bytes;
+    memcpy(xh_mapped_data(destination) + destination->size, xh_mapped_data(allocation) + destination->size,
+           guard_bytes);
+    return xh_flush_unchecked(destination, destination->size, guard_bytes, false);
 }
 
 static bool is_same_resource(const xh_allocation *allocation, const xh_request *request)
@@ -31,34 +34,36 @@ static bool is_same_resource(const xh_allocation *allocation, const xh_request *
            a->native_usage == b->native_usage && a->dimension == b->dimension;
 }
 
-static xh_result check_fit(const xh_allocation *allocation, const xh_allocation *twin, const xh_request *request)
+static xh_result check_fit(const xh_allocation *allocation, const xh_allocation *destination, const xh_request *request)
 {
-    const xh_requirements *needs = &request->requirements;
+    const xh_requirements *requirements = &request->requirements;
     if (!is_same_resource(allocation, request))
         return XH_FAIL(XH_ERROR_CONFLICT, "the description is not that of the resource that moves");
-    const bool suits_contents = allocation->contents == XH_CONTENTS_ANY || allocation->contents == needs->contents;
-    if (!suits_contents || needs->size > twin->range.size || (twin->range.offset & (needs->alignment - 1)) != 0 ||
-        (needs->memory_types >> xh_block_of(twin)->memory_type & 1) == 0 ||
+    const bool suits_contents =
+        allocation->contents == XH_CONTENTS_ANY || allocation->contents == requirements->contents;
+    if (!suits_contents || requirements->size > destination->range.size ||
+        (destination->range.offset & (requirements->alignment - 1)) != 0 ||
+        (requirements->memory_types >> xh_block_of(destination)->memory_type & 1) == 0 ||
         request->dedication == XH_DEDICATION_REQUIRED)
         return XH_FAIL(XH_ERROR_CONFLICT, "the new resource needs other memory than the one that moves");
     return XH_OK;
 }
 
-/* Dumps may be reading the twin, so it changes under the lock. */
-static void record_resource(const xh_allocation *allocation, xh_allocation *twin, const xh_request *request,
+/* Dumps may be reading the destination, so it changes under the lock. */
+static void record_resource(const xh_allocation *allocation, xh_allocation *destination, const xh_request *request,
                             void *mapped)
 {
-    xh_pool *pool = xh_block_of(twin)->pool;
+    xh_pool *pool = xh_block_of(destination)->pool;
     xh_begin_walk(pool);
-    xh_record_request(twin, request, (xh_contents)twin->contents, allocation->traits & XH_TRAIT_MAPPABLE);
+    xh_record_request(destination, request, (xh_contents)destination->contents, allocation->traits & XH_TRAIT_MAPPABLE);
     if (mapped != NULL)
-        xh_store_pointer(&twin->buffer.mapped, mapped);
+        xh_store_pointer(&destination->buffer.mapped, mapped);
     xh_end_walk(pool);
 }
 
-xh_result xh_remake(const xh_allocation *allocation, xh_allocation *twin, xh_request *request)
+xh_result xh_remake(const xh_allocation *allocation, xh_allocation *destination, xh_request *request)
 {
-    const xh_block *block = xh_block_of(twin);
+    const xh_block *block = xh_block_of(destination);
     const uint32_t memory_type = block->memory_type;
     xh_allocator *allocator = block->allocator;
     xh_request from_shape = {.kind = (xh_kind)allocation->kind};
@@ -71,9 +76,9 @@ xh_result xh_remake(const xh_allocation *allocation, xh_allocation *twin, xh_req
     xh_result result = xh_prepare(allocator, request);
     if (result != XH_OK)
         return result;
-    result = check_fit(allocation, twin, request);
+    result = check_fit(allocation, destination, request);
     if (result == XH_OK)
-        result = allocator->backend->attach(allocator, request, &block->memory, memory_type, twin->range.offset);
+        result = allocator->backend->attach(allocator, request, &block->memory, memory_type, destination->range.offset);
     /* The old buffer may be mapped at any time until the swap, which cannot fail; so the new one is mapped now. */
     void *mapped = NULL;
     if (result == XH_OK && (allocation->traits & XH_TRAIT_MAPPABLE) != 0 && block->memory.mapped == NULL)
@@ -82,9 +87,9 @@ xh_result xh_remake(const xh_allocation *allocation, xh_allocation *twin, xh_req
         xh_abandon(allocator, request);
         return result;
     }
-    record_resource(allocation, twin, request, mapped);
+    record_resource(allocation, destination, request, mapped);
     /* Buffers that map one by one are coherent, so this has no flush to fail. */
-    return mapped != NULL ? xh_carry_guard(allocation, twin) : XH_OK;
+    return mapped != NULL ? xh_copy_guard(allocation, destination) : XH_OK;
 }
 
 static xh_result check_move(const xh_move *move)

@@ -1,8 +1,10 @@
-/* One pool's rounds: the survey, and the steps of its plan. Neither holds the pool's lock for more than a batch. */
-#include "common/defrag/defrag.h"
+/* One pool's rounds: the snapshot, and the steps of its plan. Neither holds the pool's lock for more than a batch. */
+#include "common/defrag/defrag_rounds.h"
 
-/* A second round is for what the first could not know: refusals, and the work of other threads. Those need never stop,
- * so this is what ends a run. */
+#include "common/defrag/defrag_moves.h"
+
+/* Later rounds handle what the first could not know: refusals, and the work of other threads. Those may go on for
+ * ever, so a run needs this limit to end. */
 #define MAX_ROUNDS 8
 
 static xh_block *block_of(const xh_range *range)
@@ -10,7 +12,7 @@ static xh_block *block_of(const xh_range *range)
     return (xh_block *)range->span;
 }
 
-/* Of a record that may have been recycled since it was seen, only the status tells that it stands in a list. */
+/* The record may have been recycled since it was seen, so only its status tells whether it is still in a block. */
 static bool is_in_block_locked(const xh_range *range)
 {
     const xh_allocation *allocation = (const xh_allocation *)range;
@@ -40,7 +42,7 @@ static xh_range *resume_locked(const xh_defrag_pool *work, uint64_t block_id, ui
     return block != NULL ? &block->span.head : NULL;
 }
 
-/* Says whether the range could serve. One that is moving will not be here for long. */
+/* Says whether the range became the bookmark. One that is moving does not, as it will soon be elsewhere. */
 static bool set_bookmark_locked(xh_defrag_pool *work, const xh_range *range)
 {
     const uint32_t status = range->before == NULL ? 0 : xh_load_u32(&((const xh_allocation *)range)->status);
@@ -49,50 +51,52 @@ static bool set_bookmark_locked(xh_defrag_pool *work, const xh_range *range)
     return stays;
 }
 
-/* The survey. */
+/* The snapshot. */
 
-static void note_resident(const xh_defrag *defrag, xh_survey *survey, xh_range *range)
+static void note_allocation(const xh_defrag *defrag, xh_defrag_snapshot *snapshot, xh_range *range)
 {
     xh_allocation *allocation = (xh_allocation *)range;
-    xh_site *site = XH_ITEM(&survey->sites, xh_site, survey->sites.count - 1);
+    xh_defrag_block *block = XH_ITEM(&snapshot->blocks, xh_defrag_block, snapshot->blocks.count - 1);
     const bool may_move = xh_may_move(defrag, allocation, xh_load_u32(&allocation->status));
-    *XH_PUSH(&survey->residents, xh_resident) =
-        (xh_resident){.allocation = may_move ? allocation : NULL,
-                      .offset = range->offset,
-                      .size = range->size,
-                      .site = survey->sites.count - 1,
-                      .alignment_log2 = may_move ? allocation->alignment_log2 : 0};
-    site->resident_count++;
-    site->taken_bytes += range->size;
-    site->used_end = xh_range_end(range);
-    site->fixed_end = may_move ? site->fixed_end : site->used_end;
+    *XH_PUSH(&snapshot->allocations, xh_defrag_allocation) =
+        (xh_defrag_allocation){.handle = may_move ? allocation : NULL,
+                               .offset = range->offset,
+                               .size = range->size,
+                               .block = snapshot->blocks.count - 1,
+                               .alignment_log2 = may_move ? allocation->alignment_log2 : 0};
+    block->allocation_count++;
+    block->allocated_bytes += range->size;
+    block->used_end = xh_range_end(range);
+    block->fixed_end = may_move ? block->fixed_end : block->used_end;
 }
 
 /* Says whether it has reached the end. */
-static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
+static bool snapshot_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
 {
-    xh_survey *survey = &work->survey;
-    xh_range *range = resume_locked(work, work->survey_block_id, work->survey_offset);
+    xh_defrag_snapshot *snapshot = &work->snapshot;
+    xh_range *range = resume_locked(work, work->snapshot_block_id, work->snapshot_offset);
     for (uint32_t visited = 0; range != NULL;) {
         const xh_block *block = block_of(range);
         if (range->after == NULL || xh_load_u32(&block->is_evicted) != 0) {
             range = block->next != NULL ? &block->next->span.head : NULL;
             continue;
         }
-        if (block->id != work->survey_block_id) {
-            if (survey->sites.count == survey->sites.capacity)
+        if (block->id != work->snapshot_block_id) {
+            if (snapshot->blocks.count == snapshot->blocks.capacity)
                 return false;
-            *XH_PUSH(&survey->sites, xh_site) = (xh_site){
-                .block_id = block->id, .size = xh_span_size(&block->span), .first_resident = survey->residents.count};
-            work->survey_block_id = block->id;
-            work->survey_offset = 0;
+            *XH_PUSH(&snapshot->blocks, xh_defrag_block) =
+                (xh_defrag_block){.block_id = block->id,
+                                  .size = xh_span_size(&block->span),
+                                  .first_allocation = snapshot->allocations.count};
+            work->snapshot_block_id = block->id;
+            work->snapshot_offset = 0;
         }
-        if (range->offset >= work->survey_offset) {
+        if (range->offset >= work->snapshot_offset) {
             if (range != &block->span.head)
-                note_resident(defrag, survey, range);
-            work->survey_offset = xh_range_end(range);
+                note_allocation(defrag, snapshot, range);
+            work->snapshot_offset = xh_range_end(range);
             set_bookmark_locked(work, range);
-            if (++visited == XH_DEFRAG_BATCH || survey->residents.count == survey->residents.capacity)
+            if (++visited == XH_DEFRAG_BATCH || snapshot->allocations.count == snapshot->allocations.capacity)
                 return false;
         }
         range = range->after;
@@ -100,7 +104,7 @@ static bool survey_batch_locked(const xh_defrag *defrag, xh_defrag_pool *work)
     return true;
 }
 
-static uint32_t count_taken(xh_pool *pool)
+static uint32_t count_allocations(xh_pool *pool)
 {
     uint64_t count = 0;
     xh_begin_walk(pool);
@@ -110,15 +114,15 @@ static uint32_t count_taken(xh_pool *pool)
     return (uint32_t)count;
 }
 
-static xh_result survey_batch(const xh_defrag *defrag, xh_defrag_pool *work)
+static xh_result snapshot_batch(const xh_defrag *defrag, xh_defrag_pool *work)
 {
-    xh_survey *survey = &work->survey;
-    const uint32_t expected = survey->residents.capacity == 0 ? count_taken(work->pool) : 0;
-    if (!XH_RESERVE(defrag->host, &survey->sites, xh_site, 1) ||
-        !XH_RESERVE(defrag->host, &survey->residents, xh_resident, expected + 1))
+    xh_defrag_snapshot *snapshot = &work->snapshot;
+    const uint32_t expected = snapshot->allocations.capacity == 0 ? count_allocations(work->pool) : 0;
+    if (!XH_RESERVE(defrag->host, &snapshot->blocks, xh_defrag_block, 1) ||
+        !XH_RESERVE(defrag->host, &snapshot->allocations, xh_defrag_allocation, expected + 1))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_begin_walk(work->pool);
-    if (survey_batch_locked(defrag, work))
+    if (snapshot_batch_locked(defrag, work))
         work->phase = XH_ROUND_PLANNING;
     xh_end_walk(work->pool);
     return XH_OK;
@@ -134,9 +138,9 @@ static xh_result try_plan(const xh_defrag *defrag, xh_defrag_pool *work)
     const xh_plan_rules rules = {
         .joins_free_space = !desc->only_empty_blocks,
         .moves_within_block = !is_one_buffer || desc->queue != NULL,
-        .is_staged = desc->max_bytes != UINT64_MAX || desc->max_moves != UINT32_MAX || desc->should_stop != NULL,
+        .is_incremental = desc->max_bytes != UINT64_MAX || desc->max_moves != UINT32_MAX || desc->should_stop != NULL,
     };
-    if (!xh_try_plan(defrag->host, &work->survey, rules, &work->effort, &work->steps))
+    if (!xh_try_plan(defrag->host, &work->snapshot, rules, &work->effort, &work->steps))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     work->unmade_moves = work->steps.count;
     if (work->steps.count != 0)
@@ -148,17 +152,17 @@ static xh_result try_plan(const xh_defrag *defrag, xh_defrag_pool *work)
 
 /* The steps. */
 
-/* The step's allocation if it is still what the survey saw and may move, else null. */
-static xh_allocation *check_step_locked(const xh_defrag *defrag, const xh_survey *survey, const xh_step *step,
-                                        uint32_t *status)
+/* The step's allocation if it is still what the snapshot saw and may move, else null. */
+static xh_allocation *check_step_locked(const xh_defrag *defrag, const xh_defrag_snapshot *snapshot,
+                                        const xh_step *step, uint32_t *status)
 {
-    const xh_resident *resident = XH_ITEM(&survey->residents, xh_resident, step->resident);
-    xh_allocation *allocation = resident->allocation;
+    const xh_defrag_allocation *seen = XH_ITEM(&snapshot->allocations, xh_defrag_allocation, step->allocation);
+    xh_allocation *allocation = seen->handle;
     *status = xh_load_u32(&allocation->status);
-    const bool is_same = xh_may_move(defrag, allocation, *status) && allocation->range.offset == resident->offset &&
-                         allocation->range.size == resident->size &&
-                         allocation->alignment_log2 == resident->alignment_log2 &&
-                         xh_block_of(allocation)->id == XH_ITEM(&survey->sites, xh_site, resident->site)->block_id;
+    const bool is_same =
+        xh_may_move(defrag, allocation, *status) && allocation->range.offset == seen->offset &&
+        allocation->range.size == seen->size && allocation->alignment_log2 == seen->alignment_log2 &&
+        xh_block_of(allocation)->id == XH_ITEM(&snapshot->blocks, xh_defrag_block, seen->block)->block_id;
     return is_same ? allocation : NULL;
 }
 
@@ -182,17 +186,17 @@ static xh_range *approach_locked(const xh_defrag_pool *work, const batch *held, 
     return resume_locked(work, block_id, offset);
 }
 
-/* False if the step must be tried again, because the pass is full or the batch is spent. */
+/* False if the step must be tried again, because the pass is full or the batch is used up. */
 static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step step, batch *held)
 {
     uint32_t status = 0;
-    xh_allocation *allocation = check_step_locked(defrag, &work->survey, &step, &status);
+    xh_allocation *allocation = check_step_locked(defrag, &work->snapshot, &step, &status);
     if (allocation == NULL)
         return true;
     defrag->is_pass_full = !has_room_in_pass(defrag, allocation);
     if (defrag->is_pass_full)
         return false;
-    const uint64_t block_id = XH_ITEM(&work->survey.sites, xh_site, step.site)->block_id;
+    const uint64_t block_id = XH_ITEM(&work->snapshot.blocks, xh_defrag_block, step.block)->block_id;
     xh_range *range = approach_locked(work, held, block_id, step.offset);
     if (range == NULL || block_of(range)->id != block_id || xh_load_u32(&block_of(range)->is_evicted) != 0)
         return true;
@@ -205,10 +209,10 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
         *XH_ITEM(&work->steps, xh_step, work->waiting_steps++) = step;
         return true;
     }
-    xh_allocation *twin = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
-    if (twin != NULL) {
-        held->reached = &twin->range;
-        work->bookmarks[1] = &twin->range;
+    xh_allocation *destination = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
+    if (destination != NULL) {
+        held->reached = &destination->range;
+        work->bookmarks[1] = &destination->range;
         work->bookmarks[2] = &allocation->range;
         work->has_claims = true;
     }
@@ -243,11 +247,11 @@ static void end_sweep(xh_defrag_pool *work)
     if (work->steps.count != 0)
         return;
     const bool is_tight = work->effort.is_tight && work->unmade_moves == 0;
-    work->survey.sites.count = 0;
-    work->survey.residents.count = 0;
-    work->survey_block_id = UINT64_MAX;
+    work->snapshot.blocks.count = 0;
+    work->snapshot.allocations.count = 0;
+    work->snapshot_block_id = UINT64_MAX;
     work->effort = (xh_plan_effort){0};
-    work->phase = XH_ROUND_SURVEYING;
+    work->phase = XH_ROUND_SNAPSHOT;
     if (is_tight || ++work->round == MAX_ROUNDS)
         work->phase = XH_ROUND_NONE;
 }
@@ -256,8 +260,8 @@ xh_result xh_advance_round(xh_defrag *defrag, xh_defrag_pool *work, bool *can_go
 {
     xh_result result = XH_OK;
     *can_go_on = true;
-    if (work->phase == XH_ROUND_SURVEYING)
-        result = survey_batch(defrag, work);
+    if (work->phase == XH_ROUND_SNAPSHOT)
+        result = snapshot_batch(defrag, work);
     else if (work->phase == XH_ROUND_PLANNING)
         result = try_plan(defrag, work);
     else if (work->next_step < work->steps.count)

@@ -1,5 +1,5 @@
-#include "common/stats/dump.h"
-
+/* The JSON dump: its public calls, and its summary of heaps and memory types. */
+#include "common/stats/dump_map.h"
 #include "common/suballoc/virtual.h"
 #include "common/util/error.h"
 #include "crossheap/budget.h"
@@ -14,18 +14,18 @@ typedef struct report {
     xh_snapshot *snapshots;
 } report;
 
-static void write_general(xh_json *json, const report *facts)
+static void write_general(xh_json *json, const report *contents)
 {
     xh_json_open(json, "General", '{');
-    xh_json_string(json, "API", facts->device->api == XH_API_D3D12 ? "Direct3D 12" : "Vulkan");
-    xh_json_string(json, "GPU", facts->device->name);
+    xh_json_string(json, "API", contents->device->api == XH_API_D3D12 ? "Direct3D 12" : "Vulkan");
+    xh_json_string(json, "GPU", contents->device->name);
     xh_json_string(json, "Allocator", "crossheap");
     xh_json_number(json, "FormatVersion", XH_DUMP_FORMAT_VERSION);
-    xh_json_number(json, "PaddingBytes", facts->statistics.total.padding_bytes);
-    if (facts->is_virtual)
+    xh_json_number(json, "PaddingBytes", contents->statistics.total.padding_bytes);
+    if (contents->is_virtual)
         xh_json_bool(json, "Virtual", true);
     else
-        xh_json_bool(json, "EstimatedBudget", !facts->device->has_budget);
+        xh_json_bool(json, "EstimatedBudget", !contents->device->has_budget);
     xh_json_close(json, '}');
 }
 
@@ -73,25 +73,25 @@ static void write_flags(xh_json *json, xh_memory_properties properties)
     xh_json_close(json, ']');
 }
 
-static void write_heap(xh_json *json, const report *facts, uint32_t heap)
+static void write_heap(xh_json *json, const report *contents, uint32_t heap)
 {
-    const xh_device_info *device = facts->device;
+    const xh_device_info *device = contents->device;
     xh_json_open(json, xh_numbered_label("Heap ", heap, "").text, '{');
     write_flags(json, device->heaps[heap].device_local ? XH_MEMORY_DEVICE_LOCAL : 0);
     if (device->heaps[heap].size != 0)
         xh_json_number(json, "Size", device->heaps[heap].size);
     xh_json_open(json, "Budget", '{');
-    xh_json_number(json, "BudgetBytes", facts->budgets[heap].budget);
-    xh_json_number(json, "UsageBytes", facts->budgets[heap].usage);
+    xh_json_number(json, "BudgetBytes", contents->budgets[heap].budget);
+    xh_json_number(json, "UsageBytes", contents->budgets[heap].usage);
     xh_json_close(json, '}');
-    write_statistics(json, "Stats", &facts->statistics.heaps[heap]);
+    write_statistics(json, "Stats", &contents->statistics.heaps[heap]);
     xh_json_open(json, "MemoryPools", '{');
     for (uint32_t type = 0; type < device->memory_type_count; type++) {
         if (device->memory_types[type].heap != heap)
             continue;
         xh_json_open(json, xh_memory_type_label(device, type, "").text, '{');
         write_flags(json, device->memory_types[type].properties);
-        write_statistics(json, "Stats", &facts->statistics.memory_types[type]);
+        write_statistics(json, "Stats", &contents->statistics.memory_types[type]);
         xh_json_close(json, '}');
     }
     xh_json_close(json, '}');
@@ -99,27 +99,27 @@ static void write_heap(xh_json *json, const report *facts, uint32_t heap)
 }
 
 /* Also frees the snapshots. */
-static xh_result write_report(const xh_host_allocator *host, report *facts, char **text)
+static xh_result write_report(const xh_host_allocator *host, report *contents, char **text)
 {
-    for (const xh_snapshot *snapshot = facts->snapshots; snapshot != NULL; snapshot = snapshot->next)
-        xh_book_statistics(&facts->statistics, facts->device, snapshot->memory_type, &snapshot->statistics);
+    for (const xh_snapshot *snapshot = contents->snapshots; snapshot != NULL; snapshot = snapshot->next)
+        xh_add_statistics(&contents->statistics, contents->device, snapshot->memory_type, &snapshot->statistics);
 
     enum {
         SECTION_LENGTH = 640
     };
-    const size_t sections = 2 + facts->device->heap_count + facts->device->memory_type_count;
-    xh_json json = xh_json_start(host, sections * SECTION_LENGTH + xh_expected_map_length(facts->snapshots));
+    const size_t sections = 2 + contents->device->heap_count + contents->device->memory_type_count;
+    xh_json json = xh_json_start(host, sections * SECTION_LENGTH + xh_expected_map_length(contents->snapshots));
     xh_json_open(&json, NULL, '{');
-    write_general(&json, facts);
-    write_statistics(&json, "Total", &facts->statistics.total);
+    write_general(&json, contents);
+    write_statistics(&json, "Total", &contents->statistics.total);
     xh_json_open(&json, "MemoryInfo", '{');
-    for (uint32_t heap = 0; heap < facts->device->heap_count; heap++)
-        write_heap(&json, facts, heap);
+    for (uint32_t heap = 0; heap < contents->device->heap_count; heap++)
+        write_heap(&json, contents, heap);
     xh_json_close(&json, '}');
-    if (facts->detail == XH_DUMP_MAP)
-        xh_write_map(&json, facts->device, facts->snapshots);
+    if (contents->detail == XH_DUMP_MAP)
+        xh_write_map(&json, contents->device, contents->snapshots);
     xh_json_close(&json, '}');
-    xh_free_snapshots(host, facts->snapshots);
+    xh_free_snapshots(host, contents->snapshots);
     return xh_json_finish(&json, text);
 }
 
@@ -141,14 +141,14 @@ xh_result xh_dump(xh_allocator *allocator, xh_dump_detail detail, char **json)
     if (allocator == NULL)
         return XH_FAIL_NULL("allocator");
 
-    report facts = {.device = &allocator->device.info, .detail = detail};
-    result = detail == XH_DUMP_MAP ? xh_snapshot_allocator(allocator, &facts.snapshots)
-                                   : xh_get_statistics(allocator, &facts.statistics);
+    report contents = {.device = &allocator->device.info, .detail = detail};
+    result = detail == XH_DUMP_MAP ? xh_snapshot_allocator(allocator, &contents.snapshots)
+                                   : xh_get_statistics(allocator, &contents.statistics);
     if (result != XH_OK)
         return result;
-    for (uint32_t heap = 0; heap < facts.device->heap_count; heap++)
-        facts.budgets[heap] = xh_get_budget(allocator, heap);
-    return write_report(&allocator->settings.host, &facts, json);
+    for (uint32_t heap = 0; heap < contents.device->heap_count; heap++)
+        contents.budgets[heap] = xh_get_budget(allocator, heap);
+    return write_report(&allocator->settings.host, &contents, json);
 }
 
 xh_result xh_virtual_dump(xh_virtual *space, xh_dump_detail detail, char **json)
@@ -161,19 +161,20 @@ xh_result xh_virtual_dump(xh_virtual *space, xh_dump_detail detail, char **json)
 
     /* The format demands one of two APIs. */
     xh_device_info device = {.api = XH_API_VULKAN, .name = "virtual space", .heap_count = 1, .memory_type_count = 1};
-    report facts = {.device = &device, .is_virtual = true, .detail = detail};
+    report contents = {.device = &device, .is_virtual = true, .detail = detail};
     if (detail == XH_DUMP_MAP) {
-        result = xh_snapshot_virtual(space, &facts.snapshots);
+        result = xh_snapshot_virtual(space, &contents.snapshots);
         if (result != XH_OK)
             return result;
     } else {
-        const xh_statistics statistics = xh_survey_virtual(space);
-        xh_book_statistics(&facts.statistics, &device, 0, &statistics);
+        const xh_statistics statistics = xh_measure_virtual(space);
+        xh_add_statistics(&contents.statistics, &device, 0, &statistics);
     }
-    const xh_counts counts = (facts.snapshots != NULL ? facts.snapshots->statistics : facts.statistics.total).counts;
+    const xh_counts counts =
+        (contents.snapshots != NULL ? contents.snapshots->statistics : contents.statistics.total).counts;
     device.heaps[0].size = counts.block_bytes;
-    facts.budgets[0] = (xh_budget){.budget = counts.block_bytes, .usage = counts.allocation_bytes};
-    return write_report(&space->host, &facts, json);
+    contents.budgets[0] = (xh_budget){.budget = counts.block_bytes, .usage = counts.allocation_bytes};
+    return write_report(&space->host, &contents, json);
 }
 
 void xh_free_dump(char *json)

@@ -1,11 +1,11 @@
 #include <stdio.h>
 
-#include "common/stats/dump.h"
+#include "common/stats/dump_map.h"
 
 enum {
     MAX_LINE = 192, /* of a range, but for its name */
     USUAL_LINE = 96,
-    USUAL_GAP_LINE = 64,
+    USUAL_FREE_LINE = 64,
     USUAL_HEADING = 256, /* of a pool or a block */
 };
 
@@ -24,7 +24,7 @@ size_t xh_expected_map_length(const xh_snapshot *first)
     size_t length = 0;
     for (const xh_snapshot *snapshot = first; snapshot != NULL; snapshot = snapshot->next) {
         length += (size_t)(1 + snapshot->statistics.counts.block_count) * USUAL_HEADING;
-        length += (size_t)snapshot->statistics.free_range_count * USUAL_GAP_LINE;
+        length += (size_t)snapshot->statistics.free_range_count * USUAL_FREE_LINE;
         length += snapshot->entry_count * USUAL_LINE + 2 * snapshot->name_bytes;
     }
     return length;
@@ -64,7 +64,7 @@ static void write_allocation(xh_json *json, xh_api api, const xh_entry *entry)
     xh_json_end_value(json, xh_put(at, "}"));
 }
 
-static void write_gap(xh_json *json, uint64_t start, uint64_t end)
+static void write_free_range(xh_json *json, uint64_t start, uint64_t end)
 {
     char *at = start != end ? xh_json_begin_value(json, MAX_LINE) : NULL;
     if (at == NULL)
@@ -88,11 +88,11 @@ static const xh_entry *write_block(xh_json *json, xh_api api, const xh_entry *en
     for (entry++; entry != last && (entry->role == XH_ENTRY_RANGE || entry->role == XH_ENTRY_ALIAS); entry++) {
         if (entry->role == XH_ENTRY_ALIAS)
             continue;
-        write_gap(json, end, entry->range.offset);
+        write_free_range(json, end, entry->range.offset);
         write_allocation(json, api, entry);
         end = entry->range.offset + entry->range.footprint;
     }
-    write_gap(json, end, block->counts.block_bytes);
+    write_free_range(json, end, block->counts.block_bytes);
     xh_json_close(json, ']');
     xh_json_close(json, '}');
     return entry;

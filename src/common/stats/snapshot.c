@@ -22,34 +22,35 @@ typedef struct recorder {
     xh_entry overflow;
 } recorder;
 
-static xh_entry *record_entry(recorder *room, xh_entry_role role)
+static xh_entry *record_entry(recorder *buffer, xh_entry_role role)
 {
-    xh_entry *entry = room->entry_count < room->entry_capacity ? &room->entries[room->entry_count] : &room->overflow;
-    room->entry_count++;
+    xh_entry *entry =
+        buffer->entry_count < buffer->entry_capacity ? &buffer->entries[buffer->entry_count] : &buffer->overflow;
+    buffer->entry_count++;
     *entry = (xh_entry){.role = (uint8_t)role};
     return entry;
 }
 
-static const char *record_name(recorder *room, const char *name)
+static const char *record_name(recorder *buffer, const char *name)
 {
     if (name == NULL || name[0] == '\0')
         return "";
-    const size_t start = room->name_bytes;
+    const size_t start = buffer->name_bytes;
     const size_t size = strlen(name) + 1;
-    room->name_bytes += size;
-    return room->name_bytes <= room->name_capacity ? memcpy(room->names + start, name, size) : "";
+    buffer->name_bytes += size;
+    return buffer->name_bytes <= buffer->name_capacity ? memcpy(buffer->names + start, name, size) : "";
 }
 
-static void record_handle(recorder *room, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
+static void record_handle(recorder *buffer, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
 {
-    xh_entry *entry = record_entry(room, role);
+    xh_entry *entry = record_entry(buffer, role);
     entry->range = (xh_range_entry){
         .offset = allocation->range.offset,
         .footprint = footprint,
         .size = allocation->size,
         .allocation = xh_is_live(allocation) ? allocation : NULL,
         .user_data = allocation->user_data,
-        .name = record_name(room, xh_name_of(allocation)),
+        .name = record_name(buffer, xh_name_of(allocation)),
     };
     entry->kind = allocation->kind;
     entry->contents = allocation->contents;
@@ -61,20 +62,20 @@ static void record_handle(recorder *room, xh_entry_role role, xh_allocation *all
     }
 }
 
-static void record_allocation(recorder *room, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
+static void record_allocation(recorder *buffer, xh_entry_role role, xh_allocation *allocation, uint64_t footprint)
 {
-    record_handle(room, role, allocation, footprint);
+    record_handle(buffer, role, allocation, footprint);
     const xh_extra *extra = xh_extra_of(allocation);
     xh_allocation *alias = extra != NULL ? extra->first_alias : NULL;
     for (; alias != NULL; alias = (xh_allocation *)alias->range.after) {
         if (xh_is_live(alias))
-            record_handle(room, XH_ENTRY_ALIAS, alias, 0);
+            record_handle(buffer, XH_ENTRY_ALIAS, alias, 0);
     }
 }
 
-static void record_virtual_range(recorder *room, const xh_range *range)
+static void record_virtual_range(recorder *buffer, const xh_range *range)
 {
-    record_entry(room, XH_ENTRY_RANGE)->range = (xh_range_entry){
+    record_entry(buffer, XH_ENTRY_RANGE)->range = (xh_range_entry){
         .offset = range->offset,
         .footprint = range->size,
         .size = range->size,
@@ -83,13 +84,13 @@ static void record_virtual_range(recorder *room, const xh_range *range)
     };
 }
 
-/* Here 0 stands for none yet, and wraps to the largest value. */
+/* 0 means none yet. Subtracting 1 wraps it to the largest value, so that any other wins. */
 static uint64_t smaller_of(uint64_t a, uint64_t b)
 {
     return xh_min(a - 1, b - 1) + 1;
 }
 
-static XH_ALWAYS_INLINE void count_gap(xh_statistics *sum, uint64_t size)
+static XH_ALWAYS_INLINE void count_free_range(xh_statistics *sum, uint64_t size)
 {
     sum->free_bytes += size;
     sum->free_range_count += size != 0;
@@ -121,15 +122,15 @@ static void add_statistics(xh_statistics *sum, const xh_statistics *part)
     sum->largest_footprint = xh_max(sum->largest_footprint, part->largest_footprint);
 }
 
-void xh_book_statistics(xh_allocator_statistics *all, const xh_device_info *device, uint32_t memory_type,
-                        const xh_statistics *part)
+void xh_add_statistics(xh_allocator_statistics *all, const xh_device_info *device, uint32_t memory_type,
+                       const xh_statistics *part)
 {
     add_statistics(&all->total, part);
     add_statistics(&all->heaps[device->memory_types[memory_type].heap], part);
     add_statistics(&all->memory_types[memory_type], part);
 }
 
-/* Other taken ranges are on their way in or out, and count as free. */
+/* Other allocated ranges are being created or freed, and count as free. */
 static XH_ALWAYS_INLINE bool holds_data(const xh_allocation *allocation)
 {
     if (XH_LIKELY(xh_is_live(allocation)))
@@ -138,27 +139,27 @@ static XH_ALWAYS_INLINE bool holds_data(const xh_allocation *allocation)
     return extra != NULL && extra->awaits_aliases;
 }
 
-/* `room` may be null. */
-static XH_ALWAYS_INLINE xh_statistics walk_span(const xh_span *span, uint64_t id, bool is_virtual, recorder *room)
+/* `buffer` may be null. */
+static XH_ALWAYS_INLINE xh_statistics walk_span(const xh_span *span, uint64_t id, bool is_virtual, recorder *buffer)
 {
-    xh_entry *entry = room != NULL ? record_entry(room, XH_ENTRY_BLOCK) : NULL;
+    xh_entry *entry = buffer != NULL ? record_entry(buffer, XH_ENTRY_BLOCK) : NULL;
     xh_statistics sum = {.counts = {.block_count = 1, .block_bytes = xh_span_size(span)}};
     uint64_t end = 0;
     for (xh_range *range = xh_next_range(&span->head); range != NULL; range = xh_next_range(range)) {
         xh_allocation *allocation = (xh_allocation *)range;
-        /* Ranges that were taken in a row have their records in a row. */
+        /* Ranges that were allocated one after another have adjacent records. */
         xh_prefetch_allocation((const xh_allocation *)((uintptr_t)range + WALK_LOOK_AHEAD));
         if (!is_virtual && !holds_data(allocation))
             continue;
-        count_gap(&sum, range->offset - end);
+        count_free_range(&sum, range->offset - end);
         count_allocation(&sum, is_virtual ? range->size : allocation->size, range->size);
         end = range->offset + range->size;
-        if (room != NULL && is_virtual)
-            record_virtual_range(room, range);
-        else if (room != NULL)
-            record_allocation(room, XH_ENTRY_RANGE, allocation, range->size);
+        if (buffer != NULL && is_virtual)
+            record_virtual_range(buffer, range);
+        else if (buffer != NULL)
+            record_allocation(buffer, XH_ENTRY_RANGE, allocation, range->size);
     }
-    count_gap(&sum, xh_span_size(span) - end);
+    count_free_range(&sum, xh_span_size(span) - end);
     if (entry != NULL)
         entry->block = (xh_block_entry){id, sum.counts, sum.free_bytes, sum.free_range_count};
     return sum;
@@ -172,11 +173,11 @@ static const xh_block *oldest_block(const xh_pool *pool, bool is_dedicated)
     return block;
 }
 
-static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, recorder *room)
+static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, recorder *buffer)
 {
     xh_statistics sum = {0};
     for (const xh_block *block = oldest_block(pool, false); block != NULL; block = block->previous) {
-        const xh_statistics part = walk_span(&block->span, block->id, false, room);
+        const xh_statistics part = walk_span(&block->span, block->id, false, buffer);
         add_statistics(&sum, &part);
     }
     for (const xh_block *block = oldest_block(pool, true); block != NULL; block = block->previous) {
@@ -186,33 +187,33 @@ static XH_ALWAYS_INLINE xh_statistics walk_pool_locked(const xh_pool *pool, reco
         sum.counts.block_count++;
         sum.counts.block_bytes += xh_span_size(&block->span);
         count_allocation(&sum, allocation->size, xh_span_size(&block->span));
-        if (room != NULL)
-            record_allocation(room, XH_ENTRY_DEDICATED, allocation, xh_span_size(&block->span));
+        if (buffer != NULL)
+            record_allocation(buffer, XH_ENTRY_DEDICATED, allocation, xh_span_size(&block->span));
     }
     return sum;
 }
 
-static void hold_still(xh_pool *pool)
+static void freeze_pool(xh_pool *pool)
 {
     xh_suspend_caches(pool);
     xh_begin_walk(pool);
 }
 
-static void let_go(xh_pool *pool)
+static void thaw_pool(xh_pool *pool)
 {
     xh_end_walk(pool);
     xh_resume_caches(pool);
 }
 
-xh_statistics xh_survey_pool(xh_pool *pool)
+xh_statistics xh_measure_pool(xh_pool *pool)
 {
-    hold_still(pool);
+    freeze_pool(pool);
     const xh_statistics statistics = walk_pool_locked(pool, NULL);
-    let_go(pool);
+    thaw_pool(pool);
     return statistics;
 }
 
-xh_statistics xh_survey_virtual(xh_virtual *space)
+xh_statistics xh_measure_virtual(xh_virtual *space)
 {
     xh_settle_and_lock_virtual(space);
     const xh_statistics statistics = walk_span(&space->span, 0, true, NULL);
@@ -220,31 +221,31 @@ xh_statistics xh_survey_virtual(xh_virtual *space)
     return statistics;
 }
 
-static void record_pool(void *source, recorder *room, xh_snapshot *snapshot)
+static void record_pool(void *source, recorder *buffer, xh_snapshot *snapshot)
 {
     xh_pool *pool = source;
     const xh_pool_config *config = xh_config_of(pool);
     snapshot->custom_pool = config->is_custom ? pool : NULL;
-    snapshot->name = record_name(room, config->name);
+    snapshot->name = record_name(buffer, config->name);
     snapshot->memory_type = config->memory_type;
     snapshot->group = config->holds_slices ? config->group : (uint32_t)config->contents;
     snapshot->holds_slices = config->holds_slices;
     snapshot->is_mapped = config->is_mapped;
-    hold_still(pool);
+    freeze_pool(pool);
     snapshot->is_linear = config->algorithm == XH_ALGORITHM_LINEAR;
     snapshot->block_size = xh_preferred_block_size(pool);
-    snapshot->statistics = walk_pool_locked(pool, room);
-    let_go(pool);
+    snapshot->statistics = walk_pool_locked(pool, buffer);
+    thaw_pool(pool);
 }
 
-static void record_virtual(void *source, recorder *room, xh_snapshot *snapshot)
+static void record_virtual(void *source, recorder *buffer, xh_snapshot *snapshot)
 {
     xh_virtual *space = source;
     snapshot->name = "";
     xh_settle_and_lock_virtual(space);
     snapshot->is_linear = space->ranges.algorithm == XH_ALGORITHM_LINEAR;
     snapshot->block_size = xh_span_size(&space->span);
-    snapshot->statistics = walk_span(&space->span, 0, true, room);
+    snapshot->statistics = walk_span(&space->span, 0, true, buffer);
     xh_unlock_virtual(space);
 }
 
@@ -260,22 +261,23 @@ static xh_result take_snapshot(const xh_host_allocator *host, void (*record)(voi
     enum {
         USUAL_NAME_BYTES = 32
     };
-    recorder room = {.entry_count = expected_entries, .name_bytes = expected_entries * USUAL_NAME_BYTES};
+    recorder buffer = {.entry_count = expected_entries, .name_bytes = expected_entries * USUAL_NAME_BYTES};
     for (;;) {
-        room = (recorder){.entry_capacity = with_slack(room.entry_count), .name_capacity = with_slack(room.name_bytes)};
+        buffer = (recorder){.entry_capacity = with_slack(buffer.entry_count),
+                            .name_capacity = with_slack(buffer.name_bytes)};
         /* No overflow: each entry stands for a larger record that is in memory. Not zeroed, as much stays untouched. */
-        const size_t size = sizeof(xh_snapshot) + room.entry_capacity * sizeof(xh_entry) + room.name_capacity;
+        const size_t size = sizeof(xh_snapshot) + buffer.entry_capacity * sizeof(xh_entry) + buffer.name_capacity;
         xh_snapshot *taken = host->allocate(host->context, size);
         if (taken == NULL)
             return XH_FAIL(XH_ERROR_OUT_OF_HOST_MEMORY, "out of host memory for a list of allocations, %zu bytes",
                            size);
-        room.entries = (xh_entry *)(taken + 1);
-        room.names = (char *)(room.entries + room.entry_capacity);
-        *taken = (xh_snapshot){.entries = room.entries};
-        record(source, &room, taken);
-        if (room.entry_count <= room.entry_capacity && room.name_bytes <= room.name_capacity) {
-            taken->entry_count = room.entry_count;
-            taken->name_bytes = room.name_bytes;
+        buffer.entries = (xh_entry *)(taken + 1);
+        buffer.names = (char *)(buffer.entries + buffer.entry_capacity);
+        *taken = (xh_snapshot){.entries = buffer.entries};
+        record(source, &buffer, taken);
+        if (buffer.entry_count <= buffer.entry_capacity && buffer.name_bytes <= buffer.name_capacity) {
+            taken->entry_count = buffer.entry_count;
+            taken->name_bytes = buffer.name_bytes;
             *snapshot = taken;
             return XH_OK;
         }

@@ -1,13 +1,13 @@
 /* Reads a pool or a virtual space at one moment. What it copies out can be formatted, or shown to the user's code, with
  * no lock held. */
-#ifndef XH_COMMON_SURVEY_H
-#define XH_COMMON_SURVEY_H
+#ifndef XH_COMMON_SNAPSHOT_H
+#define XH_COMMON_SNAPSHOT_H
 
 #include "common/pool/config.h"
 #include "crossheap/dump.h"
 
 typedef enum xh_entry_role {
-    XH_ENTRY_BLOCK, /* its ranges follow in address order; the gaps between them are free */
+    XH_ENTRY_BLOCK, /* its ranges follow in address order; the space between them is free */
     XH_ENTRY_RANGE,
     XH_ENTRY_DEDICATED, /* these come after all blocks */
     XH_ENTRY_ALIAS,     /* follows the entry that holds it */
@@ -60,11 +60,11 @@ struct xh_snapshot {
 };
 
 /* Adds to the total, the heap and the memory type. */
-void xh_book_statistics(xh_allocator_statistics *all, const xh_device_info *device, uint32_t memory_type,
-                        const xh_statistics *part);
+void xh_add_statistics(xh_allocator_statistics *all, const xh_device_info *device, uint32_t memory_type,
+                       const xh_statistics *part);
 
-xh_statistics xh_survey_pool(xh_pool *pool);
-xh_statistics xh_survey_virtual(xh_virtual *space);
+xh_statistics xh_measure_pool(xh_pool *pool);
+xh_statistics xh_measure_virtual(xh_virtual *space);
 
 /* One snapshot for each pool, oldest first. */
 xh_result xh_snapshot_allocator(xh_allocator *allocator, xh_snapshot **first);

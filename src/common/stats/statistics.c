@@ -11,20 +11,20 @@ xh_result xh_get_statistics(xh_allocator *allocator, xh_allocator_statistics *st
     if (allocator == NULL)
         return XH_FAIL_NULL("allocator");
     for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool)) {
-        const xh_statistics part = xh_survey_pool(pool);
-        xh_book_statistics(statistics, &allocator->device.info, xh_config_of(pool)->memory_type, &part);
+        const xh_statistics part = xh_measure_pool(pool);
+        xh_add_statistics(statistics, &allocator->device.info, xh_config_of(pool)->memory_type, &part);
     }
     return XH_OK;
 }
 
 xh_statistics xh_get_pool_statistics(xh_pool *pool)
 {
-    return pool != NULL ? xh_survey_pool(pool) : (xh_statistics){0};
+    return pool != NULL ? xh_measure_pool(pool) : (xh_statistics){0};
 }
 
 xh_statistics xh_virtual_get_statistics(xh_virtual *space)
 {
-    return space != NULL ? xh_survey_virtual(space) : (xh_statistics){0};
+    return space != NULL ? xh_measure_virtual(space) : (xh_statistics){0};
 }
 
 static bool visit_snapshot(const xh_snapshot *snapshot, xh_visitor visitor, void *context)

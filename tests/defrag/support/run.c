@@ -82,75 +82,75 @@ xh_queue *open_queue(fixture *r)
     return queue;
 }
 
-static crowd empty_crowd(size_t count)
+static allocation_set empty_set(size_t count)
 {
-    return (crowd){checked_calloc(count, sizeof(xh_allocation *)), count};
+    return (allocation_set){checked_calloc(count, sizeof(xh_allocation *)), count};
 }
 
-crowd crowd_of_buffers(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
+allocation_set create_buffer_set(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
 {
-    const crowd c = empty_crowd(count);
+    const allocation_set c = empty_set(count);
     for (size_t i = 0; i < count; i++)
-        assert_ok(xh_create_buffer(allocator, &(xh_buffer_desc){size, XH_BUFFER_VERTEX}, desc, &c.members[i]));
+        assert_ok(xh_create_buffer(allocator, &(xh_buffer_desc){size, XH_BUFFER_VERTEX}, desc, &c.items[i]));
     return c;
 }
 
-crowd crowd_of_textures(xh_allocator *allocator, size_t count, const xh_texture_desc *texture)
+allocation_set create_texture_set(xh_allocator *allocator, size_t count, const xh_texture_desc *texture)
 {
-    const crowd c = empty_crowd(count);
+    const allocation_set c = empty_set(count);
     for (size_t i = 0; i < count; i++)
-        assert_ok(xh_create_texture(allocator, texture, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.members[i]));
+        assert_ok(xh_create_texture(allocator, texture, DESC(.placement = XH_PLACEMENT_SUBALLOCATED), &c.items[i]));
     return c;
 }
 
-crowd crowd_of_memory(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
+allocation_set create_memory_set(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc)
 {
-    const crowd c = empty_crowd(count);
-    const xh_requirements needs = {.size = size, .alignment = 256, .contents = XH_CONTENTS_BUFFERS};
+    const allocation_set c = empty_set(count);
+    const xh_requirements requirements = {.size = size, .alignment = 256, .contents = XH_CONTENTS_BUFFERS};
     for (size_t i = 0; i < count; i++)
-        assert_ok(xh_allocate(allocator, &needs, desc, &c.members[i]));
+        assert_ok(xh_allocate(allocator, &requirements, desc, &c.items[i]));
     return c;
 }
 
-void thin_out(crowd *c, size_t period)
+void thin_out(allocation_set *c, size_t period)
 {
     size_t kept = 0;
     for (size_t i = 0; i < c->count; i++) {
         if (i % period == period - 1)
-            c->members[kept++] = c->members[i];
+            c->items[kept++] = c->items[i];
         else
-            xh_free(c->members[i]);
+            xh_free(c->items[i]);
     }
     c->count = kept;
 }
 
-void free_crowd(crowd *c)
+void free_set(allocation_set *c)
 {
     for (size_t i = 0; i < c->count; i++)
-        xh_free(c->members[i]);
-    free(c->members);
-    *c = (crowd){0};
+        xh_free(c->items[i]);
+    free(c->items);
+    *c = (allocation_set){0};
 }
 
-void strike_off(crowd *c, const xh_allocation *member)
+void forget_item(allocation_set *c, const xh_allocation *item)
 {
     for (size_t i = 0; i < c->count; i++)
-        c->members[i] = c->members[i] != member ? c->members[i] : NULL;
+        c->items[i] = c->items[i] != item ? c->items[i] : NULL;
 }
 
-void fill_crowd(fixture *r, const crowd *c)
+void fill_set(fixture *r, const allocation_set *c)
 {
     for (size_t i = 0; i < c->count; i++) {
-        if (c->members[i] != NULL)
-            fixture_fill(r, c->members[i], (uintptr_t)c->members + i);
+        if (c->items[i] != NULL)
+            fixture_fill(r, c->items[i], (uintptr_t)c->items + i);
     }
 }
 
-void check_crowd(fixture *r, const crowd *c)
+void check_set(fixture *r, const allocation_set *c)
 {
     for (size_t i = 0; i < c->count; i++) {
-        if (c->members[i] != NULL)
-            fixture_check(r, c->members[i], (uintptr_t)c->members + i);
+        if (c->items[i] != NULL)
+            fixture_check(r, c->items[i], (uintptr_t)c->items + i);
     }
 }
 

@@ -23,25 +23,25 @@ void tell_state(void *context, xh_move *move);
 xh_queue *open_queue(fixture *r);
 
 /* Allocations, of which the freed ones are null. */
-typedef struct crowd {
-    xh_allocation **members;
+typedef struct allocation_set {
+    xh_allocation **items;
     size_t count;
-} crowd;
+} allocation_set;
 
-crowd crowd_of_buffers(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
-crowd crowd_of_textures(xh_allocator *allocator, size_t count, const xh_texture_desc *texture);
-crowd crowd_of_memory(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
+allocation_set create_buffer_set(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
+allocation_set create_texture_set(xh_allocator *allocator, size_t count, const xh_texture_desc *texture);
+allocation_set create_memory_set(xh_allocator *allocator, size_t count, uint64_t size, const xh_allocation_desc *desc);
 
-/* Keeps the last of every `period`, and closes the ranks. */
-void thin_out(crowd *c, size_t period);
-void free_crowd(crowd *c);
+/* Keeps the last of every `period`, and frees the others. */
+void thin_out(allocation_set *c, size_t period);
+void free_set(allocation_set *c);
 
-/* For a member that a test frees itself. */
-void strike_off(crowd *c, const xh_allocation *member);
+/* For an item that a test frees itself. */
+void forget_item(allocation_set *c, const xh_allocation *item);
 
 /* fixture_fill and fixture_check for all, each with its own seed. */
-void fill_crowd(fixture *r, const crowd *c);
-void check_crowd(fixture *r, const crowd *c);
+void fill_set(fixture *r, const allocation_set *c);
+void check_set(fixture *r, const allocation_set *c);
 
 uint64_t block_count(xh_allocator *allocator);
 

@@ -121,8 +121,8 @@ static snapshot observe(const scene *s, bool counts_handles)
         set_aside(&seen, page->buffer);
         seen.unused_pages += page->last_batch == 0 && page->used_bytes == 0;
     }
-    if (s->defrag && s->defrag->detour && s->defrag->ticket.queue)
-        set_aside(&seen, s->defrag->detour);
+    if (s->defrag && s->defrag->scratch && s->defrag->ticket.queue)
+        set_aside(&seen, s->defrag->scratch);
     return seen;
 }
 

@@ -5,9 +5,9 @@
 #include "sim/vulkan.h"
 #endif
 
-#include "stage.h"
+#include "sim_fixture.h"
 
-void stage_close(stage *s)
+void sim_fixture_close(sim_fixture *s)
 {
     xh_destroy_queue(s->queue);
     s->close_device(s);
@@ -15,21 +15,21 @@ void stage_close(stage *s)
     free(s);
 }
 
-static void run_on(stage *s, void (*test)(stage *s))
+static void run_on(sim_fixture *s, void (*test)(sim_fixture *s))
 {
     test(s);
-    stage_close(s);
+    sim_fixture_close(s);
 }
 
-void on_each_device(xh_allocator_settings settings, void (*test)(stage *s))
+void on_each_device(xh_allocator_settings settings, void (*test)(sim_fixture *s))
 {
 #if XH_VULKAN
-    run_on(stage_open_vulkan(SIM_NV_BAR, settings), test);
-    run_on(stage_open_vulkan(SIM_MALI, settings), test);
+    run_on(sim_fixture_open_vulkan(SIM_NV_BAR, settings), test);
+    run_on(sim_fixture_open_vulkan(SIM_MALI, settings), test);
 #endif
 #if XH_D3D12
-    run_on(stage_open_d3d12(SIM_D3D12_TIER_1, settings), test);
-    run_on(stage_open_d3d12(SIM_D3D12_NEWEST, settings), test);
+    run_on(sim_fixture_open_d3d12(SIM_D3D12_TIER_1, settings), test);
+    run_on(sim_fixture_open_d3d12(SIM_D3D12_NEWEST, settings), test);
 #endif
 }
 
@@ -40,33 +40,33 @@ static uint64_t last_mark_offset(const xh_allocation *allocation)
     return (width != 0 ? width : xh_get_info(allocation).size) - sizeof(uintptr_t);
 }
 
-void mark_crowd(const stage *s, const crowd *c)
+void mark_set(const sim_fixture *s, const allocation_set *c)
 {
     for (size_t i = 0; i < c->count; i++) {
-        const uintptr_t mark = (uintptr_t)c->members[i];
+        const uintptr_t mark = (uintptr_t)c->items[i];
         if (mark == 0)
             continue;
-        uint8_t *bytes = s->bytes(s, c->members[i]);
+        uint8_t *bytes = s->bytes(s, c->items[i]);
         memcpy(bytes, &mark, sizeof mark);
-        memcpy(bytes + last_mark_offset(c->members[i]), &mark, sizeof mark);
+        memcpy(bytes + last_mark_offset(c->items[i]), &mark, sizeof mark);
     }
 }
 
-void check_marks(const stage *s, const crowd *c)
+void check_marks(const sim_fixture *s, const allocation_set *c)
 {
     for (size_t i = 0; i < c->count; i++) {
-        const uintptr_t mark = (uintptr_t)c->members[i];
+        const uintptr_t mark = (uintptr_t)c->items[i];
         if (mark == 0)
             continue;
-        const uint8_t *bytes = s->bytes(s, c->members[i]);
+        const uint8_t *bytes = s->bytes(s, c->items[i]);
         assert_same_bytes(bytes, &mark, sizeof mark);
-        assert_same_bytes(bytes + last_mark_offset(c->members[i]), &mark, sizeof mark);
+        assert_same_bytes(bytes + last_mark_offset(c->items[i]), &mark, sizeof mark);
     }
 }
 
-void copy_on_stage(void *context, xh_move *move)
+void copy_like_the_gpu(void *context, xh_move *move)
 {
-    const stage *s = context;
+    const sim_fixture *s = context;
     assert_ok(xh_remake_resource(move));
     const uint8_t *from = s->bytes(s, move->allocation);
     uint8_t *to = s->bytes(s, move->destination);

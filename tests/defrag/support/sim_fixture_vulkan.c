@@ -1,7 +1,7 @@
 #include "sim/vulkan.h"
-#include "stage.h"
+#include "sim_fixture.h"
 
-static uint8_t *bytes(const stage *s, const xh_allocation *allocation)
+static uint8_t *bytes(const sim_fixture *s, const xh_allocation *allocation)
 {
     const xh_allocation_info info = xh_get_info(allocation);
     if (info.kind == XH_KIND_TEXTURE)
@@ -12,16 +12,16 @@ static uint8_t *bytes(const stage *s, const xh_allocation *allocation)
     return sim_vk_memory_bytes(s->gpu, xh_vk_memory(allocation)) + info.offset;
 }
 
-static void close_device(stage *s)
+static void close_device(sim_fixture *s)
 {
     sim_vk_close(s->gpu, s->allocator);
 }
 
-stage *stage_open_vulkan(uint32_t model, xh_allocator_settings settings)
+sim_fixture *sim_fixture_open_vulkan(uint32_t model, xh_allocator_settings settings)
 {
-    stage *s = checked_calloc(1, sizeof *s);
+    sim_fixture *s = checked_calloc(1, sizeof *s);
     sim_vk *gpu = sim_vk_open((sim_vk_model)model);
-    *s = (stage){.gpu = gpu, .driver = &gpu->driver, .bytes = bytes, .close_device = close_device};
+    *s = (sim_fixture){.gpu = gpu, .driver = &gpu->driver, .bytes = bytes, .close_device = close_device};
     settings.host = counting_host_allocator(&s->host);
     s->allocator = sim_vk_allocator(gpu, &settings);
     const xh_vk_queue_desc desc = {.queue = sim_vk_queue(gpu, SIM_VK_GRAPHICS_FAMILY, 0)};

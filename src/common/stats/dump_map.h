@@ -1,7 +1,7 @@
-/* The two halves of the JSON dump: dump.c writes the summary, and dump_map.c the pools. docs/debugging.md describes the
- * format, which is AMD's GpuMemDump. */
-#ifndef XH_COMMON_DUMP_H
-#define XH_COMMON_DUMP_H
+/* The part of the JSON dump that lists pools, blocks and allocations. docs/debugging.md describes the format, which is
+ * AMD's GpuMemDump. */
+#ifndef XH_COMMON_DUMP_MAP_H
+#define XH_COMMON_DUMP_MAP_H
 
 #include "common/stats/json_writer.h"
 #include "common/stats/snapshot.h"
