@@ -5,15 +5,17 @@
 #include <string.h>
 
 #define ROW_TITLE "%-11s"
-#define CELL "%-8s "
+#define CELL "%-7s "
 
 static const struct {
     const char *title;
     xh_format format;
 } columns[] = {
-    {"RGBA8", XH_FORMAT_RGBA8_UNORM},     {"BGRA8", XH_FORMAT_BGRA8_UNORM},    {"sRGB", XH_FORMAT_RGBA8_SRGB},
-    {"RGB10A2", XH_FORMAT_RGB10A2_UNORM}, {"RGBA16F", XH_FORMAT_RGBA16_FLOAT}, {"R8", XH_FORMAT_R8_UNORM},
-    {"R32F", XH_FORMAT_R32_FLOAT},        {"D32F", XH_FORMAT_D32_FLOAT},       {"BC7", XH_FORMAT_BC7_UNORM},
+    {"RGBA8", XH_FORMAT_RGBA8_UNORM},    {"BGRA8", XH_FORMAT_BGRA8_UNORM},
+    {"sRGB", XH_FORMAT_RGBA8_SRGB},      {"RGB10A2", XH_FORMAT_RGB10A2_UNORM},
+    {"RGBA16F", XH_FORMAT_RGBA16_FLOAT}, {"R8", XH_FORMAT_R8_UNORM},
+    {"R32F", XH_FORMAT_R32_FLOAT},       {"D32F", XH_FORMAT_D32_FLOAT},
+    {"BC7", XH_FORMAT_BC7_UNORM},        {"NV12", XH_FORMAT_NV12},
     {"buffer", XH_FORMAT_UNKNOWN},
 };
 #define COLUMN_COUNT (sizeof columns / sizeof columns[0])

@@ -44,12 +44,17 @@ static bool succeeded(trial *t, xh_result result, const char *call)
 static void describe_resource(trial *t, xh_format format)
 {
     const xh_format_info *info = xh_get_format_info(format);
-    t->size = MAX_BYTES;
-    if (!info)
+    if (!info) {
+        t->size = MAX_BYTES;
         return;
-    t->size = (size_t)(WIDTH / info->block_side) * (HEIGHT / info->block_side) * info->block_bytes;
+    }
+    for (uint32_t i = 0; i < info->plane_count; i++) {
+        const xh_plane_info plane = info->planes[i];
+        t->size += (size_t)(WIDTH / plane.width_divisor / info->block_width) *
+                   (size_t)(HEIGHT / plane.height_divisor / info->block_height) * plane.block_bytes;
+    }
     t->texture = (xh_texture_desc){.width = WIDTH, .height = HEIGHT, .format = format, .usage = XH_TEXTURE_SAMPLED};
-    if (info->block_side == 1)
+    if (!info->is_compressed && info->plane_count == 1)
         t->texture.usage |= info->has_depth ? XH_TEXTURE_DEPTH_STENCIL : XH_TEXTURE_RENDER_TARGET;
 }
 
