@@ -324,6 +324,8 @@ static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
             (box->origin[axis] % step != 0 || (end % step != 0 && end != xh_plane_extent(shape, box, axis))))
             return "it is not aligned to the queue's minImageTransferGranularity";
     }
+    /* The Khronos layer takes pieces of a half-height plane for overlapping if they meet at an odd row. */
+    transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, transfer->format->planes[1].height_divisor);
     transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, queue->granularity[1]);
     transfer->slice_unit = (uint32_t)xh_max(transfer->slice_unit, queue->granularity[2]);
     return NULL;
