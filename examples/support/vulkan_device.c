@@ -58,11 +58,14 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlag
     return VK_FALSE;
 }
 
-static bool create_instance(vulkan_device *device, bool validation)
+static bool create_instance(vulkan_device *device, const vulkan_options *options)
 {
+    const bool validation = options->validation;
+    const bool is_headless = (options->with & VULKAN_HEADLESS_SWAPCHAIN) != 0;
     static const char *const layers[] = {VALIDATION_LAYER};
     static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME, VK_KHR_SURFACE_EXTENSION_NAME,
+                                             VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME};
     static const VkValidationFeatureEnableEXT checks[] = {VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT};
     const VkValidationFeaturesEXT features = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
                                               .enabledValidationFeatureCount = COUNT(checks),
@@ -74,8 +77,8 @@ static bool create_instance(vulkan_device *device, bool validation)
                                        .pApplicationInfo = &application,
                                        .enabledLayerCount = validation ? COUNT(layers) : 0,
                                        .ppEnabledLayerNames = layers,
-                                       .enabledExtensionCount = validation ? COUNT(extensions) : 0,
-                                       .ppEnabledExtensionNames = extensions};
+                                       .enabledExtensionCount = (validation ? 2U : 0U) + (is_headless ? 2U : 0U),
+                                       .ppEnabledExtensionNames = validation ? extensions : extensions + 2};
     const VkResult result = vkCreateInstance(&info, NULL, &device->instance);
     if (result == VK_ERROR_LAYER_NOT_PRESENT)
         return fail(VALIDATION_LAYER " is not installed; it comes with " VALIDATION_PACKAGE, result);
@@ -103,12 +106,12 @@ static void set_variable(const char *name, const char *value)
 static bool create_instance_on_driver(vulkan_device *device, const vulkan_options *options)
 {
     if (!options->driver)
-        return create_instance(device, options->validation);
+        return create_instance(device, options);
     char before[4096];
     const char *listed = getenv(DRIVER_VARIABLE);
     snprintf(before, sizeof before, "%s", listed ? listed : "");
     set_variable(DRIVER_VARIABLE, options->driver);
-    const bool created = create_instance(device, options->validation);
+    const bool created = create_instance(device, options);
     set_variable(DRIVER_VARIABLE, before[0] ? before : NULL);
     return created;
 }
@@ -259,6 +262,30 @@ static void choose_extensions(vulkan_device *device, uint32_t without)
     setup->address.bufferDeviceAddressMultiDevice = VK_FALSE;
 }
 
+static void choose_asked_extensions(vulkan_device *device, uint32_t with)
+{
+    vulkan_setup *setup = &device->setup;
+    const optional_feature options[] = {
+        {VULKAN_HEADLESS_SWAPCHAIN, VK_KHR_SWAPCHAIN_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_RAY_TRACING, VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_RAY_TRACING, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, NEVER_CORE, &setup->acceleration,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR,
+         &setup->acceleration.accelerationStructure},
+        {VULKAN_RAY_TRACING, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, NEVER_CORE, &setup->ray_pipelines,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR, &setup->ray_pipelines.rayTracingPipeline},
+        {VULKAN_DESCRIPTOR_BUFFERS, VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME, NEVER_CORE, &setup->descriptor_buffers,
+         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT, &setup->descriptor_buffers.descriptorBuffer},
+    };
+    /* Vulkan 1.3 has all that these two depend on. */
+    if (device->api_version < VK_API_VERSION_1_3)
+        with &= ~(uint32_t)(VULKAN_RAY_TRACING | VULKAN_DESCRIPTOR_BUFFERS);
+    for (uint32_t i = 0; i < COUNT(options); i++)
+        if (with & (uint32_t)options[i].feature)
+            enable_if_present(device, &options[i]);
+    if (!setup->ray_pipelines.rayTracingPipeline)
+        device->features &= ~(uint32_t)VULKAN_RAY_TRACING;
+}
+
 static void choose_core_features(vulkan_device *device, uint32_t without)
 {
     VkPhysicalDeviceFeatures has;
@@ -300,15 +327,16 @@ static uint32_t add_queues(vulkan_device *device, VkQueueFlags wanted, VkQueueFl
     return 0;
 }
 
-static bool create_device(vulkan_device *device, uint32_t without)
+static bool create_device(vulkan_device *device, const vulkan_options *options)
 {
     device->setup.features.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
     device->create_info = (VkDeviceCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                                .pNext = &device->setup.features,
                                                .pQueueCreateInfos = device->setup.queues,
                                                .ppEnabledExtensionNames = device->setup.extensions};
-    choose_extensions(device, without);
-    choose_core_features(device, without);
+    choose_extensions(device, options->without);
+    choose_asked_extensions(device, options->with);
+    choose_core_features(device, options->without);
     const VkQueueFlags shading = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
     const uint32_t graphics_queues = add_queues(device, shading, 0, 2, &device->graphics.family);
     const uint32_t transfer_queues = add_queues(device, VK_QUEUE_TRANSFER_BIT, shading, 1, &device->transfer.family);
@@ -338,7 +366,7 @@ uint32_t vulkan_count_adapters(void)
 {
     vulkan_device probe = {.api_version = VK_API_VERSION_1_1};
     uint32_t count = 0;
-    if (!vulkan_load() || !create_instance(&probe, false))
+    if (!vulkan_load() || !create_instance(&probe, &(vulkan_options){0}))
         return 0;
     const VkResult result = vkEnumeratePhysicalDevices(probe.instance, &count, NULL);
     vkDestroyInstance(probe.instance, NULL);
@@ -360,7 +388,7 @@ static bool bring_up(vulkan_device *device, const vulkan_options *options)
     device->api_version = lower_version(device->api_version, device->properties.apiVersion);
     if (device->api_version < options->api_version || device->api_version < VK_API_VERSION_1_1)
         return fail("the device's API version is too low", VK_ERROR_INCOMPATIBLE_DRIVER);
-    return create_device(device, options->without);
+    return create_device(device, options);
 }
 
 vulkan_device *vulkan_open(const vulkan_options *options)

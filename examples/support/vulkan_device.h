@@ -26,6 +26,10 @@ typedef enum vulkan_feature {
     VULKAN_MAINTENANCE4 = 1 << 9,
     VULKAN_SPARSE = 1 << 10,
     VULKAN_BC = 1 << 11,
+    /* These are on only where vulkan_options.with asks for them. */
+    VULKAN_RAY_TRACING = 1 << 16,
+    VULKAN_DESCRIPTOR_BUFFERS = 1 << 17,
+    VULKAN_HEADLESS_SWAPCHAIN = 1 << 18, /* without VK_EXT_headless_surface, vulkan_open fails */
 } vulkan_feature;
 
 typedef struct vulkan_options {
@@ -35,6 +39,7 @@ typedef struct vulkan_options {
     const uint8_t *luid;  /* the adapter to open on Windows; null for any */
     uint32_t adapter;     /* its place in the loader's list, counted from 1; 0 for the best one */
     const char *driver;   /* the manifest of the one driver to load; null for those of the system */
+    uint32_t with;        /* vulkan_feature bits that are off by default */
 } vulkan_options;
 
 typedef struct vulkan_queue {
@@ -44,7 +49,7 @@ typedef struct vulkan_queue {
 
 /* What create_info points to. */
 typedef struct vulkan_setup {
-    const char *extensions[16];
+    const char *extensions[32];
     VkDeviceQueueCreateInfo queues[2];
     VkPhysicalDeviceFeatures2 features;
     VkPhysicalDeviceTimelineSemaphoreFeatures timeline;
@@ -53,6 +58,9 @@ typedef struct vulkan_setup {
     VkPhysicalDeviceMemoryPriorityFeaturesEXT priority;
     VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT pageable;
     VkPhysicalDeviceMaintenance4Features maintenance4;
+    VkPhysicalDeviceAccelerationStructureFeaturesKHR acceleration;
+    VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_pipelines;
+    VkPhysicalDeviceDescriptorBufferFeaturesEXT descriptor_buffers;
 } vulkan_setup;
 
 typedef struct vulkan_device {

@@ -74,6 +74,13 @@ enum xh_buffer_usage_bit {
     XH_BUFFER_INDIRECT = 0x40,
     XH_BUFFER_TEXEL = 0x80,    /* viewed with a format */
     XH_BUFFER_ADDRESS = 0x100, /* xh_gpu_address works; on Vulkan this needs the bufferDeviceAddress feature */
+    /* The rest imply XH_BUFFER_ADDRESS, and align that address as their use demands. On Vulkan each needs its extension
+     * enabled, or gives XH_ERROR_UNSUPPORTED. */
+    XH_BUFFER_BUILD_INPUT = 0x200,  /* the geometry or instances of an acceleration structure */
+    XH_BUFFER_SCRATCH = 0x400,      /* for building one; implies XH_BUFFER_STORAGE */
+    XH_BUFFER_SHADER_TABLE = 0x800, /* of a ray tracing pipeline */
+    XH_BUFFER_DESCRIPTORS = 0x1000, /* a descriptor buffer for resources; Vulkan only */
+    XH_BUFFER_SAMPLER_DESCRIPTORS = 0x2000, /* the same for samplers. Combined image samplers need both */
 };
 
 typedef struct xh_buffer_desc {
@@ -165,6 +172,7 @@ typedef struct xh_allocation_info {
     const char *name; /* "" if it has none; lasts until it is renamed or freed */
     void *user_data;
     xh_pool *pool; /* null outside your own pools */
+    bool wrapped; /* the resource is yours. Its memory is unknown, so the fields about that mean nothing */
 } xh_allocation_info;
 
 /* The three calls below allocate. Each takes the best memory type that is within budget; when that is full, a smaller

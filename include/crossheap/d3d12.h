@@ -92,6 +92,14 @@ XH_API xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, 
 XH_API xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d12_resource_desc *resource,
                                           const xh_allocation_desc *desc, xh_allocation **allocation);
 
+/* Wraps a resource that stays yours, such as a swap chain's buffer, a reserved one or one from another allocator, so that
+ * the uploader can reach it. No reference is added. `name` is copied, and may be null. The allocation has no memory: it
+ * cannot be mapped, aliased, shared or moved, and no count includes it. A texture's state is never guessed: give `before`,
+ * or call xh_set_texture_state. Give it to xh_free before you release the resource; that submits and awaits its
+ * transfers, but for a manual uploader's, which you submit first. Fails for null, or for host memory. Any thread. */
+XH_API xh_result xh_d3d12_wrap_resource(xh_allocator *allocator, ID3D12Resource *resource, const char *name,
+                                        xh_allocation **allocation);
+
 /* The memory that a placed resource needs, for xh_allocate or xh_pack_transients. Fails as xh_d3d12_create_resource
  * does for a bad description. Keeps nothing. Any thread. */
 XH_API xh_result xh_d3d12_get_requirements(xh_allocator *allocator, const xh_d3d12_resource_desc *resource,

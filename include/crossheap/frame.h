@@ -17,6 +17,9 @@ typedef struct xh_frame_ring_desc {
     uint64_t size;        /* for all frames in flight together; rounded up to 64 KiB. Default: 16 MiB */
     xh_location location; /* Default: device memory if the CPU can write it */
     const char *name;     /* of its buffer; UTF-8, copied. Default: "frame ring" */
+    /* Further uses of its buffer: XH_BUFFER_SCRATCH, and the two for descriptors. It always has the others that the GPU
+     * only reads, as far as the device has them. */
+    xh_buffer_usage usage;
 } xh_frame_ring_desc;
 
 typedef struct xh_frame_data {
@@ -37,6 +40,7 @@ XH_API void xh_destroy_frame_ring(xh_frame_ring *ring);
 /* Gives `size` bytes for the GPU to read in the current frame, aligned for `usage` and to at least 16. A usage of 0
  * means XH_BUFFER_UNIFORM. The ring owns the bytes, which are yours to write until xh_end_frame, and need no flush.
  * If frames in flight fill the ring it waits for the oldest, within the queue's timeout.
+ *   XH_ERROR_UNSUPPORTED for a use in ray tracing or descriptors that the ring's buffer lacks;
  *   XH_ERROR_TOO_LARGE if the whole ring is too small;
  *   XH_ERROR_NO_SPACE if the current frame alone leaves no free range of that size. One thread can fill the ring, and
  *   any number 90% of it. A frame that began beside others in flight may have free bytes on both sides.

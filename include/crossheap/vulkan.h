@@ -66,6 +66,22 @@ XH_API xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCrea
 XH_API xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info,
                                     const xh_allocation_desc *desc, xh_allocation **allocation);
 
+/* Wraps a buffer that stays yours, sparse or from any allocator, so that the uploader can reach it. `info` is what it was
+ * created with, and is read only during the call. `name` is copied, and may be null. The allocation has no memory: it
+ * cannot be mapped, aliased, shared or moved, and no count includes it. Give it to xh_free before you destroy the buffer;
+ * that submits and awaits its transfers, but for a manual uploader's, which you submit first. Fails for a bad `info`,
+ * or for host memory. Any thread. */
+XH_API xh_result xh_vk_wrap_buffer(xh_allocator *allocator, VkBuffer buffer, const VkBufferCreateInfo *info,
+                                   const char *name, xh_allocation **allocation);
+
+/* The same for an image. Its state is never guessed: give `before`, or call xh_set_texture_state. */
+XH_API xh_result xh_vk_wrap_image(xh_allocator *allocator, VkImage image, const VkImageCreateInfo *info, const char *name,
+                                  xh_allocation **allocation);
+
+/* The same for an image of the swapchain that was created with `info`. Transfer only while you have it acquired. */
+XH_API xh_result xh_vk_wrap_swapchain_image(xh_allocator *allocator, VkImage image, const VkSwapchainCreateInfoKHR *info,
+                                            const char *name, xh_allocation **allocation);
+
 /* xh_get_buffer_requirements for a native create info. It keeps nothing, and fails as xh_vk_create_buffer does for a
  * bad one. Any thread. */
 XH_API xh_result xh_vk_get_buffer_requirements(xh_allocator *allocator, const VkBufferCreateInfo *info,

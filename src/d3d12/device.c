@@ -165,13 +165,13 @@ static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter
     device->max_alignment = D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
     device->block_granularity = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
 
-    device->slice_usage = XH_BUFFER_COPY_SOURCE | XH_BUFFER_COPY_DESTINATION | XH_BUFFER_VERTEX | XH_BUFFER_INDEX |
-                          XH_BUFFER_UNIFORM | XH_BUFFER_STORAGE | XH_BUFFER_INDIRECT | XH_BUFFER_TEXEL |
-                          XH_BUFFER_ADDRESS;
+    device->slice_usage = XH_PLAIN_BUFFER_USAGE | XH_RAY_TRACING_USAGE;
     device->separates_storage = true;
     device->uniform_alignment = D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT;
     device->storage_alignment = D3D12_RAW_UAV_SRV_BYTE_ALIGNMENT;
     device->texel_alignment = 16; /* a view starts at a whole element */
+    device->scratch_alignment = D3D12_RAYTRACING_ACCELERATION_STRUCTURE_BYTE_ALIGNMENT;
+    device->shader_table_alignment = D3D12_RAYTRACING_SHADER_TABLE_BYTE_ALIGNMENT;
     xh_d3d12_list_memory(allocator, adapter);
 }
 

@@ -209,7 +209,7 @@ static xh_result describe_queue(xh_d3d12_queue *queue)
     D3D12_COMMAND_QUEUE_DESC desc;
     ID3D12CommandQueue_GetDesc(queue->queue, &desc);
     xh_queue *common = &queue->common;
-    const uint32_t copy_states = 1U << XH_STATE_UNDEFINED | 1U << XH_STATE_COMMON;
+    const uint32_t copy_states = 1U << XH_STATE_UNDEFINED | 1U << XH_STATE_COMMON | 1U << XH_STATE_PRESENT;
     /* READ takes in the pixel shader. Half of it would not do for a direct queue, while COMMON promotes to either. */
     const uint32_t direct_states =
         1U << XH_STATE_READ | 1U << XH_STATE_RENDER_TARGET | 1U << XH_STATE_DEPTH_WRITE | 1U << XH_STATE_DEPTH_READ;

@@ -300,6 +300,8 @@ xh_result xh_d3d12_prepare(xh_allocator *allocator, xh_request *request)
                               : prepare_portable_texture(xh_d3d12(allocator), request);
     if (native != NULL)
         return prepare_native_buffer(xh_d3d12(allocator), request, native);
+    /* Even a tight buffer is aligned enough for ray tracing. */
     prepare_buffer(xh_d3d12(allocator), request, NULL);
-    return XH_OK;
+    const xh_buffer_usage usage = request->shape.buffer.usage;
+    return XH_LIKELY(usage <= XH_PLAIN_BUFFER_USAGE) ? XH_OK : xh_check_buffer_usage(&allocator->device, usage);
 }

@@ -32,6 +32,14 @@ typedef struct wide_usage_info {
     ROW(TEXEL, UNIFORM_TEXEL_BUFFER)                                                                                   \
     ROW(ADDRESS, SHADER_DEVICE_ADDRESS)
 
+/* One way only: a native buffer with these needs nothing of crossheap's, not even that it knows the extension. */
+#define ADDRESSED_USAGE_TABLE(ROW) \
+    ROW(BUILD_INPUT, ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR) \
+    ROW(SHADER_TABLE, SHADER_BINDING_TABLE_BIT_KHR) \
+    ROW(DESCRIPTORS, RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT) \
+    ROW(SAMPLER_DESCRIPTORS, SAMPLER_DESCRIPTOR_BUFFER_BIT_EXT)
+
+#define TO_EXTENSION(portable, native) | ((usage & XH_BUFFER_##portable) != 0 ? VK_BUFFER_USAGE_##native : 0U)
 #define TO_NATIVE(portable, native) | ((usage & XH_BUFFER_##portable) != 0 ? VK_BUFFER_USAGE_##native##_BIT : 0U)
 #define TO_PORTABLE(portable, native) | ((usage & VK_BUFFER_USAGE_##native##_BIT) != 0 ? XH_BUFFER_##portable : 0U)
 
@@ -40,7 +48,7 @@ static VkBufferUsageFlags native_usage(xh_buffer_usage usage)
     const xh_buffer_usage storage_texel = XH_BUFFER_STORAGE | XH_BUFFER_TEXEL;
     const VkBufferUsageFlags extra =
         (usage & storage_texel) == storage_texel ? VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT : 0U;
-    return TRANSFER_USAGE | extra USAGE_TABLE(TO_NATIVE);
+    return TRANSFER_USAGE | extra USAGE_TABLE(TO_NATIVE) ADDRESSED_USAGE_TABLE(TO_EXTENSION);
 }
 
 static XH_ALWAYS_INLINE xh_buffer_usage portable_usage(VkBufferUsageFlags usage)
@@ -138,7 +146,7 @@ static XH_ALWAYS_INLINE xh_result prepare(xh_vk_allocator *allocator, xh_request
     VkBufferCreateInfo translated;
     if (info == NULL) {
         if (shape->native_usage == 0)
-            shape->native_usage = allocator->native_buffer_usages[shape->usage & XH_ALL_BUFFER_USAGE];
+            shape->native_usage = allocator->native_buffer_usages[shape->usage & XH_PLAIN_BUFFER_USAGE];
         fill_buffer_info(shape, &translated);
         info = &translated;
         request->use = xh_buffer_use(shape->usage);
@@ -170,9 +178,22 @@ xh_result xh_vk_describe_buffer(const VkBufferCreateInfo *info, xh_request *requ
     return describe(info, request);
 }
 
+/* The driver's own alignment need not cover what these uses demand of an address. */
+static XH_NEVER_INLINE xh_result prepare_addressed(xh_vk_allocator *allocator, xh_request *request)
+{
+    const xh_device_traits *device = &allocator->common.device;
+    xh_buffer_shape *shape = &request->shape.buffer;
+    xh_result result = xh_check_buffer_usage(device, shape->usage);
+    shape->native_usage = native_usage(shape->usage);
+    if (result == XH_OK)
+        result = prepare(allocator, request);
+    request->requirements.alignment = xh_max(request->requirements.alignment, xh_usage_alignment(device, shape->usage));
+    return result;
+}
+
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
 {
-    return prepare(allocator, request);
+    return XH_LIKELY(request->shape.buffer.usage <= XH_PLAIN_BUFFER_USAGE) ? prepare(allocator, request) : prepare_addressed(allocator, request);
 }
 
 xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,

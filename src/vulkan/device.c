@@ -1,11 +1,11 @@
 /* Creating the Vulkan allocator: its entry points, and the device as data. */
 #include "vulkan/device.h"
-#include "vulkan/format.h"
 
 #include <stdio.h>
 
 #include "common/allocation/allocator.h"
 #include "common/allocation/describe.h"
+#include "vulkan/format.h"
 #include "vulkan/share.h"
 
 /* VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM, which older headers lack. Its contents do not outlast a submission. */
@@ -101,6 +101,35 @@ static void read_memory_types(xh_vk_allocator *allocator)
         device->types_by_contents[contents] = UINT32_MAX;
 }
 
+static void read_properties(const xh_vk_allocator *allocator, void *structure)
+{
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = structure};
+    allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &properties);
+}
+
+static void describe_addressed_uses(xh_vk_allocator *allocator)
+{
+    xh_device_traits *device = &allocator->common.device;
+    if (allocator->features.acceleration_structure) {
+        VkPhysicalDeviceAccelerationStructurePropertiesKHR builds = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
+        read_properties(allocator, &builds);
+        device->slice_usage |= XH_BUFFER_BUILD_INPUT | XH_BUFFER_SCRATCH;
+        device->scratch_alignment = builds.minAccelerationStructureScratchOffsetAlignment;
+    }
+    if (allocator->features.ray_tracing_pipeline) {
+        VkPhysicalDeviceRayTracingPipelinePropertiesKHR tables = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
+        read_properties(allocator, &tables);
+        device->slice_usage |= XH_BUFFER_SHADER_TABLE;
+        device->shader_table_alignment = tables.shaderGroupBaseAlignment;
+    }
+    if (allocator->features.descriptor_buffer) {
+        VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
+        read_properties(allocator, &descriptors);
+        device->slice_usage |= XH_DESCRIPTOR_USAGE;
+        device->descriptor_alignment = descriptors.descriptorBufferOffsetAlignment;
+    }
+}
+
 static void describe_device(xh_vk_allocator *allocator)
 {
     read_limits(allocator);
@@ -118,27 +147,34 @@ static void describe_device(xh_vk_allocator *allocator)
     device->default_alignment = 1;
     device->max_alignment = XH_MAX_SIZE; /* offset 0 meets any */
     device->block_granularity = 1;
-    device->slice_usage = XH_ALL_BUFFER_USAGE & ~(features->buffer_device_address ? 0U : XH_BUFFER_ADDRESS);
+    device->slice_usage = XH_PLAIN_BUFFER_USAGE & ~(features->buffer_device_address ? 0U : XH_BUFFER_ADDRESS);
     device->uniform_alignment = xh_max(limits->minUniformBufferOffsetAlignment, 1);
     device->storage_alignment = xh_max(limits->minStorageBufferOffsetAlignment, 1);
     device->texel_alignment = xh_max(limits->minTexelBufferOffsetAlignment, 1);
+    if (features->buffer_device_address && allocator->vk.GetPhysicalDeviceProperties2 != NULL)
+        describe_addressed_uses(allocator);
 }
 
-/* The types of a buffer depend on its usage alone, so one small buffer answers for all that are behind slices. */
+/* The types of a buffer depend on its usage alone, so one small buffer answers for all that are behind each group of
+ * slices. */
 static xh_result probe_slices(xh_vk_allocator *allocator)
 {
-    xh_request request = {.kind = XH_KIND_BUFFER,
-                          .shape.buffer = {.size = 1, .usage = allocator->common.device.slice_usage}};
-    const xh_result result = xh_vk_prepare_buffer(allocator, &request);
-    allocator->slice_memory_types = request.requirements.memory_types;
-    xh_abandon(&allocator->common, &request);
+    static const xh_buffer_usage left_out[] = {XH_DESCRIPTOR_USAGE, XH_BUFFER_SAMPLER_DESCRIPTORS, 0};
+    const xh_buffer_usage usage = allocator->common.device.slice_usage;
+    xh_result result = XH_OK;
+    for (size_t i = 0; result == XH_OK && i < ((usage & XH_DESCRIPTOR_USAGE) != 0 ? XH_COUNT_OF(left_out) : 1); i++) {
+        xh_request request = {.kind = XH_KIND_BUFFER, .shape.buffer = {.size = 1, .usage = usage & ~left_out[i]}};
+        result = xh_vk_prepare_buffer(allocator, &request);
+        allocator->slice_memory_types[i] = request.requirements.memory_types;
+        xh_abandon(&allocator->common, &request);
+    }
     return result;
 }
 
 static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usage usage)
 {
-    (void)usage;
-    return ((const xh_vk_allocator *)allocator)->slice_memory_types;
+    const size_t group = (usage & XH_BUFFER_SAMPLER_DESCRIPTORS) != 0 ? 2 : (usage & XH_BUFFER_DESCRIPTORS) != 0 ? 1 : 0;
+    return ((const xh_vk_allocator *)allocator)->slice_memory_types[group];
 }
 
 static const xh_backend backend = {
@@ -172,7 +208,7 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     created->get_instance_proc_addr = desc->get_instance_proc_addr;
     created->api_version = desc->api_version != 0 ? desc->api_version : VK_API_VERSION_1_1;
     created->features = *features;
-    for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
+    for (xh_buffer_usage usage = 0; usage <= XH_PLAIN_BUFFER_USAGE; usage++)
         created->native_buffer_usages[usage] = xh_vk_buffer_info(&(xh_buffer_shape){.usage = usage}).usage;
     if (desc->driver_callbacks != NULL) {
         created->callbacks_copy = *desc->driver_callbacks;

@@ -31,6 +31,9 @@ typedef struct xh_vk_features {
     bool synchronization2;
     bool multisampled_storage;
     bool formats_4444;
+    bool acceleration_structure;
+    bool ray_tracing_pipeline;
+    bool descriptor_buffer;
     bool external_memory_fd;
     bool external_memory_dma_buf;
     bool external_memory_win32;
@@ -108,8 +111,8 @@ typedef struct xh_vk_allocator {
     VkPhysicalDeviceLimits limits;
     VkPhysicalDeviceIDProperties identity;
     uint64_t max_buffer_size;
-    uint32_t slice_memory_types;
-    VkBufferUsageFlags native_buffer_usages[XH_ALL_BUFFER_USAGE + 1];   /* by portable usage */
+    uint32_t slice_memory_types[3]; /* with no descriptors, with those of resources, and with all */
+    VkBufferUsageFlags native_buffer_usages[XH_PLAIN_BUFFER_USAGE + 1];   /* by portable usage */
     xh_atomic_u64 buffer_requirements[XH_VK_BUFFER_REQUIREMENTS_CACHE]; /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
     uint32_t given_function_count;

@@ -81,6 +81,9 @@ static xh_vk_features features_of(const xh_vk_allocator_desc *desc)
             (info != NULL && info->pEnabledFeatures != NULL && info->pEnabledFeatures->shaderStorageImageMultisample) ||
             FEATURE(FEATURES_2, Features2, features.shaderStorageImageMultisample),
         .formats_4444 = has_extension(desc, "VK_EXT_4444_formats"),
+        .acceleration_structure = has_extension(desc, "VK_KHR_acceleration_structure"),
+        .ray_tracing_pipeline = has_extension(desc, "VK_KHR_ray_tracing_pipeline"),
+        .descriptor_buffer = has_extension(desc, "VK_EXT_descriptor_buffer"),
         .external_memory_fd = has_extension(desc, "VK_KHR_external_memory_fd"),
         .external_memory_dma_buf = has_extension(desc, "VK_EXT_external_memory_dma_buf"),
         .external_memory_win32 = has_extension(desc, "VK_KHR_external_memory_win32"),

@@ -32,6 +32,7 @@ VkImageLayout xh_vk_layout(xh_state state)
         [XH_STATE_DEPTH_READ] = VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL,
         [XH_STATE_COPY_SOURCE] = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
         [XH_STATE_COPY_DESTINATION] = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
+        [XH_STATE_PRESENT] = VK_IMAGE_LAYOUT_PRESENT_SRC_KHR,
     };
     return (size_t)state < XH_COUNT_OF(layouts) ? layouts[state] : VK_IMAGE_LAYOUT_UNDEFINED;
 }
@@ -45,7 +46,7 @@ static scope scope_of(const xh_allocation *allocation, xh_state state)
         return (scope){VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
     if (state == XH_STATE_READ)
         return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT};
-    if (state == XH_STATE_UNDEFINED && (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) == 0)
+    if (state == XH_STATE_UNDEFINED && (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS | XH_TRAIT_WRAPPED)) == 0)
         return (scope){VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, 0};
     return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
 }

@@ -146,7 +146,7 @@ static void a_video_frame_keeps_both_planes(fixture *first)
 {
     (void)first;
     fixture *r = fixture_open((fixture_options){.api = XH_API_VULKAN, .second_adapter = true});
-    crowd c = crowd_of_textures(r->allocator, 4, &(xh_texture_desc){64, 64, .format = XH_FORMAT_NV12});
+    allocation_set c = create_texture_set(r->allocator, 4, &(xh_texture_desc){64, 64, .format = XH_FORMAT_NV12});
     thin_out(&c, 4);
     xh_queue *queue = open_queue(r);
     xh_uploader *uploader = NULL;
@@ -154,20 +154,20 @@ static void a_video_frame_keeps_both_planes(fixture *first)
     uint8_t read[64 * 64 * 3 / 2];
     uint8_t *frame = random_bytes(3, sizeof read);
     assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = queue}, &uploader));
-    assert_ok(xh_upload_texture(uploader, c.members[0], NULL, frame, sizeof read));
+    assert_ok(xh_upload_texture(uploader, c.items[0], NULL, frame, sizeof read));
     assert_ok(xh_submit_uploads(uploader, NULL));
     assert_int_equal(defragment(r->allocator, DEFRAG(.queue = queue), NULL, NULL).moves, 1);
-    assert_ok(xh_read_back_texture(uploader, c.members[0], NULL, read, sizeof read));
+    assert_ok(xh_read_back_texture(uploader, c.items[0], NULL, read, sizeof read));
     assert_ok(xh_submit_uploads(uploader, &ticket));
     assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
     assert_same_bytes(read, frame, sizeof read);
     free(frame);
     xh_destroy_uploader(uploader);
     xh_destroy_queue(queue);
-    free_crowd(&c);
+    free_set(&c);
     fixture_close(r);
 }
 
-FIXTURE_MAIN(VULKAN_TEST(a_video_frame_keeps_both_planes), VULKAN_TEST(a_multisampled_target_keeps_its_samples), VULKAN_TEST(a_depth_target_keeps_its_stencil),
-             VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
+FIXTURE_MAIN(VULKAN_TEST(a_video_frame_keeps_both_planes), VULKAN_TEST(a_multisampled_target_keeps_its_samples),
+             VULKAN_TEST(a_depth_target_keeps_its_stencil), VULKAN_TEST(bare_memory_moves_with_the_callers_buffer),
              VULKAN_TEST(an_image_with_flags_is_remade_from_its_create_info))

@@ -42,6 +42,7 @@ static void play(scene *s)
         return;
     STEP(s, xh_d3d12_create_resource(s->allocator, &target, NULL, &s->held[0]));
     STEP(s, xh_d3d12_create_resource(s->allocator, &upload, &committed, &s->held[1]));
+    STEP(s, xh_d3d12_wrap_resource(s->allocator, xh_d3d12_resource(s->held[0]), "wrapped", &s->held[3]));
     STEP(s, xh_d3d12_get_requirements(s->allocator, &target, &needs));
     STEP(s, xh_allocate(s->allocator, &needs, NULL, &s->held[2]));
     STEP(s, place_and_release(s->held[2], &target));

@@ -28,6 +28,10 @@ static void allocate_and_bind(scene *s, VkBuffer buffer, VkImage image)
     STEP(s, xh_vk_bind_buffer(s->held[2], 0, buffer, NULL));
     STEP(s, xh_vk_bind_image(s->held[3], 0, image, NULL));
     STEP(s, xh_vk_create_pool(s->allocator, &(xh_pool_desc){.min_blocks = 1}, NULL, &s->pool));
+    const VkSwapchainCreateInfoKHR swapchain = {.imageFormat = image_info.format, .imageExtent = {1024, 512}, .imageArrayLayers = 1, .imageUsage = image_info.usage};
+    STEP(s, xh_vk_wrap_buffer(s->allocator, buffer, &buffer_info, "a name that is too long for the room in a new record", &s->held[5]));
+    STEP(s, xh_vk_wrap_image(s->allocator, image, &image_info, NULL, &s->held[6]));
+    STEP(s, xh_vk_wrap_swapchain_image(s->allocator, image, &swapchain, NULL, &s->held[7]));
 }
 
 static void play_resources(scene *s)

@@ -32,6 +32,11 @@ typedef enum sim_vk_model {
     SIM_VK_MODEL_COUNT,
 } sim_vk_model;
 
+/* What the properties of ray tracing and descriptor buffers demand of an address. */
+#define SIM_VK_SCRATCH_ALIGNMENT 512
+#define SIM_VK_SHADER_TABLE_ALIGNMENT 128
+#define SIM_VK_DESCRIPTOR_ALIGNMENT 1024
+
 /* Features and extensions that are on. Each is named in the device's create info as its API version demands. */
 enum sim_vk_feature {
     SIM_VK_ADDRESS = 0x1,
@@ -84,6 +89,7 @@ typedef struct sim_vk_config {
     uint64_t buffer_alignment;          /* Default: 16 */
     uint64_t image_alignment;           /* Default: 512. An image's size is its texels', rounded up to this */
     uint32_t buffer_types, image_types; /* Default: all */
+    uint32_t descriptor_buffer_types;   /* those alone, and no other buffer. Default: none are set apart */
     uint64_t prefer_dedicated_from;     /* resources of this size or more. 0: none */
     bool require_dedicated;             /* external resources, as told by their requirements */
     bool dedicated_only;                /* external resources, as told by the external-memory queries alone */

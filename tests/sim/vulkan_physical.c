@@ -74,6 +74,18 @@ static VKAPI_ATTR void VKAPI_CALL get_properties2(VkPhysicalDevice device, VkPhy
         OUTPUT(properties->pNext, PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT);
     if (host)
         host->minImportedHostPointerAlignment = 4096;
+    VkPhysicalDeviceAccelerationStructurePropertiesKHR *builds =
+        OUTPUT(properties->pNext, PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR);
+    if (builds)
+        builds->minAccelerationStructureScratchOffsetAlignment = SIM_VK_SCRATCH_ALIGNMENT;
+    VkPhysicalDeviceRayTracingPipelinePropertiesKHR *tables =
+        OUTPUT(properties->pNext, PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR);
+    if (tables)
+        tables->shaderGroupBaseAlignment = SIM_VK_SHADER_TABLE_ALIGNMENT;
+    VkPhysicalDeviceDescriptorBufferPropertiesEXT *descriptors =
+        OUTPUT(properties->pNext, PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT);
+    if (descriptors)
+        descriptors->descriptorBufferOffsetAlignment = SIM_VK_DESCRIPTOR_ALIGNMENT;
     sim_leave(&gpu->driver);
 }
 

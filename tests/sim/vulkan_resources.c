@@ -37,7 +37,11 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBuf
     sim_vk_resource *buffer = new_resource(gpu, SIM_VK_BUFFER, external ? external->handleTypes : 0,
                                            info->flags & VK_BUFFER_CREATE_PROTECTED_BIT, callbacks);
     const uint64_t least = info->usage & in_descriptors ? gpu->config.offset_alignment : 1;
-    buffer->needs = needs_of(gpu, info->size, xh_max(gpu->config.buffer_alignment, least), gpu->config.buffer_types);
+    const VkBufferUsageFlags of_descriptors =
+        VK_BUFFER_USAGE_RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT | VK_BUFFER_USAGE_SAMPLER_DESCRIPTOR_BUFFER_BIT_EXT;
+    const uint32_t apart = gpu->config.descriptor_buffer_types;
+    const uint32_t types = apart && (info->usage & of_descriptors) ? apart : gpu->config.buffer_types & ~apart;
+    buffer->needs = needs_of(gpu, info->size, xh_max(gpu->config.buffer_alignment, least), types);
     buffer->size = info->size;
     buffer->usage = info->usage;
     *handle = HANDLE_OF(VkBuffer, buffer);

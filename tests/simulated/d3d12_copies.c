@@ -75,6 +75,8 @@ static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **sta
             const size_t size = 2 * blocks * info->block_bytes;
             const xh_texture_transfer all = {.mips = XH_ALL_MIPS};
             uint8_t *sent = random_bytes(format, size);
+            for (size_t at = 3; format == XH_FORMAT_D24_UNORM_S8_UINT && at < size; at += 4)
+                sent[at] = 0; /* which the uploader would do */
             uint8_t *received = checked_calloc(size, 1);
             assert_ok(xh_upload_texture(c.uploader, texture, &all, sent, size));
             submit(c);

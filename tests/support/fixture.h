@@ -27,6 +27,7 @@ typedef struct fixture_options {
     uint32_t api_version; /* as in vulkan_options */
     uint32_t without;
     bool second_adapter; /* Vulkan on SwiftShader. Skips the test where that is absent by design, or the first too */
+    uint32_t with;
 } fixture_options;
 
 typedef struct fixture {

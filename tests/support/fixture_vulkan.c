@@ -36,6 +36,7 @@ static void open_device(fixture *r, const fixture_options *options)
     /* Wine passes no layers on. Everywhere else a missing layer fails the tests. */
     r->vulkan = vulkan_open(&(vulkan_options){.api_version = options->api_version,
                                               .without = options->without,
+                                              .with = options->with,
                                               .driver = options->second_adapter ? swiftshader_manifest() : NULL,
                                               .validation = !under_wine() && !THREAD_SANITIZER});
     assert_non_null(r->vulkan);

@@ -66,6 +66,25 @@ static void every_format_that_the_runtime_lists_goes_up_and_comes_back(fixture *
     dock_close(&d);
 }
 
+/* The runtime demands that the top byte of a 24-bit depth is zero, and callers need not know that. */
+static void check_depth_padding(xh_allocator *allocator, xh_uploader *uploader)
+{
+    const xh_texture_desc desc = {.width = 1, .height = 2, .format = XH_FORMAT_D24_UNORM_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
+    xh_allocation *texture = NULL;
+    xh_staging staging;
+    uint8_t actual[16];
+    assert_ok(xh_create_texture(allocator, &desc, NULL, &texture));
+    assert_ok(xh_upload_texture(uploader, texture, NULL, "abcdefgh", 8));
+    assert_ok(xh_read_back_texture(uploader, texture, NULL, actual, 8));
+    assert_ok(xh_stage_texture(uploader, texture, NULL, &staging));
+    memset(staging.data, 'x', (size_t)staging.size);
+    assert_ok(xh_commit_staging(&staging));
+    assert_ok(xh_read_back_texture(uploader, texture, NULL, actual + 8, 8));
+    finish_uploads(uploader);
+    assert_same_bytes(actual, "abc\0efg\0xxx\0xxx", sizeof(actual));
+    xh_free(texture);
+}
+
 static void every_format_of_dxgi_works_on_a_simulated_runtime(fixture *r)
 {
     (void)r;
@@ -95,6 +114,7 @@ static void every_format_of_dxgi_works_on_a_simulated_runtime(fixture *r)
         free_planes(planes);
     }
     assert_int_equal(known, 118); /* all but the three opaque ones */
+    check_depth_padding(allocator, uploader);
     xh_destroy_uploader(uploader);
     xh_destroy_queue(queue);
     sim_d3d12_close(gpu, allocator);

@@ -91,7 +91,7 @@ static bool try_format(fixture *r, xh_uploader *uploader, VkFormat format)
     model planes[XH_MAX_PLANES];
     assert_ok(xh_vk_create_image(r->allocator, &image, &(xh_allocation_desc){.name = info->name}, &texture));
     exercise_planes(uploader, texture, info, info->has_depth ? 0 : 2, planes);
-    for (uint32_t i = 0; i < info->plane_count; i++)
+    for (uint32_t i = 0; i < info->plane_count && r->runs_commands; i++)
         check_with_the_drivers_packing(r, &planes[i]);
     free_planes(planes);
     return true;
@@ -177,5 +177,5 @@ static void every_format_of_the_registry_works_on_a_simulated_driver(fixture *r)
 }
 
 FIXTURE_MAIN(VULKAN_TEST(every_format_that_the_driver_lists_goes_up_and_comes_back),
-VULKAN_TEST(and_every_one_that_swiftshader_lists), VULKAN_TEST(odd_sizes_of_native_video_are_refused),
+             VULKAN_TEST(and_every_one_that_swiftshader_lists), VULKAN_TEST(odd_sizes_of_native_video_are_refused),
              VULKAN_TEST(every_format_of_the_registry_works_on_a_simulated_driver))

@@ -5,6 +5,7 @@
 #include "common/allocation/pending.h"
 #include "common/device/ranking.h"
 #include "common/pool/registry.h"
+#include "common/pool/wrapped.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 
@@ -58,24 +59,14 @@ static xh_contents group_of(const xh_device_traits *device, xh_contents contents
     return contents == XH_CONTENTS_TARGETS ? XH_CONTENTS_TEXTURES : contents;
 }
 
-static xh_slice_rule slice_rule_for(const xh_allocator *allocator, xh_buffer_usage usage)
-{
-    const xh_device_traits *device = &allocator->device;
-    uint64_t alignment = MIN_SLICE_ALIGNMENT;
-    alignment = xh_max(alignment, (usage & XH_BUFFER_UNIFORM) != 0 ? device->uniform_alignment : 1);
-    alignment = xh_max(alignment, (usage & XH_BUFFER_STORAGE) != 0 ? device->storage_alignment : 1);
-    alignment = xh_max(alignment, (usage & XH_BUFFER_TEXEL) != 0 ? device->texel_alignment : 1);
-    return (xh_slice_rule){(uint32_t)alignment, allocator->backend->slice_memory_types(allocator, usage)};
-}
-
 void xh_start_allocator(xh_allocator *allocator)
 {
     xh_device_info *info = &allocator->device.info;
     info->max_allocation_size = xh_min(info->max_allocation_size, XH_MAX_SIZE / 2);
     for (uint32_t contents = 0; contents < XH_CONTENTS_COUNT; contents++)
         allocator->group_by_contents[contents] = (uint8_t)group_of(&allocator->device, (xh_contents)contents);
-    for (xh_buffer_usage usage = 0; usage <= XH_ALL_BUFFER_USAGE; usage++)
-        allocator->slice_rules[usage] = slice_rule_for(allocator, usage);
+    for (xh_buffer_usage usage = 0; usage <= XH_PLAIN_BUFFER_USAGE; usage++)
+        allocator->slice_rules[usage] = xh_slice_rule_for(allocator, usage);
     xh_rank_common_intents(allocator);
     xh_start_budgets(allocator);
 }
@@ -88,6 +79,13 @@ static void report_leak(const xh_allocation *allocation)
            allocation->size, xh_block_of(allocation)->memory_type, xh_name_of(allocation));
 }
 
+static void free_leaked_wrapper(xh_allocation *allocation)
+{
+    xh_log(xh_allocator_of(allocation), XH_LOG_WARNING, "leaked wrapper of a %s: \"%s\"",
+           allocation->kind == XH_KIND_BUFFER ? "buffer" : "texture", xh_name_of(allocation));
+    xh_free(allocation);
+}
+
 static uint64_t free_leaks(xh_pool *pool)
 {
     return xh_free_all(pool, report_leak);
@@ -98,7 +96,8 @@ uint64_t xh_destroy_allocator(xh_allocator *allocator)
     if (allocator == NULL)
         return 0;
     xh_destroy_pending_table(allocator);
-    const uint64_t leaks = xh_delete_registry(allocator, free_leaks);
+    uint64_t leaks = xh_delete_wrapped(allocator, free_leaked_wrapper);
+    leaks += xh_delete_registry(allocator, free_leaks);
     allocator->backend->destroy_sharing(allocator);
     if (allocator->backend->destroy != NULL)
         allocator->backend->destroy(allocator);

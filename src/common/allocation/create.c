@@ -176,7 +176,7 @@ static XH_ALWAYS_INLINE xh_allocation *create_range(const xh_allocator *allocato
 {
     xh_allocation *found =
         slice != NULL ? xh_find_memory_fast(allocator, desc, requirements, xh_buffer_use(slice->usage),
-                                            xh_slice_group(&allocator->device, slice->usage), slice->size)
+                                            xh_slice_group(&allocator->device, slice->usage & XH_PLAIN_BUFFER_USAGE), slice->size)
                       : xh_find_memory_fast(allocator, desc, requirements, XH_GPU_USE_COPIES,
                                             allocator->group_by_contents[requirements.contents], requirements.size);
     if (XH_UNLIKELY(found == NULL))
@@ -214,10 +214,10 @@ static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_
                                               const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     if (XH_LIKELY(allocator != NULL && buffer != NULL && allocation != NULL && xh_is_valid_size(buffer->size) &&
-                  (buffer->usage & ~allocator->device.slice_usage) == 0 &&
+                  (buffer->usage & ~(allocator->device.slice_usage & XH_PLAIN_BUFFER_USAGE)) == 0 &&
                   xh_suits_fast_path(allocator, desc, XH_PLACEMENT_SLICE))) {
         const xh_buffer_shape shape = {.size = buffer->size, .usage = buffer->usage};
-        *allocation = create_range(allocator, desc, xh_slice_requirements(allocator, &shape), &shape);
+        *allocation = create_range(allocator, desc, xh_slice_requirements(allocator->slice_rules[shape.usage], shape.size), &shape);
         if (XH_LIKELY(*allocation != NULL))
             return XH_OK;
     }

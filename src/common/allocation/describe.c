@@ -44,10 +44,10 @@ xh_result xh_describe_slice(const xh_allocator *allocator, xh_request *request)
     if (request->kind != XH_KIND_BUFFER || request->native != NULL)
         return XH_FAIL(XH_ERROR_CONFLICT,
                        "desc.placement or desc.pool asks for a slice, which only xh_create_buffer makes");
-    if ((buffer->usage & ~device->slice_usage) != 0)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "buffer.usage 0x%" PRIx32 " needs a feature that is not enabled",
-                       buffer->usage & ~device->slice_usage);
-    request->requirements = xh_slice_requirements(allocator, buffer);
+    const xh_result result = xh_check_buffer_usage(device, buffer->usage);
+    if (result != XH_OK)
+        return result;
+    request->requirements = xh_slice_requirements(xh_slice_rule_for(allocator, buffer->usage), buffer->size);
     request->use = xh_buffer_use(buffer->usage);
     return XH_OK;
 }

@@ -36,10 +36,10 @@ static XH_ALWAYS_INLINE xh_result xh_fill_buffer_request(const xh_buffer_desc *b
 {
     if (XH_UNLIKELY(buffer == NULL))
         return XH_FAIL_NULL("buffer");
-    if (XH_UNLIKELY((buffer->usage & ~XH_ALL_BUFFER_USAGE) != 0))
-        return XH_FAIL_UNKNOWN("buffer.usage", buffer->usage);
     request->shape.buffer.size = buffer->size;
     request->shape.buffer.usage = buffer->usage;
+    if (XH_UNLIKELY(buffer->usage > XH_PLAIN_BUFFER_USAGE) && xh_complete_buffer_usage(&request->shape.buffer.usage) != XH_OK)
+        return XH_ERROR_INVALID_ARGUMENT;
     return xh_check_size("buffer.size", buffer->size);
 }
 
@@ -60,12 +60,9 @@ static XH_ALWAYS_INLINE xh_requirements xh_with_default_requirements(const xh_de
 xh_result xh_resolve_requirements(const xh_device_traits *device, const xh_requirements *given,
                                   xh_requirements *resolved);
 
-static XH_ALWAYS_INLINE xh_requirements xh_slice_requirements(const xh_allocator *allocator,
-                                                              const xh_buffer_shape *buffer)
+static XH_ALWAYS_INLINE xh_requirements xh_slice_requirements(xh_slice_rule rule, uint64_t size)
 {
-    const xh_slice_rule *rule = &allocator->slice_rules[buffer->usage];
-    return (xh_requirements){xh_align_up(buffer->size, rule->alignment), rule->alignment, rule->memory_types,
-                             XH_CONTENTS_BUFFERS};
+    return (xh_requirements){xh_align_up(size, rule.alignment), rule.alignment, rule.memory_types, XH_CONTENTS_BUFFERS};
 }
 
 /* These check a portable description and start a request from it. */

@@ -11,7 +11,12 @@
 
 static XH_ALWAYS_INLINE bool owns_resource(const xh_allocation *allocation)
 {
-    return allocation->resource != 0 && (allocation->traits & XH_TRAIT_SLICE) == 0;
+    return allocation->resource != 0 && (allocation->traits & (XH_TRAIT_SLICE | XH_TRAIT_WRAPPED)) == 0;
+}
+
+static XH_ALWAYS_INLINE bool has_no_range(const xh_allocation *allocation)
+{
+    return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_WRAPPED)) != 0;
 }
 
 static XH_ALWAYS_INLINE void destroy_resource(xh_allocation *allocation)
@@ -45,7 +50,7 @@ void xh_finish_free(xh_allocation *allocation, uint32_t status)
     xh_destroy_resource_of(allocation);
     /* A range is freed by its host or by the last of the host's aliases, whichever goes later. */
     xh_allocation *owner = allocation;
-    if ((allocation->traits & XH_TRAIT_ALIAS) != 0)
+    if (has_no_range(allocation))
         owner = xh_remove_alias(allocation);
     else if ((status & XH_STATUS_ALIASED) != 0 && xh_host_must_wait(allocation))
         owner = NULL;
@@ -70,7 +75,7 @@ void xh_free(xh_allocation *allocation)
     XH_PREFETCH(allocation);
     const uint32_t status = xh_begin_free(allocation);
     const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_EVICTED | XH_STATUS_ALIASED;
-    if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && (allocation->traits & XH_TRAIT_ALIAS) == 0 &&
+    if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && !has_no_range(allocation) &&
                   !xh_allocator_of(allocation)->is_debugging)) {
         if (owns_resource(allocation))
             free_with_resource(allocation);

@@ -37,6 +37,7 @@ xh_allocation_info xh_get_info(const xh_allocation *allocation)
         .mapped = is_mapped ? xh_mapped_data(allocation) : NULL,
         .name = xh_name_of(allocation),
         .user_data = allocation->user_data,
+        .wrapped = (traits & XH_TRAIT_WRAPPED) != 0,
         .pool = xh_config_of(block->pool)->is_custom ? block->pool : NULL,
     };
 }

@@ -388,6 +388,9 @@ uint32_t xh_begin_free_slowly(xh_allocation *allocation)
         (void)xh_reject_handle(allocation, "free");
         return 0;
     }
+    /* The owner of a wrapped resource may destroy it next, so this free cannot be put off. */
+    if ((allocation->traits & XH_TRAIT_WRAPPED) != 0 && xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL) != XH_OK)
+        xh_log(xh_allocator_of(allocation), XH_LOG_ERROR, "a wrapped resource is still in use: %s", xh_last_error());
     /* The caller may have waited for the GPU by other means, and then expects the memory back at once. */
     const uint32_t before = xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP);
     const bool should_poll = (before & (XH_STATUS_PENDING | XH_STATUS_MOVING)) == XH_STATUS_PENDING;

@@ -159,7 +159,8 @@ static xh_result plan_contents(const xh_allocator *allocator, const xh_request *
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.pool holds other contents, and this device keeps them apart");
     if (pool != NULL && (usage & ~pool->slice_usage) != 0)
         return XH_FAIL(XH_ERROR_CONFLICT,
-                       "buffer.usage has XH_BUFFER_STORAGE, which desc.pool's typical buffer lacked");
+                       "buffer.usage has %s, which desc.pool's typical buffer lacked",
+(usage & ~pool->slice_usage & XH_BUFFER_STORAGE) != 0 ? "XH_BUFFER_STORAGE" : "a kind of descriptors");
     return XH_OK;
 }
 

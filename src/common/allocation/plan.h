@@ -42,6 +42,8 @@ static XH_ALWAYS_INLINE bool xh_asks_for_mapping(const xh_allocation_desc *desc)
 
 static inline uint32_t xh_slice_group(const xh_device_traits *device, xh_buffer_usage usage)
 {
+    if ((usage & XH_DESCRIPTOR_USAGE) != 0)
+        return (usage & XH_BUFFER_SAMPLER_DESCRIPTORS) != 0 ? XH_GROUP_SAMPLER_SLICES : XH_GROUP_DESCRIPTOR_SLICES;
     return device->separates_storage && (usage & XH_BUFFER_STORAGE) != 0 ? XH_GROUP_STORAGE_SLICES : XH_GROUP_SLICES;
 }
 

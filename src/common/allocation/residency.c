@@ -15,9 +15,17 @@ static xh_result check_priority(const xh_allocator *allocator, xh_priority prior
     return XH_OK;
 }
 
+static xh_result check_has_memory(const xh_allocation *allocation, const char *action)
+{
+    const xh_result result = xh_check_handle(allocation, action);
+    if (result == XH_OK && (allocation->traits & XH_TRAIT_WRAPPED) != 0)
+        return XH_FAIL(XH_ERROR_CONFLICT, "allocation \"%s\" is wrapped, so its memory is its owner's to manage", xh_name_of(allocation));
+    return result;
+}
+
 xh_result xh_set_priority(xh_allocation *allocation, xh_priority priority)
 {
-    xh_result result = xh_check_handle(allocation, "change");
+    xh_result result = check_has_memory(allocation, "change");
     if (result == XH_OK)
         result = check_priority(xh_allocator_of(allocation), priority);
     if (result != XH_OK)
@@ -40,7 +48,7 @@ xh_result xh_set_pool_priority(xh_pool *pool, xh_priority priority)
 
 static xh_result check_residency(const xh_allocation *allocation, const char *action)
 {
-    const xh_result result = xh_check_handle(allocation, action);
+    const xh_result result = check_has_memory(allocation, action);
     if (result != XH_OK)
         return result;
     if (!xh_allocator_of(allocation)->device.info.has_residency)

@@ -80,11 +80,15 @@ typedef struct xh_device_traits {
     uint64_t max_alignment;     /* that the start of a memory object can have */
     uint64_t block_granularity; /* blocks are a multiple of this */
     /* Slices. */
-    xh_buffer_usage slice_usage; /* all that the buffer behind them can serve */
+    xh_buffer_usage slice_usage; /* all that the device has */
     bool separates_storage;      /* slices with XH_BUFFER_STORAGE need buffers of their own */
     uint64_t uniform_alignment;
     uint64_t storage_alignment;
     uint64_t texel_alignment;
+    /* These are 0 where the device lacks the use. */
+    uint64_t scratch_alignment;
+    uint64_t shader_table_alignment;
+    uint64_t descriptor_alignment;
 } xh_device_traits;
 
 #endif

@@ -5,6 +5,12 @@
 
 #include "common/util/error.h"
 
+xh_slice_rule xh_slice_rule_for(const xh_allocator *allocator, xh_buffer_usage usage)
+{
+    return (xh_slice_rule){(uint32_t)xh_usage_alignment(&allocator->device, usage),
+                           allocator->backend->slice_memory_types(allocator, usage)};
+}
+
 xh_result xh_check_api(const xh_allocator *allocator, xh_api api)
 {
     if (allocator == NULL)

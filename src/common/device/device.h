@@ -2,7 +2,7 @@
 #ifndef XH_COMMON_DEVICE_H
 #define XH_COMMON_DEVICE_H
 
-#include "common/device/backend.h"
+#include "common/device/buffer_usage.h"
 #include "common/util/arithmetic.h"
 
 /* Memory types, best first. */
@@ -18,7 +18,6 @@ typedef struct xh_slice_rule {
     uint32_t memory_types;
 } xh_slice_rule;
 
-#define XH_ALL_BUFFER_USAGE 0x1FFU
 #define XH_ACCESS_COUNT 4
 #define XH_LOCATION_COUNT 3
 
@@ -38,9 +37,12 @@ struct xh_allocator {
     xh_device_traits device;
     uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
-    xh_slice_rule slice_rules[XH_ALL_BUFFER_USAGE + 1];
+    xh_slice_rule slice_rules[XH_PLAIN_BUFFER_USAGE + 1];
     xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
 };
+
+/* slice_rules has the answers for the plain usages. */
+xh_slice_rule xh_slice_rule_for(const xh_allocator *allocator, xh_buffer_usage usage);
 
 /* XH_ERROR_INVALID_ARGUMENT for an allocator that is null or of the other API. */
 xh_result xh_check_api(const xh_allocator *allocator, xh_api api);

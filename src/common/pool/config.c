@@ -11,6 +11,16 @@ enum {
     BLOCKS_IN_HEAP = 16,
 };
 
+static xh_buffer_usage slice_usage_of(const xh_device_traits *device, uint32_t group)
+{
+    xh_buffer_usage usage = device->slice_usage;
+    if (device->separates_storage && group != XH_GROUP_STORAGE_SLICES)
+        usage &= ~(xh_buffer_usage)(XH_BUFFER_STORAGE | XH_BUFFER_SCRATCH);
+    if (group == XH_GROUP_SAMPLER_SLICES)
+        return usage;
+    return usage & ~(group == XH_GROUP_DESCRIPTOR_SLICES ? XH_BUFFER_SAMPLER_DESCRIPTORS : XH_DESCRIPTOR_USAGE);
+}
+
 void xh_init_pool_config(xh_pool_config *config, xh_allocator *allocator, uint32_t memory_type, uint32_t group,
                          xh_algorithm algorithm)
 {
@@ -34,9 +44,8 @@ void xh_init_pool_config(xh_pool_config *config, xh_allocator *allocator, uint32
     config->options = (xh_native_options){0};
     config->name = "";
     if (config->holds_slices) {
-        const bool lacks_storage = device->separates_storage && group != XH_GROUP_STORAGE_SLICES;
         config->contents = XH_CONTENTS_BUFFERS;
-        config->slice_usage = device->slice_usage & ~(lacks_storage ? XH_BUFFER_STORAGE : 0U);
+        config->slice_usage = slice_usage_of(device, group);
     } else {
         const bool is_confined = device->separates_contents || group == XH_CONTENTS_BUFFERS;
         config->contents = is_confined ? (xh_contents)group : XH_CONTENTS_ANY;

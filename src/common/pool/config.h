@@ -4,10 +4,13 @@
 
 #include "common/device/budget.h"
 
-/* Each memory type has up to one default pool for each xh_contents, and two for slices. */
+/* Each memory type has up to one default pool for each xh_contents, and some for slices. Buffers for descriptors
+ * take scarce address space, most of all those for samplers, so no other slices go into them. */
 enum {
     XH_GROUP_SLICES = XH_CONTENTS_COUNT,
     XH_GROUP_STORAGE_SLICES,
+    XH_GROUP_DESCRIPTOR_SLICES,
+    XH_GROUP_SAMPLER_SLICES,
     XH_GROUP_COUNT,
 };
 

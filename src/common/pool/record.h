@@ -41,6 +41,7 @@ enum xh_trait_bit {
     XH_TRAIT_GUARDED = 0x40,
     XH_TRAIT_SLICE = 0x80,  /* `resource` is its block's buffer */
     XH_TRAIT_ALIAS = 0x100, /* a record of its own in no span; extra->host holds its memory */
+    XH_TRAIT_WRAPPED = 0x8000, /* the caller owns its resource; see wrapped.h */
 };
 
 /* What not every allocation needs. The pool's lock guards it. It stays with its record when the allocation is freed,

@@ -35,6 +35,7 @@ struct xh_registry {
     xh_pool *oldest_pool;
     xh_pool *newest_pool;
 
+    xh_atomic_pointer stand_ins[XH_MAX_MEMORY_TYPES]; /* see wrapped.h */
     xh_empty_list empty_blocks[XH_MAX_HEAPS];
     xh_atomic_u64 ns_per_mib[XH_MAX_HEAPS]; /* the driver's recent speed at creating blocks; 0 before the first */
     xh_mutex paging_mutex;                  /* orders the driver calls for residency */

@@ -21,11 +21,19 @@ static const state_rule rules[] = {
     [XH_STATE_DEPTH_READ] = {"DEPTH_READ", XH_TEXTURE_DEPTH_STENCIL, false},
     [XH_STATE_COPY_SOURCE] = {"COPY_SOURCE", 0, true},
     [XH_STATE_COPY_DESTINATION] = {"COPY_DESTINATION", 0, true},
+    [XH_STATE_PRESENT] = {"PRESENT", 0, false},
 };
+
+static bool is_wrapped(const xh_allocation *allocation)
+{
+    return (allocation->traits & XH_TRAIT_WRAPPED) != 0;
+}
 
 static bool allows(const xh_allocation *allocation, xh_state state)
 {
     const state_rule *rule = &rules[state];
+    if (state == XH_STATE_PRESENT && !is_wrapped(allocation))
+        return false;
     if (allocation->kind == XH_KIND_TEXTURE)
         return (allocation->shape.texture.usage & rule->texture_usage) == rule->texture_usage;
     return rule->fits_buffers &&
@@ -131,6 +139,9 @@ static bool may_discard(const xh_allocation *texture, xh_state before, xh_covera
 {
     const xh_state noted = xh_noted_state(texture);
     const bool is_new = noted == XH_STATE_AUTO || noted == XH_STATE_UNDEFINED;
+    /* crossheap has not seen its past, and a swapchain's image is new again in each frame. */
+    if (is_wrapped(texture))
+        return before == XH_STATE_UNDEFINED;
     if (before == XH_STATE_UNDEFINED && (is_new || is_aliased(texture)))
         return true;
     if (coverage != XH_COVERAGE_READ && is_new && xh_is_private(texture))
@@ -177,6 +188,8 @@ xh_start_state xh_resolve_before(const xh_allocation *allocation, xh_state befor
         return (xh_start_state){last, false};
     if (is_named)
         return (xh_start_state){before, false};
+    if (before == XH_STATE_UNDEFINED && is_wrapped(allocation))
+        return (xh_start_state){xh_known_state(allocation) != XH_STATE_AUTO ? last : XH_STATE_UNDEFINED, true};
     const bool is_unknown = xh_known_state(allocation) == XH_STATE_AUTO;
     return (xh_start_state){last, last == XH_STATE_UNDEFINED || (is_unknown && coverage == XH_COVERAGE_ALL) ||
                                       (before == XH_STATE_UNDEFINED && is_aliased(allocation))};

@@ -140,6 +140,8 @@ static void write_default_pools(xh_json *json, const xh_device_info *device, con
         [XH_CONTENTS_TARGETS] = " - Textures RT/DS",
         [XH_GROUP_SLICES] = " - Slices",
         [XH_GROUP_STORAGE_SLICES] = " - Storage slices",
+        [XH_GROUP_DESCRIPTOR_SLICES] = " - Descriptor slices",
+        [XH_GROUP_SAMPLER_SLICES] = " - Sampler descriptor slices",
     };
     xh_json_open(json, "DefaultPools", '{');
     for (const xh_snapshot *pool = first; pool != NULL; pool = pool->next) {

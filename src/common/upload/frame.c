@@ -16,7 +16,7 @@
 #define DEFAULT_SIZE (16 * XH_MIB)
 #define SIZE_GRANULE (64 * XH_KIB) /* a multiple of every alignment */
 #define COPY_ALIGNMENT 512         /* D3D12's, for the source of a texture */
-#define USAGE_COUNT (XH_ALL_BUFFER_USAGE + 1)
+#define PLAIN_USAGES (XH_PLAIN_BUFFER_USAGE + 1)
 #define MAX_THREADS 64 /* further ones take the mutex for each allocation */
 #define CHUNKS_IN_RING 256
 #define MAX_CHUNK (256 * XH_KIB)
@@ -49,7 +49,9 @@ struct xh_frame_ring {
     xh_allocation *buffer;
     uint64_t address;
     uint64_t address_mask; /* 0 if there are no addresses */
-    uint16_t alignment_masks[USAGE_COUNT];
+    xh_buffer_usage refused_usage;
+    uint16_t plain_masks[PLAIN_USAGES]; /* of alignment, by the low bits of a usage */
+    uint16_t other_masks[(XH_ALL_BUFFER_USAGE + 1) / PLAIN_USAGES]; /* by the high bits */
     xh_queue *queue;
     uint64_t size;
     uint64_t max_chunk;
@@ -73,12 +75,18 @@ static XH_THREAD_LOCAL uint32_t chunk_index;
 
 static void set_alignments(xh_frame_ring *ring, const xh_allocator *allocator)
 {
-    for (uint32_t usage = 0; usage < USAGE_COUNT; usage++) {
-        uint64_t alignment = allocator->slice_rules[usage != 0 ? usage : XH_BUFFER_UNIFORM].alignment;
-        if ((usage & XH_BUFFER_COPY_SOURCE) != 0)
-            alignment = xh_max(alignment, COPY_ALIGNMENT);
-        ring->alignment_masks[usage] = (uint16_t)(alignment - 1);
+    for (uint32_t usage = 0; usage < PLAIN_USAGES; usage++) {
+        const uint64_t least = (usage & XH_BUFFER_COPY_SOURCE) != 0 ? COPY_ALIGNMENT : 1;
+        ring->plain_masks[usage] = (uint16_t)(xh_max(allocator->slice_rules[usage].alignment, least) - 1);
     }
+    for (uint32_t i = 0; i < XH_COUNT_OF(ring->other_masks); i++)
+        ring->other_masks[i] = (uint16_t)(xh_usage_alignment(&allocator->device, i * PLAIN_USAGES) - 1);
+}
+
+static XH_ALWAYS_INLINE uint64_t alignment_mask(const xh_frame_ring *ring, xh_buffer_usage usage)
+{
+    usage = usage != 0 ? usage : XH_BUFFER_UNIFORM;
+    return ring->plain_masks[usage % PLAIN_USAGES] | ring->other_masks[usage / PLAIN_USAGES];
 }
 
 static xh_result create_buffer(xh_frame_ring *ring, const xh_frame_ring_desc *desc)
@@ -89,7 +97,8 @@ static xh_result create_buffer(xh_frame_ring *ring, const xh_frame_ring_desc *de
     const xh_buffer_usage usage = XH_BUFFER_VERTEX | XH_BUFFER_INDEX | XH_BUFFER_UNIFORM | XH_BUFFER_INDIRECT |
                                   XH_BUFFER_TEXEL | XH_BUFFER_COPY_SOURCE |
                                   (device->separates_storage ? 0 : XH_BUFFER_STORAGE) |
-                                  (device->info.has_addresses ? XH_BUFFER_ADDRESS : 0);
+                                  (device->slice_usage & (XH_BUFFER_ADDRESS | XH_BUFFER_BUILD_INPUT | XH_BUFFER_SHADER_TABLE)) | desc->usage;
+    ring->refused_usage = ~(usage | XH_PLAIN_BUFFER_USAGE);
     /* Every device has coherent memory, and with that a forgotten flush can lose nothing. */
     const xh_allocation_desc memory = {.access = XH_ACCESS_WRITE,
                                        .location = desc->location,
@@ -353,15 +362,18 @@ static XH_NEVER_INLINE xh_result allocate_slowly(xh_frame_ring *ring, uint64_t s
     *data = (xh_frame_data){0};
     if (ring == NULL)
         return XH_FAIL_NULL("ring");
-    if (usage >= USAGE_COUNT)
+    if ((usage & ~XH_ALL_BUFFER_USAGE) != 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "usage 0x%" PRIX32 " has unknown bits", usage);
+    if ((usage & ring->refused_usage) != 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "usage has 0x%" PRIX32 ", which the ring's buffer lacks; see xh_frame_ring_desc.usage",
+                       usage & ring->refused_usage);
     if (size == 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "size is 0");
     if (size > ring->size)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "size is %" PRIu64 ", but the whole ring has %" PRIu64, size, ring->size);
     uint64_t offset = 0;
     xh_mutex_lock(&ring->mutex);
-    const xh_result result = allocate_locked(ring, size, ring->alignment_masks[usage] + UINT64_C(1), &offset);
+    const xh_result result = allocate_locked(ring, size, alignment_mask(ring, usage) + 1, &offset);
     xh_mutex_unlock(&ring->mutex);
     if (result == XH_OK)
         *data = data_at(ring, offset);
@@ -370,10 +382,10 @@ static XH_NEVER_INLINE xh_result allocate_slowly(xh_frame_ring *ring, uint64_t s
 
 xh_result xh_frame_allocate(xh_frame_ring *ring, uint64_t size, xh_buffer_usage usage, xh_frame_data *data)
 {
-    if (XH_LIKELY(ring != NULL && data != NULL && usage < USAGE_COUNT && size - 1 < MAX_CHUNK)) {
+    if (XH_LIKELY(ring != NULL && data != NULL && (usage & ring->refused_usage) == 0 && size - 1 < MAX_CHUNK)) {
         chunk *own = &ring->chunks[chunk_index];
         if (XH_LIKELY(xh_load_pointer(&own->owner) == &chunk_index)) {
-            const uint64_t mask = ring->alignment_masks[usage];
+            const uint64_t mask = alignment_mask(ring, usage);
             const uint64_t offset = (own->next + mask) & ~mask;
             if (XH_LIKELY(offset + size <= own->end)) {
                 own->next = offset + size;

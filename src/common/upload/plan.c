@@ -147,7 +147,13 @@ void xh_release_claims(xh_uploader *uploader, bool is_dropped)
     xh_clear_table(uploader->host, &uploader->claim_indices);
 }
 
-/* Writes that overlap. The two planes of a texel count as one, since hardware may pack them together. */
+/* Writes that overlap. The two planes of a texel count as one, since hardware may pack them together. So do all the
+ * texels of a subsampled plane, where the Khronos validation layer misjudges which rows a copy covers. */
+
+static bool is_subsampled(const xh_box *box)
+{
+    return (box->subsampling[0] | box->subsampling[1]) != 0;
+}
 
 static stretch stretch_of(const xh_piece *piece)
 {
@@ -158,6 +164,8 @@ static stretch stretch_of(const xh_piece *piece)
     const xh_box *box = &piece->box;
     const uint64_t first_slice =
         ((uint64_t)box->layer * shape->mips + box->mip) * xh_mip_extent(shape, 0, 2) + box->origin[2];
+    if (is_subsampled(box))
+        return (stretch){first_slice * shape->height, (first_slice + 1) * shape->height};
     return (stretch){first_slice * shape->height + box->origin[1],
                      (first_slice + box->extent[2] - 1) * shape->height + box->origin[1] + box->extent[1]};
 }
@@ -174,7 +182,7 @@ static bool copies_meet(const copy *a, const copy *b)
     const xh_box *first = &a->texels.box;
     const xh_box *second = &b->texels.box;
     bool meet = first->layer == second->layer && first->mip == second->mip;
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3 && !is_subsampled(second); axis++)
         meet =
             meet && ranges_meet(first->origin[axis], first->extent[axis], second->origin[axis], second->extent[axis]);
     return meet;

@@ -118,6 +118,8 @@ static xh_result commit(xh_reservation *reservation)
     xh_uploader *uploader = reservation->uploader;
     xh_piece piece = reservation->piece;
     xh_staging_range *range = reservation->range;
+    if (range != NULL)
+        xh_clear_depth_padding(&piece, xh_range_data(range));
     xh_result result = xh_order_transfer(uploader, &piece);
     if (result == XH_OK)
         result = range != NULL ? xh_flush_range(range) : xh_write_in_order(uploader, &piece, data_of(reservation));

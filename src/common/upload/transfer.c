@@ -491,6 +491,15 @@ bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
     return true;
 }
 
+void xh_clear_depth_padding(const xh_piece *piece, uint8_t *staged)
+{
+    const xh_allocation *texture = piece->allocation;
+    if (texture->kind != XH_KIND_TEXTURE || texture->shape.texture.format != XH_FORMAT_D24_UNORM_S8_UINT || piece->box.plane != 0)
+        return;
+    for (uint64_t at = 3; at < piece->size; at += 4)
+        staged[at] = 0;
+}
+
 void xh_copy_volume(uint8_t *to, xh_pitches to_pitches, const uint8_t *from, xh_pitches from_pitches, xh_volume volume,
                     bool streams)
 {

@@ -38,8 +38,7 @@ typedef struct xh_piece {
     xh_coverage coverage; /* of the whole transfer, in its first piece */
     bool is_readback;
     bool suits_copy_queue;
-    bool
-        needs_thirds; /* its blocks have 3, 6, 12 or 24 bytes, so its offset in staging memory is a multiple of 3 too */
+    bool needs_thirds; /* with texels of 3, 6, 12 or 24 bytes, its offset in staging memory is a multiple of 3 too */
     uint64_t offset;  /* in a buffer */
     xh_box box;       /* of a texture */
     xh_volume volume;
@@ -75,6 +74,9 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
 
 /* False once there are no more. */
 bool xh_next_piece(xh_transfer *transfer, xh_piece *piece);
+
+/* For an upload that is in staging memory: zeroes the top byte of each 24-bit depth, as D3D12 demands. */
+void xh_clear_depth_padding(const xh_piece *piece, uint8_t *staged);
 
 /* Copies between two layouts; with `streams`, past the caches. */
 void xh_copy_volume(uint8_t *to, xh_pitches to_pitches, const uint8_t *from, xh_pitches from_pitches, xh_volume volume,

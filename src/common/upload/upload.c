@@ -95,6 +95,7 @@ static xh_result queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_st
     if (data.source != NULL) {
         xh_copy_volume(xh_range_data(range), piece->staged, data.source + piece->data_offset, piece->data,
                        piece->volume, range->page->streams);
+        xh_clear_depth_padding(piece, xh_range_data(range));
         result = xh_flush_range(range);
     }
     xh_mutex_lock(&uploader->mutex);
