@@ -114,8 +114,9 @@ void fixture_fetch_handle(const xh_allocation *allocation);
 /* Waits for all that the device's main queue was given. */
 void fixture_wait(fixture *r);
 
-/* Skips the test on a device that runs no commands. */
+/* These skip the test on a device that runs no commands. */
 #define fixture_need_gpu_results(r) skip_unless((r)->runs_commands, "the device runs no commands")
+#define fixture_need_exports(r) skip_unless((r)->runs_commands, "drm-shim exports no descriptor")
 
 /* From here on, skips each test that opens a Vulkan device which cannot share memory, as lavapipe on Windows. */
 void fixture_need_vulkan_sharing(void);
