@@ -18,6 +18,20 @@ static uint32_t other_sides_family(const xh_allocation *allocation)
     return is_foreign ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
 }
 
+static xh_result check_other_side(const xh_allocation *allocation)
+{
+    const xh_shared_memory *shared = xh_shared_memory_of(allocation);
+    if (!shared->is_foreign || other_sides_family(allocation) == VK_QUEUE_FAMILY_FOREIGN_EXT)
+        return XH_OK;
+    const xh_device_id own = xh_get_device_id(xh_allocator_of(allocation));
+    if (xh_is_same_device(&shared->record.device, &own))
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                   "\"%s\" is a dma-buf that may come from another device: enable VK_EXT_queue_family_foreign, or "
+                   "name this device in record.device",
+                   xh_name_of(allocation));
+}
+
 /* One barrier over a whole resource. Neither side's work is known, so it orders all against all. */
 static void record_step(VkCommandBuffer commands, const xh_allocation *allocation, uint32_t from_family,
                         uint32_t to_family, VkImageLayout from, VkImageLayout to)
@@ -90,7 +104,7 @@ void xh_vk_record_handover(VkCommandBuffer commands, uint32_t family, const xh_a
 static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const xh_allocation *allocation,
                                 VkImageLayout layout, xh_handover direction)
 {
-    const xh_result result = xh_check_shared(allocation, "hand over");
+    xh_result result = xh_check_shared(allocation, "hand over");
     if (result != XH_OK)
         return result;
     if (!xh_belongs_to(allocation, XH_API_VULKAN))
@@ -104,10 +118,12 @@ static xh_result record_checked(VkCommandBuffer commands, uint32_t family, const
     if (allocation->kind == XH_KIND_TEXTURE && direction == XH_HANDOVER_ACQUIRE &&
         (layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_PREINITIALIZED))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "layout is one in which no barrier can leave an image");
-    const xh_result begun = xh_begin_callers_handover(allocation);
-    if (begun == XH_OK)
+    result = check_other_side(allocation);
+    if (result == XH_OK)
+        result = xh_begin_callers_handover(allocation);
+    if (result == XH_OK)
         xh_vk_record_handover(commands, family, allocation, layout, direction);
-    return begun;
+    return result;
 }
 
 xh_result xh_vk_record_release(VkCommandBuffer commands, uint32_t queue_family, const xh_allocation *allocation,
@@ -130,5 +146,8 @@ static void record_item(xh_commands *commands, const xh_handover_item *item, xh_
 
 xh_result xh_vk_hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket)
 {
-    return xh_submit_handover(queue, handover, direction, record_item, true, ticket);
+    xh_result result = XH_OK;
+    for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++)
+        result = check_other_side(handover->items[i].allocation);
+    return result == XH_OK ? xh_submit_handover(queue, handover, direction, record_item, true, ticket) : result;
 }

@@ -105,6 +105,13 @@ static void a_dma_buf_is_handed_to_a_foreign_queue_where_the_device_knows_one(vo
         assert_ok(xh_import(t.to, &record, NULL, &view));
         const uint32_t other = has_foreign ? VK_QUEUE_FAMILY_FOREIGN_EXT : VK_QUEUE_FAMILY_EXTERNAL;
         VkCommandBuffer commands = (VkCommandBuffer)&last_barrier;
+        if (!has_foreign) {
+            assert_fails(xh_vk_record_acquire(commands, 0, view, VK_IMAGE_LAYOUT_GENERAL), XH_ERROR_UNSUPPORTED,
+                         "VK_EXT_queue_family_foreign");
+            xh_free(view);
+            record.device = xh_get_device_id(t.from);
+            assert_ok(xh_import(t.to, &record, NULL, &view));
+        }
         assert_ok(xh_vk_record_acquire(commands, 0, view, VK_IMAGE_LAYOUT_GENERAL));
         assert_true(last_barrier.srcQueueFamilyIndex == other && last_barrier.srcAccessMask == 0);
         assert_ok(xh_vk_record_release(commands, 0, view, VK_IMAGE_LAYOUT_GENERAL));
