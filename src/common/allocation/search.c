@@ -46,15 +46,23 @@ static xh_result dedicate(search *state)
     return xh_allocate_dedicated(state->pool, &order, request, &state->growth);
 }
 
-/* Past the budget every byte counts, so what is not small gets exactly its size, and returns it when it is freed. */
+/* When memory is short, what is not small gets exactly its size, and returns it when it is freed. In a block, a later
+ * small allocation could keep all of it. */
 static bool should_dedicate(const search *state)
 {
+    enum {
+        LARGE_SHARE_OF_HEAP = 256
+    };
     const xh_plan *plan = state->plan;
     if (plan->prefers_dedication)
         return false; /* it has just failed */
-    return xh_plan_dedicates(plan, state->pool) ||
-           (state->growth.is_last_resort && plan->may_dedicate && plan->size >= XH_MIN_WORTHWHILE_BLOCK / 2 &&
-            xh_has_spare_objects(state->allocator));
+    if (xh_plan_dedicates(plan, state->pool))
+        return true;
+    if (!plan->may_dedicate || plan->size < XH_MIN_WORTHWHILE_BLOCK / 2 || !xh_has_spare_objects(state->allocator))
+        return false;
+    const xh_heap *heap = xh_heap_at(state->allocator, xh_config_of(state->pool)->heap);
+    const bool is_nearly_full = xh_load_u64(&heap->block_bytes) + plan->size > heap->size / 4 * 3;
+    return state->growth.is_last_resort || (is_nearly_full && plan->size >= heap->size / LARGE_SHARE_OF_HEAP);
 }
 
 /* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
