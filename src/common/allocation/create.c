@@ -127,7 +127,8 @@ static XH_NEVER_INLINE xh_result create_generally(xh_allocator *allocator, xh_re
     return result == XH_OK ? xh_place(allocator, request, desc, allocation) : result;
 }
 
-/* The fast path. Each use of it is compiled twice, since a null description folds most of it away. */
+/* The fast path. It is compiled several times, since most of it folds away where the compiler knows fields to be 0.
+ * `known` is then a copy of `desc` that shows it those zeros. */
 
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                                          xh_allocation **allocation)
@@ -175,10 +176,11 @@ static XH_ALWAYS_INLINE xh_allocation *create_range(const xh_allocator *allocato
                                                     xh_requirements requirements, const xh_buffer_shape *slice)
 {
     xh_allocation *found =
-        slice != NULL ? xh_find_memory_fast(allocator, desc, requirements, xh_buffer_use(slice->usage),
-                                            xh_slice_group(&allocator->device, slice->usage & XH_PLAIN_BUFFER_USAGE), slice->size)
-                      : xh_find_memory_fast(allocator, desc, requirements, XH_GPU_USE_COPIES,
-                                            allocator->group_by_contents[requirements.contents], requirements.size);
+        slice != NULL
+            ? xh_find_memory_fast(allocator, desc, requirements, xh_buffer_use(slice->usage),
+                                  xh_slice_group(&allocator->device, slice->usage & XH_PLAIN_BUFFER_USAGE), slice->size)
+            : xh_find_memory_fast(allocator, desc, requirements, XH_GPU_USE_COPIES,
+                                  allocator->group_by_contents[requirements.contents], requirements.size);
     if (XH_UNLIKELY(found == NULL))
         return NULL;
     const xh_block *block = xh_block_of(found);
@@ -210,18 +212,37 @@ static XH_NEVER_INLINE xh_result create_buffer(xh_allocator *allocator, const xh
     return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
-static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
-                                              const xh_allocation_desc *desc, xh_allocation **allocation)
+static XH_ALWAYS_INLINE xh_result create_slice_as(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                                  const xh_allocation_desc *desc, const xh_allocation_desc *known,
+                                                  xh_allocation **allocation)
 {
     if (XH_LIKELY(allocator != NULL && buffer != NULL && allocation != NULL && xh_is_valid_size(buffer->size) &&
                   (buffer->usage & ~(allocator->device.slice_usage & XH_PLAIN_BUFFER_USAGE)) == 0 &&
-                  xh_suits_fast_path(allocator, desc, XH_PLACEMENT_SLICE))) {
+                  xh_suits_fast_path(allocator, known, XH_PLACEMENT_SLICE))) {
         const xh_buffer_shape shape = {.size = buffer->size, .usage = buffer->usage};
-        *allocation = create_range(allocator, desc, xh_slice_requirements(allocator->slice_rules[shape.usage], shape.size), &shape);
-        if (XH_LIKELY(*allocation != NULL))
+        const xh_requirements requirements = xh_slice_requirements(allocator->slice_rules[shape.usage], shape.size);
+        xh_allocation *slice = create_range(allocator, known, requirements, &shape);
+        *allocation = slice;
+        if (XH_LIKELY(slice != NULL))
             return XH_OK;
     }
     return create_buffer(allocator, buffer, desc, allocation);
+}
+
+static XH_NEVER_INLINE xh_result create_any_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                                  const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return create_slice_as(allocator, buffer, desc, desc, allocation);
+}
+
+static XH_NEVER_INLINE xh_result create_slice(xh_allocator *allocator, const xh_buffer_desc *buffer,
+                                              const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    if (XH_UNLIKELY(xh_has_rare_fields(desc)))
+        return create_any_slice(allocator, buffer, desc, allocation);
+    xh_allocation_desc known = xh_without_rare_fields(desc);
+    known.placement = XH_PLACEMENT_SLICE;
+    return create_slice_as(allocator, buffer, desc, &known, allocation);
 }
 
 xh_result xh_create_buffer(xh_allocator *allocator, const xh_buffer_desc *buffer, const xh_allocation_desc *desc,
@@ -251,24 +272,35 @@ static XH_NEVER_INLINE xh_result create_memory(xh_allocator *allocator, const xh
     return result == XH_OK ? xh_create(allocator, &request, desc, allocation) : result;
 }
 
-static XH_ALWAYS_INLINE xh_allocation *create_memory_fast(const xh_allocator *allocator, const xh_requirements *given,
-                                                          const xh_allocation_desc *desc)
+static XH_ALWAYS_INLINE xh_result create_memory_as(xh_allocator *allocator, const xh_requirements *given,
+                                                   const xh_allocation_desc *desc, const xh_allocation_desc *known,
+                                                   xh_allocation **allocation)
 {
-    const bool is_valid = xh_is_valid_size(given->size) && xh_is_power_of_two_or_zero(given->alignment) &&
-                          (uint32_t)given->contents < XH_CONTENTS_COUNT;
-    return XH_LIKELY(is_valid && xh_suits_fast_path(allocator, desc, XH_PLACEMENT_AUTO))
-               ? create_range(allocator, desc, xh_with_default_requirements(&allocator->device, given), NULL)
-               : NULL;
+    if (XH_LIKELY(allocator != NULL && given != NULL && allocation != NULL && xh_is_valid_size(given->size) &&
+                  xh_is_power_of_two_or_zero(given->alignment) && (uint32_t)given->contents < XH_CONTENTS_COUNT &&
+                  xh_suits_fast_path(allocator, known, XH_PLACEMENT_AUTO))) {
+        xh_allocation *memory =
+            create_range(allocator, known, xh_with_default_requirements(&allocator->device, given), NULL);
+        *allocation = memory;
+        if (XH_LIKELY(memory != NULL))
+            return XH_OK;
+    }
+    return create_memory(allocator, given, desc, allocation);
+}
+
+static XH_NEVER_INLINE xh_result create_any_memory(xh_allocator *allocator, const xh_requirements *requirements,
+                                                   const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    return create_memory_as(allocator, requirements, desc, desc, allocation);
 }
 
 xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
                       xh_allocation **allocation)
 {
-    if (XH_LIKELY(allocator != NULL && requirements != NULL && allocation != NULL)) {
-        *allocation = desc == NULL ? create_memory_fast(allocator, requirements, &xh_default_desc)
-                                   : create_memory_fast(allocator, requirements, desc);
-        if (XH_LIKELY(*allocation != NULL))
-            return XH_OK;
-    }
-    return create_memory(allocator, requirements, desc, allocation);
+    if (desc == NULL)
+        return create_memory_as(allocator, requirements, desc, &xh_default_desc, allocation);
+    if (xh_has_rare_fields(desc))
+        return create_any_memory(allocator, requirements, desc, allocation);
+    const xh_allocation_desc known = xh_without_rare_fields(desc);
+    return create_memory_as(allocator, requirements, desc, &known, allocation);
 }

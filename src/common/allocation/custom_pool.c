@@ -2,6 +2,7 @@
 #include "common/allocation/custom_pool.h"
 
 #include "common/allocation/describe.h"
+#include "common/allocation/fast_path.h"
 #include "common/allocation/free.h"
 #include "common/allocation/pending.h"
 #include "common/allocation/search.h"
@@ -45,6 +46,27 @@ static xh_result start_typical_request(const xh_allocator *allocator, const xh_p
     /* Only the usage matters, so the size may be left out. */
     return xh_describe_buffer(&(xh_buffer_desc){.size = 1, .usage = desc->buffer != NULL ? desc->buffer->usage : 0},
                               request);
+}
+
+/* For bare memory and no first blocks, the fast path's tables have all that a pool needs of a plan. */
+static bool plan_pool_fast(const xh_allocator *allocator, const xh_pool_desc *desc, const xh_allocation_desc *typical,
+                           xh_plan *plan)
+{
+    const xh_device_traits *device = &allocator->device;
+    if (desc->buffer != NULL || desc->texture != NULL || desc->min_blocks != 0 ||
+        (uint32_t)desc->contents >= XH_CONTENTS_COUNT || desc->alignment > device->max_alignment ||
+        !xh_suits_fast_path(allocator, typical, XH_PLACEMENT_AUTO))
+        return false;
+    const uint32_t types = xh_allowed_types(allocator, typical, device->types_by_contents[desc->contents]);
+    const uint32_t type = xh_fast_memory_type(allocator, typical, types, XH_GPU_USE_COPIES);
+    plan->desc = typical;
+    plan->ranking.count = 1;
+    plan->ranking.order[0] = (uint8_t)type;
+    plan->size = desc->block_size;
+    plan->contents = desc->contents;
+    plan->group = allocator->group_by_contents[desc->contents];
+    plan->wants_mapping = xh_asks_for_mapping(typical);
+    return type != XH_NO_TYPE && desc->block_size <= device->info.heaps[device->info.memory_types[type].heap].size;
 }
 
 /* Plans the typical allocation, as large as a block. */
@@ -147,7 +169,7 @@ xh_result xh_create_native_pool(xh_allocator *allocator, const xh_pool_desc *des
     const xh_allocation_desc typical = typical_desc(desc);
     xh_plan plan;
     xh_result result = check_pool_desc(allocator, desc);
-    if (result == XH_OK)
+    if (result == XH_OK && !plan_pool_fast(allocator, desc, &typical, &plan))
         result = plan_pool(allocator, desc, &typical, &plan);
     if (result != XH_OK)
         return result;

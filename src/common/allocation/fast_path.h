@@ -28,21 +28,56 @@ static XH_ALWAYS_INLINE bool xh_suits_fast_path(const xh_allocator *allocator, c
            (uint32_t)desc->location < XH_LOCATION_COUNT && (!desc->mapped || desc->access != XH_ACCESS_NONE);
 }
 
+/* Whether a description sets any of the fields that few do. */
+static XH_ALWAYS_INLINE bool xh_has_rare_fields(const xh_allocation_desc *desc)
+{
+    return ((uint32_t)desc->priority | desc->required | desc->preferred | desc->memory_types | desc->alignment |
+            (uintptr_t)desc->pool | (uint32_t)(desc->shared | desc->no_new_block | desc->can_alias | desc->from_top)) !=
+           0;
+}
+
+/* An equal copy of a description that has none, in which the compiler can see that. */
+static XH_ALWAYS_INLINE xh_allocation_desc xh_without_rare_fields(const xh_allocation_desc *desc)
+{
+    xh_allocation_desc copy = *desc;
+    copy.priority = XH_PRIORITY_NORMAL;
+    copy.required = copy.preferred = copy.memory_types = 0;
+    copy.alignment = 0;
+    copy.pool = NULL;
+    copy.shared = copy.no_new_block = copy.can_alias = copy.from_top = false;
+    return copy;
+}
+
+/* Those of `types` that a description allows, if it suits the fast path. */
+static XH_ALWAYS_INLINE uint32_t xh_allowed_types(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                                  uint32_t types)
+{
+    types &= desc->memory_types != 0 ? desc->memory_types : UINT32_MAX;
+    return types & (desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX);
+}
+
+/* The best of the allowed types, or XH_NO_TYPE. */
+static XH_ALWAYS_INLINE uint32_t xh_fast_memory_type(const xh_allocator *allocator, const xh_allocation_desc *desc,
+                                                     uint32_t types, xh_gpu_use use)
+{
+    const uint32_t type = allocator->best_types[desc->access][desc->location][use];
+    return XH_LIKELY(((uint64_t)types >> type & 1) != 0)
+               ? type
+               : xh_best_type_among(allocator, desc->access, desc->location, use, types);
+}
+
 /* The description's own pool if that suits, else the best memory type's. Null if there is none yet. */
 static XH_ALWAYS_INLINE xh_pool *xh_fast_pool(const xh_allocator *allocator, const xh_allocation_desc *desc,
                                               xh_requirements requirements, xh_gpu_use use, uint32_t group)
 {
-    uint32_t types = requirements.memory_types & (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
-    types &= desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX;
+    uint32_t types = xh_allowed_types(allocator, desc, requirements.memory_types);
     if (desc->pool != NULL) {
         const xh_pool_config *pool = xh_config_of(desc->pool);
         types &= allocator->rankings[desc->access][desc->location][use].types;
         const bool holds_contents = pool->contents == XH_CONTENTS_ANY || pool->contents == requirements.contents;
         return holds_contents && (types >> pool->memory_type & 1) != 0 ? desc->pool : NULL;
     }
-    uint32_t type = allocator->best_types[desc->access][desc->location][use];
-    if (XH_UNLIKELY(((uint64_t)types >> type & 1) == 0))
-        type = xh_best_type_among(allocator, desc->access, desc->location, use, types);
+    const uint32_t type = xh_fast_memory_type(allocator, desc, types, use);
     return xh_existing_default_pool(allocator, type, group, desc->access != XH_ACCESS_NONE);
 }
 

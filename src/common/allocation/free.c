@@ -60,9 +60,22 @@ void xh_finish_free(xh_allocation *allocation, uint32_t status)
         free_range(owner);
 }
 
+/* Among thousands of resources, the driver's object has left the processor's caches, and the driver would fetch its
+ * lines one after another. Handles are nearly always pointers, and to prefetch any other number does no harm. */
+static XH_ALWAYS_INLINE void prefetch_resource(const xh_allocation *allocation)
+{
+    enum {
+        LINES = 8 /* from the heap's header before the object */
+    };
+    const uintptr_t start = (uintptr_t)allocation->resource - XH_CACHE_LINE;
+    for (uintptr_t line = 0; line < LINES; line++)
+        XH_PREFETCH((const void *)(start + line * XH_CACHE_LINE));
+}
+
 /* Out of line, so that freeing a slice or bare memory saves no registers. */
 static XH_NEVER_INLINE void free_with_resource(xh_allocation *allocation)
 {
+    prefetch_resource(allocation);
     destroy_resource(allocation);
     free_range(allocation);
 }

@@ -23,7 +23,7 @@ static XH_ALWAYS_INLINE void add_pool(xh_counts *sum, const xh_pool *pool)
     add_counters(sum, &pool->counters);
     const uint32_t cache_count = xh_load_u32(&pool->cache_count);
     for (uint32_t i = 0; i < cache_count; i++) {
-        const xh_thread_cache *cache = xh_load_pointer(&pool->caches[i]);
+        const xh_thread_cache *cache = xh_cache_at(pool, i);
         if (cache != NULL)
             add_counters(sum, &cache->counters);
     }

@@ -58,25 +58,33 @@ bool xh_name_record_slowly(xh_allocation *allocation, const char *name, size_t n
     return true;
 }
 
-xh_extra *xh_ensure_extra(xh_allocation *allocation)
+/* Locks the pool, and gives the extra data of a live allocation. Null, with the lock released, if host memory ran out.
+ */
+static xh_extra *ensure_extra_and_lock(xh_allocation *allocation, size_t name_size)
 {
     const xh_allocator *allocator = xh_allocator_of(allocation);
-    xh_pool *pool = xh_pool_of(allocation);
-    xh_extra *created = NULL;
     if (stored_extra(allocation) == NULL) {
-        created = new_extra(allocator, 1);
+        xh_extra *created = new_extra(allocator, name_size);
         if (created == NULL)
             return NULL;
+        /* Two threads may create the first aliases of one allocation. */
+        if (xh_compare_exchange_pointer(&allocation->extra, NULL, created) != NULL)
+            delete_extra(&allocator->settings.host, created);
     }
-    /* Two threads may create the first aliases of one allocation. */
-    xh_acquire_lock(&pool->lock);
-    xh_extra *extra = stored_extra(allocation) != NULL ? stored_extra(allocation) : created;
-    if (extra != NULL && xh_extra_of(allocation) == NULL) {
+    xh_acquire_lock(&xh_pool_of(allocation)->lock);
+    xh_extra *extra = stored_extra(allocation);
+    if (xh_extra_of(allocation) == NULL) {
         extra->name[0] = '\0';
         xh_store_pointer(&allocation->extra, extra);
     }
-    xh_release_lock(&pool->lock);
-    delete_extra(&allocator->settings.host, extra != created ? created : NULL);
+    return extra;
+}
+
+xh_extra *xh_ensure_extra(xh_allocation *allocation)
+{
+    xh_extra *extra = ensure_extra_and_lock(allocation, 1);
+    if (extra != NULL)
+        xh_release_lock(&xh_pool_of(allocation)->lock);
     return extra;
 }
 
@@ -84,16 +92,14 @@ bool xh_rename_allocation(xh_allocation *allocation, const char *name)
 {
     const xh_host_allocator *host = &xh_allocator_of(allocation)->settings.host;
     xh_pool *pool = xh_pool_of(allocation);
-    xh_extra *extra = xh_ensure_extra(allocation);
+    const size_t name_size = strlen(name) + 1;
+    xh_extra *extra = ensure_extra_and_lock(allocation, name_size);
     if (extra == NULL)
         return false;
-    const size_t name_size = strlen(name) + 1;
-    char *larger = NULL;
     char *replaced = NULL;
-    xh_acquire_lock(&pool->lock);
     if (name_size > extra->name_capacity) {
         xh_release_lock(&pool->lock);
-        larger = xh_host_allocate(host, capacity_for(name_size));
+        char *larger = xh_host_allocate(host, capacity_for(name_size));
         if (larger == NULL)
             return false;
         xh_acquire_lock(&pool->lock);
@@ -103,7 +109,8 @@ bool xh_rename_allocation(xh_allocation *allocation, const char *name)
     }
     memmove(extra->name, name, name_size); /* the new name may be part of the old one */
     xh_release_lock(&pool->lock);
-    xh_host_free(host, replaced != inline_name(extra) ? replaced : NULL);
+    if (replaced != NULL && replaced != inline_name(extra))
+        xh_host_free(host, replaced);
     return true;
 }
 

@@ -9,10 +9,6 @@
 #include "common/pool/record.h"
 #include "common/pool/registry.h"
 
-/* More than the threads that usually allocate at one moment, yet a pool stays within the 1 KiB that malloc serves
- * fastest. */
-#define XH_MAX_THREAD_CACHES 48
-
 typedef struct xh_block_list {
     xh_block *first; /* the newest */
     uint32_t count;
@@ -25,7 +21,7 @@ struct xh_pool {
     /* Seldom written, under `lock`. */
     xh_atomic_u32 suspensions; /* of the thread caches */
     xh_atomic_u32 cache_count;
-    xh_atomic_pointer caches[XH_MAX_THREAD_CACHES];
+    xh_atomic_pointer caches; /* see xh_cache_at */
 
     /* Under the registry's lock. */
     xh_pool *previous;

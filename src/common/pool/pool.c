@@ -21,6 +21,7 @@ xh_pool *xh_new_pool(const xh_pool_config *config, xh_priority priority)
     pool->config = *config;
     pool->config.name = memcpy(pool + 1, config->name, name_size);
     pool->priority = priority;
+    xh_store_pointer(&pool->caches, (void *)xh_no_caches);
     xh_ranges_init(&pool->ranges, config->algorithm, sizeof(xh_allocation), host);
     return pool;
 }
@@ -47,9 +48,9 @@ void xh_delete_pool(xh_pool *pool)
     }
     xh_release_lock(&pool->lock);
     xh_destroy_blocks(unwanted);
-    for (uint32_t i = 0; i < xh_load_u32(&pool->cache_count); i++)
-        xh_host_free(host, xh_load_pointer(&pool->caches[i]));
-    clear_records(pool);
+    xh_delete_caches(pool);
+    if (pool->ranges.chunks != NULL || pool->ranges.tlsf != NULL)
+        clear_records(pool);
     xh_host_free(host, pool);
 }
 

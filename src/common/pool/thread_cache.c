@@ -12,12 +12,37 @@ enum {
 #define MAX_LIST_BYTES (512 * XH_KIB)
 
 XH_THREAD_LOCAL uint32_t xh_cache_index;
+const xh_atomic_pointer xh_no_caches[XH_MAX_THREAD_CACHES] = {{0}};
+
+/* The pool's own array, created if need be. Null if host memory ran out. */
+static xh_atomic_pointer *ensure_cache_array(xh_pool *pool)
+{
+    if (xh_load_pointer(&pool->caches) == xh_no_caches) {
+        const xh_host_allocator *host = &pool->config.allocator->settings.host;
+        void *array = xh_host_allocate(host, sizeof xh_no_caches);
+        if (array == NULL)
+            return NULL;
+        if (xh_compare_exchange_pointer(&pool->caches, (void *)xh_no_caches, array) != xh_no_caches)
+            xh_host_free(host, array);
+    }
+    return xh_load_pointer(&pool->caches);
+}
+
+void xh_delete_caches(xh_pool *pool)
+{
+    const xh_host_allocator *host = &pool->config.allocator->settings.host;
+    for (uint32_t i = 0; i < xh_load_u32(&pool->cache_count); i++)
+        xh_host_free(host, xh_cache_at(pool, i));
+    if (xh_load_pointer(&pool->caches) != xh_no_caches)
+        xh_host_free(host, xh_load_pointer(&pool->caches));
+}
 
 static xh_thread_cache *create_cache(xh_pool *pool, uint32_t index)
 {
     const xh_pool_config *config = &pool->config;
     const xh_host_allocator *host = &config->allocator->settings.host;
-    xh_thread_cache *cache = xh_host_allocate(host, sizeof *cache);
+    xh_atomic_pointer *caches = ensure_cache_array(pool);
+    xh_thread_cache *cache = caches != NULL ? xh_host_allocate(host, sizeof *cache) : NULL;
     if (cache == NULL)
         return NULL;
     const uint64_t allowance = xh_heap_at(config->allocator, config->heap)->max_empty_bytes;
@@ -26,11 +51,11 @@ static xh_thread_cache *create_cache(xh_pool *pool, uint32_t index)
         cache->lists[i].limit = (uint32_t)xh_min(list_bytes / xh_step_size(i, XH_CLASS_STEP_BITS), MAX_LIST_LENGTH);
 
     xh_acquire_lock(&pool->lock);
-    xh_thread_cache *existing = xh_load_pointer(&pool->caches[index]);
+    xh_thread_cache *existing = xh_cache_at(pool, index);
     if (existing == NULL) {
         if (!config->is_custom)
             xh_register_counters(config, &cache->counters);
-        xh_store_pointer(&pool->caches[index], cache);
+        xh_store_pointer(&caches[index], cache);
         xh_store_u32(&pool->cache_count, (uint32_t)xh_max(xh_load_u32(&pool->cache_count), index + 1));
     }
     xh_release_lock(&pool->lock);
@@ -43,7 +68,7 @@ static xh_thread_cache *create_cache(xh_pool *pool, uint32_t index)
 xh_thread_cache *xh_find_cache(xh_pool *pool, bool may_create)
 {
     for (uint32_t moves = 0, waits = 0; moves < XH_MAX_THREAD_CACHES;) {
-        xh_thread_cache *cache = xh_load_pointer(&pool->caches[xh_cache_index]);
+        xh_thread_cache *cache = xh_cache_at(pool, xh_cache_index);
         if (cache == NULL && may_create)
             cache = create_cache(pool, xh_cache_index);
         if (cache == NULL)
@@ -119,7 +144,7 @@ uint64_t xh_flush_caches(xh_pool *pool)
         work.flushes_caches = false;
         const uint32_t cache_count = xh_load_u32(&pool->cache_count);
         for (uint32_t i = 0; i < cache_count; i++) {
-            xh_thread_cache *cache = xh_load_pointer(&pool->caches[i]);
+            xh_thread_cache *cache = xh_cache_at(pool, i);
             if (cache != NULL)
                 flush_cache(pool, cache, &work);
         }

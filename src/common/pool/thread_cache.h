@@ -39,7 +39,23 @@ typedef struct xh_thread_cache {
     uint8_t back_padding[XH_CACHE_LINE];
 } xh_thread_cache;
 
+/* More than the threads that usually allocate at one moment. Any others use the pool's lock. */
+#define XH_MAX_THREAD_CACHES 64
+
 extern XH_THREAD_LOCAL uint32_t xh_cache_index;
+
+/* All null. It stands in for a pool's array of caches until the first is created, so that an unused pool is small. */
+extern const xh_atomic_pointer xh_no_caches[XH_MAX_THREAD_CACHES];
+
+/* Null if it has not been created. */
+static XH_ALWAYS_INLINE xh_thread_cache *xh_cache_at(const xh_pool *pool, uint32_t index)
+{
+    const xh_atomic_pointer *caches = xh_load_pointer(&pool->caches);
+    return xh_load_pointer(&caches[index]);
+}
+
+/* Frees the caches of a pool that is being deleted. */
+void xh_delete_caches(xh_pool *pool);
 
 /* Enters any cache that is vacant, or gives null. */
 xh_thread_cache *xh_find_cache(xh_pool *pool, bool may_create);
@@ -59,7 +75,7 @@ uint64_t xh_flush_caches(xh_pool *pool);
 /* Enters the cache that this thread used last, or gives null. */
 static XH_ALWAYS_INLINE xh_thread_cache *xh_enter_own_cache(const xh_pool *pool)
 {
-    xh_thread_cache *cache = xh_load_pointer(&pool->caches[xh_cache_index]);
+    xh_thread_cache *cache = xh_cache_at(pool, xh_cache_index);
     const bool has_entered =
         cache != NULL && xh_compare_exchange_u32(&cache->holder, XH_CACHE_VACANT, XH_CACHE_CALLER) == XH_CACHE_VACANT;
     return XH_LIKELY(has_entered) ? cache : NULL;
