@@ -158,7 +158,7 @@ static void a_cap_behaves_as_a_heap_of_that_size(void **state)
         machine small = machine_start(&config, NULL);
         const uint32_t failures = stream_near_limit(&capped, seed);
         assert_int_equal(failures, stream_near_limit(&small, seed));
-        assert_in_range(failures, 0, 90);
+        assert_in_range(failures, 0, 5);
         machine_stop(&capped);
         machine_stop(&small);
     }

@@ -46,12 +46,37 @@ static void pages_that_do_not_fit_their_pool_end_no_reservation_elsewhere(void *
     machine_stop(&m);
 }
 
+/* The benchmark shows that this takes linear time. */
+static void thousands_of_pools_come_and_go_in_any_order(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 20000,
+        USED = 20
+    };
+    machine m = machine_open(SIM_NV_BAR);
+    xh_pool **pools = checked_calloc(COUNT, sizeof *pools);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_ok(xh_create_pool(m.allocator, &(xh_pool_desc){0}, &pools[i]));
+    for (size_t i = 0; i < COUNT / 2; i++)
+        assert_ok(xh_destroy_pool(pools[2 * (i * 7919 % (COUNT / 2)) + 1]));
+    for (size_t i = COUNT - 2 * USED; i < COUNT; i += 2)
+        keep_memory(&m, NEEDS(KIB), DESC(.pool = pools[i]));
+    xh_allocator_statistics statistics;
+    assert_ok(xh_get_statistics(m.allocator, &statistics));
+    assert_int_equal(statistics.total.counts.allocation_count, USED);
+    assert_int_equal(xh_get_counts(m.allocator, XH_ALL_HEAPS).allocation_count, USED);
+    machine_stop(&m);
+    free(pools);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_block_size_between_two_size_classes_is_kept),
         cmocka_unit_test(room_for_slices_is_reserved_where_their_buffer_can_live),
         cmocka_unit_test(pages_that_do_not_fit_their_pool_end_no_reservation_elsewhere),
+        cmocka_unit_test(thousands_of_pools_come_and_go_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
