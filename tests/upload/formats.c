@@ -192,6 +192,7 @@ static void a_castable_texture_can_be_viewed_as_srgb(fixture *r)
 
 static void a_castable_texture_stays_so_when_it_is_shared(fixture *r)
 {
+    skip_unless(r->runs_commands, "drm-shim exports no descriptor");
     fixture_need_exports(r);
     xh_allocation *texture = NULL;
     xh_allocation *imported = NULL;

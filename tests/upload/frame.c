@@ -13,6 +13,7 @@ static xh_frame_ring *ring_of(const dock *d, uint64_t size)
 
 static void the_gpu_reads_what_each_frame_wrote(fixture *r)
 {
+    fixture_need_gpu_results(r);
     dock d = dock_open(r, (dock_options){0});
     xh_frame_ring *ring = ring_of(&d, 64 * KIB);
     rng random = {1};

@@ -1,14 +1,10 @@
 /* The frame ring. Each thread takes a chunk of the buffer under the mutex and cuts its allocations from that, with no
- * atomic operation.
- *
- * Frames do not go round the buffer, but take the lowest free range that should hold them. Allocations cannot move, so
- * a frame that began in the middle would split the free space and have to refuse a large request. */
+ * atomic operation. */
 #include "crossheap/frame.h"
-
-#include <string.h>
 
 #include "common/queue/hold.h"
 #include "common/queue/queue.h"
+#include "common/upload/frame_ranges.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
@@ -20,17 +16,8 @@
 #define MAX_THREADS 64 /* further ones take the mutex for each allocation */
 #define CHUNKS_IN_RING 256
 #define MAX_CHUNK (256 * XH_KIB)
-#define SLACK_SHARE 16          /* all chunks of a frame together leave at most this part of the ring unused */
-#define MAX_RANGES_IN_FLIGHT 64 /* more are merged */
-#define CURRENT_FRAME UINT64_MAX
+#define SLACK_SHARE 16 /* all chunks of a frame together leave at most this part of the ring unused */
 #define SIGNAL_ATTEMPTS 16
-
-/* Bytes that one frame has taken. */
-typedef struct frame_range {
-    uint64_t start;
-    uint64_t end;
-    uint64_t ticket; /* its value, or CURRENT_FRAME */
-} frame_range;
 
 /* One thread's place in the current frame. It is in the ring, so a thread can use any number of rings in turn. */
 typedef union chunk {
@@ -50,7 +37,7 @@ struct xh_frame_ring {
     uint64_t address;
     uint64_t address_mask; /* 0 if there are no addresses */
     xh_buffer_usage refused_usage;
-    uint16_t plain_masks[PLAIN_USAGES]; /* of alignment, by the low bits of a usage */
+    uint16_t plain_masks[PLAIN_USAGES];                             /* of alignment, by the low bits of a usage */
     uint16_t other_masks[(XH_ALL_BUFFER_USAGE + 1) / PLAIN_USAGES]; /* by the high bits */
     xh_queue *queue;
     uint64_t size;
@@ -59,13 +46,8 @@ struct xh_frame_ring {
 
     xh_mutex mutex;
     uint64_t owned_chunks; /* a bit for each */
-    uint64_t head;         /* where the current frame's newest range ends; 0 if it has none */
-    uint64_t taken;        /* by the current frame */
-    uint64_t last_taken;   /* by the frame before */
     uint64_t slack;        /* the most that the current frame's chunks can leave unused */
-    /* By address. The current frame starts a range only at 0 or behind one in flight, which bounds their number. */
-    frame_range ranges[2 * MAX_RANGES_IN_FLIGHT + 1];
-    uint32_t range_count;
+    xh_frame_ranges ranges;
     xh_ticket last_ticket;
     xh_callback_list deferred;
 };
@@ -94,10 +76,10 @@ static xh_result create_buffer(xh_frame_ring *ring, const xh_frame_ring_desc *de
     xh_allocator *allocator = desc->queue->allocator;
     const xh_device_traits *device = &allocator->device;
     /* Where storage means that the GPU writes, memory that the CPU writes cannot have it, and reading needs none. */
-    const xh_buffer_usage usage = XH_BUFFER_VERTEX | XH_BUFFER_INDEX | XH_BUFFER_UNIFORM | XH_BUFFER_INDIRECT |
-                                  XH_BUFFER_TEXEL | XH_BUFFER_COPY_SOURCE |
-                                  (device->separates_storage ? 0 : XH_BUFFER_STORAGE) |
-                                  (device->slice_usage & (XH_BUFFER_ADDRESS | XH_BUFFER_BUILD_INPUT | XH_BUFFER_SHADER_TABLE)) | desc->usage;
+    const xh_buffer_usage usage =
+        XH_BUFFER_VERTEX | XH_BUFFER_INDEX | XH_BUFFER_UNIFORM | XH_BUFFER_INDIRECT | XH_BUFFER_TEXEL |
+        XH_BUFFER_COPY_SOURCE | (device->separates_storage ? 0 : XH_BUFFER_STORAGE) |
+        (device->slice_usage & (XH_BUFFER_ADDRESS | XH_BUFFER_BUILD_INPUT | XH_BUFFER_SHADER_TABLE)) | desc->usage;
     ring->refused_usage = ~(usage | XH_PLAIN_BUFFER_USAGE);
     /* Every device has coherent memory, and with that a forgotten flush can lose nothing. */
     const xh_allocation_desc memory = {.access = XH_ACCESS_WRITE,
@@ -133,6 +115,7 @@ xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **r
     created->address = allocator->device.info.has_addresses ? xh_gpu_address(created->buffer) : 0;
     created->address_mask = created->address != 0 ? UINT64_MAX : 0;
     created->queue = desc->queue;
+    created->ranges.size = created->size;
     xh_retain_queue(desc->queue);
     created->max_chunk = xh_min(created->size / CHUNKS_IN_RING, MAX_CHUNK);
     set_alignments(created, allocator);
@@ -158,7 +141,7 @@ void xh_destroy_frame_ring(xh_frame_ring *ring)
 {
     if (ring == NULL)
         return;
-    if (ring->taken != 0 || ring->deferred.first != NULL)
+    if (ring->ranges.taken != 0 || ring->deferred.first != NULL)
         end_last_frame(ring);
     const xh_ticket last = {ring->queue, ring->last_ticket.value};
     xh_add_callbacks(last, &ring->deferred);
@@ -170,118 +153,7 @@ void xh_destroy_frame_ring(xh_frame_ring *ring)
     xh_host_free(host, ring);
 }
 
-/* Ranges. All of this needs the mutex. */
-
-/* Free bytes, which lie before the range of this index. */
-typedef struct free_range {
-    uint32_t index;
-    uint64_t start;
-    uint64_t end;
-} free_range;
-
-static free_range free_range_at(const xh_frame_ring *ring, uint32_t index)
-{
-    return (free_range){index, index != 0 ? ring->ranges[index - 1].end : 0,
-                        index != ring->range_count ? ring->ranges[index].start : ring->size};
-}
-
-static uint64_t room_in(free_range range, uint64_t alignment)
-{
-    return range.end - xh_min(xh_align_up(range.start, alignment), range.end);
-}
-
-/* The free bytes behind the current frame's range that ends at `end`; none if it has no such range. */
-static free_range free_range_behind(const xh_frame_ring *ring, uint64_t end)
-{
-    for (uint32_t i = 0; i < ring->range_count; i++) {
-        if (ring->ranges[i].end == end && ring->ranges[i].ticket == CURRENT_FRAME)
-            return free_range_at(ring, i + 1);
-    }
-    return (free_range){0};
-}
-
-/* The lowest with room for `wanted` bytes, or else the largest. */
-static free_range choose_free_range(const xh_frame_ring *ring, uint64_t wanted, uint64_t alignment)
-{
-    free_range best = free_range_at(ring, 0);
-    for (uint32_t i = 1; i <= ring->range_count && room_in(best, alignment) < wanted; i++) {
-        if (room_in(free_range_at(ring, i), alignment) > room_in(best, alignment))
-            best = free_range_at(ring, i);
-    }
-    return best;
-}
-
-/* Gives the ticket of the oldest frame that is still in flight, or CURRENT_FRAME. */
-static uint64_t forget_finished_frames(xh_frame_ring *ring)
-{
-    const uint64_t completed = xh_load_u64(&ring->queue->completed);
-    uint64_t oldest = CURRENT_FRAME;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < ring->range_count; i++) {
-        if (ring->ranges[i].ticket > completed) {
-            oldest = xh_min(oldest, ring->ranges[i].ticket);
-            ring->ranges[kept++] = ring->ranges[i];
-        }
-    }
-    ring->range_count = kept;
-    return oldest;
-}
-
-static xh_result find_room(xh_frame_ring *ring, uint64_t size, uint64_t alignment, free_range *found)
-{
-    *found = free_range_behind(ring, ring->head);
-    if (room_in(*found, alignment) >= size)
-        return XH_OK;
-    /* The caller may have waited on a fence of their own, which the queue has not heard of. */
-    xh_poll_queue(ring->queue);
-    for (;;) {
-        const uint64_t oldest = forget_finished_frames(ring);
-        *found = free_range_behind(ring, ring->head);
-        /* A range that should hold the rest of the frame keeps it in few pieces. */
-        if (room_in(*found, alignment) < size)
-            *found = choose_free_range(ring, xh_max(size, xh_max(ring->taken, ring->last_taken)), alignment);
-        if (room_in(*found, alignment) >= size)
-            return XH_OK;
-        if (oldest == CURRENT_FRAME)
-            return XH_FAIL(XH_ERROR_NO_SPACE,
-                           "size is %" PRIu64 ", but this frame has taken %" PRIu64 " of the ring's %" PRIu64
-                           " bytes, and the largest free range has %" PRIu64,
-                           size, ring->taken, ring->size, room_in(*found, alignment));
-        const xh_result result = xh_await((xh_ticket){ring->queue, oldest}, ring->queue->settings.timeout_ns);
-        if (result != XH_OK)
-            return XH_FAIL(result, "frames in flight fill the ring: %s", xh_last_error());
-    }
-}
-
-/* Adds a free range, up to `end`, to the current frame. */
-static void take_range(xh_frame_ring *ring, free_range from, uint64_t end)
-{
-    frame_range *next = &ring->ranges[from.index];
-    if (from.index != 0 && next[-1].ticket == CURRENT_FRAME) {
-        next[-1].end = end;
-    } else {
-        memmove(next + 1, next, (ring->range_count++ - from.index) * sizeof(*next));
-        *next = (frame_range){from.start, end, CURRENT_FRAME};
-    }
-    ring->head = end;
-    ring->taken += end - from.start;
-}
-
-/* Merges the two neighbours that span the fewest bytes. They then last until the later one's ticket. */
-static void merge_two_ranges(xh_frame_ring *ring)
-{
-    frame_range *const last = &ring->ranges[ring->range_count - 1];
-    frame_range *best = ring->ranges;
-    for (frame_range *each = best + 1; each < last; each++) {
-        if (each[1].end - each->start < best[1].end - best->start)
-            best = each;
-    }
-    *best = (frame_range){best->start, best[1].end, xh_max(best->ticket, best[1].ticket)};
-    memmove(best + 1, best + 2, (size_t)(last - (best + 1)) * sizeof(*best));
-    ring->range_count--;
-}
-
-/* Chunks. These need the mutex too. */
+/* Chunks. These need the mutex. */
 
 /* Null if other threads have them all. The search starts at the same index in every ring, so it seldom changes. */
 static chunk *claim_chunk(xh_frame_ring *ring)
@@ -309,14 +181,8 @@ static chunk *claim_chunk(xh_frame_ring *ring)
 /* Gives back a chunk's unused end. If something was taken behind it, that end stays slack. */
 static void close_chunk(xh_frame_ring *ring, chunk *own)
 {
-    uint64_t unused = own->end - own->next;
-    const uint32_t behind = unused != 0 ? free_range_behind(ring, own->end).index : 0;
-    if (behind != 0) {
-        ring->ranges[behind - 1].end = own->next;
-        ring->head = ring->head == own->end ? own->next : ring->head;
-        ring->taken -= unused;
-        unused = 0;
-    }
+    const bool is_given_back = own->next == own->end || xh_give_back_frame_bytes(&ring->ranges, own->next, own->end);
+    const uint64_t unused = is_given_back ? 0 : own->end - own->next;
     ring->slack -= own->slack - unused;
     own->next = own->end = own->slack = 0;
 }
@@ -333,8 +199,8 @@ static xh_result allocate_locked(xh_frame_ring *ring, uint64_t size, uint64_t al
         return XH_OK;
     }
     close_chunk(ring, own);
-    free_range found;
-    const xh_result result = find_room(ring, size, alignment, &found);
+    xh_free_frame_range found;
+    const xh_result result = xh_find_frame_range(&ring->ranges, ring->queue, size, alignment, &found);
     if (result != XH_OK)
         return result;
     *offset = xh_align_up(found.start, alignment);
@@ -345,7 +211,7 @@ static xh_result allocate_locked(xh_frame_ring *ring, uint64_t size, uint64_t al
     own->end = own->next + own->slack;
     own->taken += size + own->slack;
     ring->slack += own->slack;
-    take_range(ring, found, own->end);
+    xh_take_frame_range(&ring->ranges, found, own->end);
     return XH_OK;
 }
 
@@ -365,7 +231,8 @@ static XH_NEVER_INLINE xh_result allocate_slowly(xh_frame_ring *ring, uint64_t s
     if ((usage & ~XH_ALL_BUFFER_USAGE) != 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "usage 0x%" PRIX32 " has unknown bits", usage);
     if ((usage & ring->refused_usage) != 0)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "usage has 0x%" PRIX32 ", which the ring's buffer lacks; see xh_frame_ring_desc.usage",
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "usage has 0x%" PRIX32 ", which the ring's buffer lacks; see xh_frame_ring_desc.usage",
                        usage & ring->refused_usage);
     if (size == 0)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "size is 0");
@@ -410,14 +277,9 @@ static void retire_frame(xh_frame_ring *ring, xh_ticket ended)
         each->taken = 0;
         xh_store_pointer(&each->owner, NULL);
     }
-    for (uint32_t i = 0; i < ring->range_count; i++)
-        ring->ranges[i].ticket = xh_min(ring->ranges[i].ticket, ended.value);
-    (void)forget_finished_frames(ring);
-    while (ring->range_count > MAX_RANGES_IN_FLIGHT)
-        merge_two_ranges(ring);
+    xh_end_frame_ranges(&ring->ranges, ended);
     ring->last_ticket = ended;
-    ring->last_taken = ring->taken;
-    ring->head = ring->taken = ring->slack = 0;
+    ring->slack = 0;
 }
 
 xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
