@@ -1,11 +1,13 @@
 /* Defragmentation: moves allocations until fewer blocks hold them and their free space lies together, and returns the
- * emptied blocks to the driver. A handle stays valid, with its name and user data; its place and resource change.
+ * emptied blocks to the driver. What spilled out of device memory goes back there, as far as the budget has room. A
+ * handle stays valid, with its name and user data; its place and resource change, and after a spill its memory type.
  *
  *     xh_begin_defrag; then xh_begin_defrag_pass and xh_end_defrag_pass in turn, until finished; then xh_end_defrag.
  *
- * One thread at a time uses a run. Other threads may allocate and free throughout, even what is being moved; but while
- * a pass ends they must do nothing else with the allocations that it lists. Shared, dedicated, aliased and evicted
- * allocations never move, nor do those of linear pools. */
+ * One thread at a time uses a run. Other threads may allocate and free throughout, even what is being moved, and may
+ * map, read, write and transfer it. While a pass ends they must do nothing else with the allocations that it lists.
+ * Shared, aliased and evicted allocations never move, nor do those of linear pools. A dedicated one moves only to come
+ * back from a spill, and only if its placement was the library's choice. */
 #ifndef CROSSHEAP_DEFRAG_H
 #define CROSSHEAP_DEFRAG_H
 
@@ -21,14 +23,16 @@ typedef struct xh_defrag xh_defrag;
 /* A null pointer means all defaults. */
 typedef struct xh_defrag_desc {
     xh_pool *pool; /* Default: all that exist now, but for those with a native chain or a protected session */
-    /* crossheap remakes and copies buffers and textures on this queue, which must be the one that uses them and must
-     * outlive the run. Default: you copy, and bare memory and resources with native extras move too. */
+    /* crossheap remakes and copies buffers and textures on this queue, which must be the one that uses them. The run
+     * keeps it alive. Default: you copy, and bare memory and resources with native extras move too. */
     xh_queue *queue;
     uint64_t max_bytes;     /* in one pass; a larger allocation stays. Default: no cap */
     uint32_t max_moves;     /* in one pass. Default: no cap */
     bool only_empty_blocks; /* move nothing merely to join free space */
     bool move_pinned;
-    bool move_addressed; /* also what is mapped, or has given out its GPU address: fetch pointers and addresses anew */
+    /* Also moves what you may hold a pointer or GPU address of, which you then fetch anew: what is mapped, a buffer
+     * with XH_BUFFER_ADDRESS, and on D3D12 any buffer whose resource or address you have fetched. */
+    bool move_addressed;
     /* Asked between steps of planning; true ends the planning of this pass, and the next one goes on from there. It
      * must not call crossheap. */
     bool (*should_stop)(void *context);
@@ -40,13 +44,13 @@ typedef struct xh_move {
      * from it before lasts until the pass ends. Null after such a pass. */
     xh_allocation *allocation;
     /* The new place, which the pass owns. It is a slice for a slice, and otherwise bare memory: bind or place your own
-     * resource there, or call xh_remake_resource. Null after the pass. */
+     * resource there, or call xh_remake_resource. It takes no transfers. Null after the pass. */
     xh_allocation *destination;
     uint64_t size;   /* xh_allocation_info.size */
     void *user_data; /* the allocation's */
     /* Yours to set, with a queue: the state that a texture is in, and is left in. UNDEFINED moves it without its
-     * contents; with AUTO it stays. It starts as AUTO, or as READ for a texture that is only sampled and that an upload
-     * or an earlier move left so. */
+     * contents; with AUTO it stays. It starts as the state that crossheap knows: if you tell it with
+     * xh_set_texture_state, or have never fetched the native handle. Else it starts as AUTO. */
     xh_state state;
     /* Yours to set: it stays, and this run does not list it again. Without a queue it starts as true, so that nothing
      * moves that you have not copied. */
@@ -68,13 +72,15 @@ typedef struct xh_defrag_totals {
     uint64_t bytes_moved;
     uint64_t blocks_freed;
     uint64_t bytes_freed;
+    uint64_t bytes_unspilled; /* of bytes_moved, those that came back to device memory */
 } xh_defrag_totals;
 
 /* Starts a run, which the caller ends with xh_end_defrag before destroying the allocator. XH_ERROR_IN_USE if one of its
  * pools is in another run; XH_ERROR_CONFLICT if desc.pool is linear. Any thread. */
 XH_API xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag **defrag);
 
-/* Lists the next moves and reserves their destinations. It creates no block. With a queue, it first waits for the last
+/* Lists the next moves and reserves their destinations. It creates blocks only for what comes back from a spill,
+ * within the budget and without calling on_pressure. With a queue, it first waits for the last
  * pass's ticket, within the queue's timeout, and destroys that pass's old resources. After a failure there is no pass
  * to end, and the run can go on. XH_ERROR_IN_USE if the last pass has not ended. */
 XH_API xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass);
@@ -86,7 +92,7 @@ XH_API xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass);
 XH_API xh_result xh_remake_resource(xh_move *move);
 
 /* Carries out the moves that were not refused, and sets xh_move.moved. One is given up if its allocation has meanwhile
- * been uploaded to, or has become pinned or mapped.
+ * been written, mapped, pinned, transferred to or from, or told a state.
  *   When you copy, the copies must be complete and the old places out of use: they are released at once.
  *   With a queue, submit all work that names the old resources first. This call submits the copies, and later work on
  * the queue may use the new resources at once. The old ones last until the next call on the run, which waits for

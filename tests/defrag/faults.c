@@ -35,31 +35,6 @@ static void clear_scene(const sim_fixture *s, scene *made)
     assert_int_equal(s->driver->live_memories, 0);
 }
 
-/* Goes on after each failure, up to a few. */
-static void run_through_failures(sim_fixture *s, xh_queue *queue)
-{
-    xh_defrag *defrag = NULL;
-    if (begin_run(s->allocator, DEFRAG(.queue = queue), &defrag) != XH_OK) {
-        assert_null(defrag);
-        return;
-    }
-    xh_defrag_pass pass = {0};
-    for (uint32_t failures = 0; !pass.finished && failures < 3;) {
-        xh_result result = xh_begin_defrag_pass(defrag, &pass);
-        for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++) {
-            if (xh_remake_resource(&pass.moves[i]) == XH_OK)
-                copy_like_the_gpu(s, &pass.moves[i]);
-        }
-        if (result == XH_OK && !pass.finished)
-            result = xh_end_defrag_pass(defrag, NULL);
-        for (uint32_t i = 0; i < pass.move_count; i++)
-            assert_true(result == XH_OK || !pass.moves[i].moved);
-        assert_true(result == XH_OK || xh_last_error()[0] != '\0');
-        failures += result != XH_OK;
-    }
-    xh_end_defrag(defrag);
-}
-
 static void fail_each_in_turn(sim_fixture *s, xh_queue *queue, bool on_host)
 {
     for (int64_t skipped = 0;; skipped++) {

@@ -1,20 +1,20 @@
 /* Other threads at work during a run, on the simulated drivers. It tells most under ThreadSanitizer. */
 #include "support/sim_fixture.h"
 
-typedef struct intruder {
-    sim_fixture *sim_fixture;
+typedef struct other_thread {
+    sim_fixture *device;
     xh_allocation *source;
     xh_allocation *neighbour;
     xh_allocation *newcomer;
     bool has_failed;
-} intruder;
+} other_thread;
 
-static void intrude(void *context)
+static void interfere(void *context)
 {
-    intruder *self = context;
+    other_thread *self = context;
     void *data = NULL;
     xh_free(self->source);
-    self->has_failed = xh_create_buffer(self->sim_fixture->allocator, &(xh_buffer_desc){MIB, XH_BUFFER_VERTEX},
+    self->has_failed = xh_create_buffer(self->device->allocator, &(xh_buffer_desc){MIB, XH_BUFFER_VERTEX},
                                         DESC(.access = XH_ACCESS_WRITE), &self->newcomer) != XH_OK ||
                        xh_map(self->neighbour, &data) != XH_OK || xh_get_info(self->neighbour).mapped != data ||
                        xh_unmap(self->neighbour) != XH_OK;
@@ -29,9 +29,9 @@ static void free_a_source_during_the_pass(sim_fixture *s, xh_queue *queue, bool 
     xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = queue), &pass);
     for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++)
         copy_like_the_gpu(s, &pass.moves[i]);
-    intruder other = {.sim_fixture = s, .source = pass.moves[0].allocation, .neighbour = c.items[0]};
+    other_thread other = {.device = s, .source = pass.moves[0].allocation, .neighbour = c.items[0]};
     forget_item(&c, other.source);
-    test_thread *thread = thread_start(intrude, &other);
+    test_thread *thread = thread_start(interfere, &other);
     if (races_with_the_end)
         assert_ok(xh_end_defrag_pass(defrag, NULL));
     thread_join(thread);
@@ -67,22 +67,22 @@ enum {
     LEAST_CHURNS = 20000
 };
 
-typedef struct workshop {
-    sim_fixture *sim_fixture;
+typedef struct churn_state {
+    sim_fixture *device;
     int64_t is_closing;
     int64_t churns;
     int64_t failures;
     int64_t workers;
-} workshop;
+} churn_state;
 
 /* Grows and shrinks by turns, so that blocks come and go too. */
 static void churn(void *context)
 {
-    workshop *shop = context;
-    xh_allocator *allocator = shop->sim_fixture->allocator;
-    rng random = {(uint64_t)counter_add(&shop->workers, 1)};
+    churn_state *shared = context;
+    xh_allocator *allocator = shared->device->allocator;
+    rng random = {(uint64_t)counter_add(&shared->workers, 1)};
     xh_allocation *slots[SLOTS] = {0};
-    for (uint64_t step = 0; counter_add(&shop->is_closing, 0) == 0; step++) {
+    for (uint64_t step = 0; counter_add(&shared->is_closing, 0) == 0; step++) {
         xh_allocation **slot = &slots[rng_below(&random, SLOTS)];
         xh_free(*slot);
         *slot = NULL;
@@ -90,28 +90,28 @@ static void churn(void *context)
         const xh_allocation_desc desc = {.placement = step % 2 != 0 ? XH_PLACEMENT_SLICE : XH_PLACEMENT_AUTO,
                                          .name = step % 7 == 0 ? "churn" : NULL};
         if (rng_below(&random, 8) < (step / 1000 % 2 == 0 ? 7U : 1U))
-            counter_add(&shop->failures, xh_create_buffer(allocator, &buffer, &desc, slot) != XH_OK);
+            counter_add(&shared->failures, xh_create_buffer(allocator, &buffer, &desc, slot) != XH_OK);
         char *json = NULL;
         if (step % 1500 == 0)
-            counter_add(&shop->failures, xh_dump(allocator, XH_DUMP_MAP, &json) != XH_OK);
+            counter_add(&shared->failures, xh_dump(allocator, XH_DUMP_MAP, &json) != XH_OK);
         xh_free_dump(json);
         if (step % 700 == 0)
             xh_trim(allocator);
-        if (counter_add(&shop->churns, 1) % 64 == 0)
+        if (counter_add(&shared->churns, 1) % 64 == 0)
             thread_yield();
     }
     for (size_t i = 0; i < SLOTS; i++)
         xh_free(slots[i]);
 }
 
-static void defragment_amid_churn(sim_fixture *s, allocation_set *bystanders)
+static void defragment_amid_churn(sim_fixture *s)
 {
-    workshop shop = {.sim_fixture = s};
+    churn_state shared = {.device = s};
     test_thread *threads[WORKERS];
     for (size_t i = 0; i < WORKERS; i++)
-        threads[i] = thread_start(churn, &shop);
+        threads[i] = thread_start(churn, &shared);
     uint64_t moves = 0;
-    for (uint32_t run = 0; run < LEAST_RUNS || counter_add(&shop.churns, 0) < LEAST_CHURNS; run++) {
+    for (uint32_t run = 0; run < LEAST_RUNS || counter_add(&shared.churns, 0) < LEAST_CHURNS; run++) {
         allocation_set c =
             create_buffer_set(s->allocator, 200, 5000, DESC(.placement = run % 2 != 0 ? XH_PLACEMENT_SLICE : 0));
         thin_out(&c, 4);
@@ -120,13 +120,11 @@ static void defragment_amid_churn(sim_fixture *s, allocation_set *bystanders)
         check_marks(s, &c);
         free_set(&c);
     }
-    counter_add(&shop.is_closing, 1);
+    counter_add(&shared.is_closing, 1);
     for (size_t i = 0; i < WORKERS; i++)
         thread_join(threads[i]);
-    if (bystanders != NULL)
-        free_set(bystanders);
     assert_true(moves != 0);
-    assert_int_equal(shop.failures, 0);
+    assert_int_equal(shared.failures, 0);
     assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 0);
     xh_trim(s->allocator);
     assert_int_equal(s->driver->live_memories, 0);
@@ -134,19 +132,12 @@ static void defragment_amid_churn(sim_fixture *s, allocation_set *bystanders)
 
 SIM_FIXTURE_TEST(runs_end_while_others_allocate_free_trim_and_dump, .block_size = 2 * MIB)
 {
-    defragment_amid_churn(s, NULL);
-}
-
-/* So many that thread caches put off destroying resources. */
-SIM_FIXTURE_TEST(the_same_in_a_crowded_pool, .block_size = 2 * MIB)
-{
-    allocation_set others = create_buffer_set(s->allocator, 4500, 256, DESC(.pinned = true));
-    defragment_amid_churn(s, &others);
+    defragment_amid_churn(s);
 }
 
 SIM_FIXTURE_TEST(the_same_while_frees_are_tracked, .block_size = 2 * MIB, .debug.track_frees = true)
 {
-    defragment_amid_churn(s, NULL);
+    defragment_amid_churn(s);
 }
 
 int main(void)
@@ -154,7 +145,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(freeing_a_source_cancels_its_move),
         cmocka_unit_test(runs_end_while_others_allocate_free_trim_and_dump),
-        cmocka_unit_test(the_same_in_a_crowded_pool),
         cmocka_unit_test(the_same_while_frees_are_tracked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include "common/allocation/handle.h"
 #include "common/allocation/mapping.h"
 #include "common/allocation/search.h"
+#include "common/allocation/spill.h"
 #include "common/pool/extra.h"
 #include "common/pool/freed.h"
 #include "common/pool/paging.h"
@@ -81,6 +82,7 @@ static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_
     xh_block *block = xh_block_of(found);
     xh_result result = xh_load_u32(&block->is_evicted) != 0 ? xh_make_block_resident(block) : XH_OK;
     uint32_t traits = traits_for(plan->desc, xh_plan_is_mappable(plan, request, block->pool));
+    traits |= xh_record_spill(plan, found);
     if (block->buffer != 0) {
         request->resource = block->buffer;
         traits |= XH_TRAIT_SLICE;

@@ -214,6 +214,14 @@ static xh_result run_last_round(search *state)
     return xh_explain_shortage(state->allocator, plan, plan->size, best_result, reason);
 }
 
+static xh_allocation *record_found(const search *state)
+{
+    xh_allocation *found = state->growth.allocation;
+    found->size = state->plan->counted_size;
+    found->alignment_log2 = (uint8_t)xh_lowest_bit(state->growth.footprint.alignment);
+    return found;
+}
+
 xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_plan *plan, xh_allocation **allocation,
                          bool *is_in_new_block)
 {
@@ -223,14 +231,27 @@ xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_
         result = run_last_round(&state);
     if (result != XH_OK)
         return result;
-    xh_allocation *found = state.growth.allocation;
+    xh_allocation *found = record_found(&state);
     const uint32_t memory_type = xh_block_of(found)->memory_type;
     if (state.growth.is_in_new_block && memory_type != plan->ranking.order[0])
         xh_log(allocator, XH_LOG_INFO, "memory type %d is full, so a block was made in type %" PRIu32,
                plan->ranking.order[0], memory_type);
-    found->size = plan->counted_size;
-    found->alignment_log2 = (uint8_t)xh_lowest_bit(state.growth.footprint.alignment);
     *allocation = found;
     *is_in_new_block = state.growth.is_in_new_block;
     return XH_OK;
+}
+
+xh_result xh_find_spare_memory(xh_allocator *allocator, const xh_plan *plan, xh_allocation **allocation)
+{
+    xh_request request = {.kind = XH_KIND_MEMORY};
+    search state = {.allocator = allocator, .request = &request, .plan = plan, .growth.rule = XH_BUDGET_KEEP_REPORTED};
+    state.pool = xh_plan_pool(allocator, plan, plan->ranking.order[0]);
+    if (state.pool == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    /* Another program may have freed memory since, which only the driver can tell. */
+    xh_forget_refusal(state.pool);
+    const xh_result result = try_pool(&state);
+    if (result == XH_OK)
+        *allocation = record_found(&state);
+    return result;
 }

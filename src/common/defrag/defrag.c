@@ -5,6 +5,7 @@
 #include "common/defrag/defrag_moves.h"
 #include "common/defrag/defrag_remake.h"
 #include "common/defrag/defrag_rounds.h"
+#include "common/defrag/defrag_spills.h"
 #include "common/pool/registry.h"
 #include "common/queue/queue.h"
 #include "common/util/error.h"
@@ -37,7 +38,8 @@ static xh_result add_pool(xh_defrag *defrag, xh_pool *pool)
         return XH_FAIL(XH_ERROR_IN_USE, "a pool of memory type %" PRIu32 " is being defragmented already",
                        xh_config_of(pool)->memory_type);
     }
-    *work = (xh_defrag_pool){.next = defrag->first_pool, .pool = pool, .snapshot_block_id = UINT64_MAX};
+    *work = (xh_defrag_pool){
+        .next = defrag->first_pool, .pool = pool, .snapshot_block_id = UINT64_MAX, .has_spills = xh_has_spills(pool)};
     defrag->first_pool = work;
     return XH_OK;
 }
@@ -102,6 +104,13 @@ static void give_up_pass(xh_defrag *defrag)
     xh_swap_moves(defrag);
 }
 
+static bool has_work_in_phase(const xh_defrag *defrag, const xh_defrag_pool *work)
+{
+    if (defrag->phase == XH_RUN_RETURNING_SPILLS)
+        return work->has_spills && !work->spills.is_done;
+    return work->has_spills == (defrag->phase == XH_RUN_COMPACTING_SPILL_POOLS) && work->phase != XH_ROUND_NONE;
+}
+
 static xh_result plan_pool(xh_defrag *defrag, xh_defrag_pool *work)
 {
     const xh_defrag_desc *desc = &defrag->desc;
@@ -109,24 +118,41 @@ static xh_result plan_pool(xh_defrag *defrag, xh_defrag_pool *work)
     work->has_claims = false;
     xh_suspend_caches(work->pool);
     for (bool can_go_on = true; can_go_on && result == XH_OK && !defrag->is_pass_full;) {
-        result = xh_advance_round(defrag, work, &can_go_on);
+        if (defrag->phase == XH_RUN_RETURNING_SPILLS) {
+            result = xh_advance_spills(defrag, work);
+            can_go_on = !work->spills.is_done;
+        } else {
+            result = xh_advance_round(defrag, work, &can_go_on);
+        }
         defrag->is_pass_full = defrag->is_pass_full || (desc->should_stop != NULL && desc->should_stop(desc->context));
     }
     xh_resume_caches(work->pool);
     return result;
 }
 
-static xh_result plan_pass(xh_defrag *defrag, bool *is_finished)
+/* A phase ends only once all its moves are released, so no snapshot holds a record that then changes pools. */
+static xh_result plan_phase(xh_defrag *defrag, bool *is_over)
+{
+    xh_result result = XH_OK;
+    bool has_work = false;
+    for (xh_defrag_pool *work = defrag->first_pool; work != NULL && result == XH_OK; work = work->next) {
+        if (has_work_in_phase(defrag, work) && !defrag->is_pass_full)
+            result = plan_pool(defrag, work);
+        has_work = has_work || has_work_in_phase(defrag, work);
+    }
+    *is_over = result == XH_OK && !has_work && defrag->claims.count == 0;
+    return result;
+}
+
+static xh_result plan_pass(xh_defrag *defrag)
 {
     xh_result result = XH_OK;
     defrag->moves.count = 0;
     defrag->pass_bytes = 0;
     defrag->is_pass_full = false;
-    *is_finished = true;
-    for (xh_defrag_pool *work = defrag->first_pool; work != NULL && result == XH_OK; work = work->next) {
-        if (work->phase != XH_ROUND_NONE && !defrag->is_pass_full)
-            result = plan_pool(defrag, work);
-        *is_finished = *is_finished && work->phase == XH_ROUND_NONE;
+    for (bool is_over = true; is_over && defrag->phase != XH_RUN_FINISHED;) {
+        result = plan_phase(defrag, &is_over);
+        defrag->phase = (xh_run_phase)(defrag->phase + is_over);
     }
     /* This comes before any copy, because flushing a guard also flushes the last bytes of the contents. */
     for (uint32_t i = 0; i < defrag->claims.count && defrag->allocator->is_debugging && result == XH_OK; i++) {
@@ -151,13 +177,13 @@ xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass)
         return result;
     release_pass(defrag);
     xh_poll_pending(defrag->allocator);
-    bool is_finished = false;
-    result = plan_pass(defrag, &is_finished);
+    result = plan_pass(defrag);
     if (result != XH_OK) {
         give_up_pass(defrag);
         release_pass(defrag);
         return result;
     }
+    const bool is_finished = defrag->phase == XH_RUN_FINISHED;
     defrag->is_in_pass = !is_finished;
     *pass = (xh_defrag_pass){defrag->moves.items, defrag->moves.count, is_finished};
     return XH_OK;
@@ -217,6 +243,7 @@ static void remove_first_pool(xh_defrag *defrag)
     xh_host_free(defrag->host, work->snapshot.allocations.items);
     xh_host_free(defrag->host, work->snapshot.ranking.items);
     xh_host_free(defrag->host, work->steps.items);
+    xh_host_free(defrag->host, work->spills.allocations.items);
     xh_host_free(defrag->host, work);
 }
 

@@ -1,6 +1,9 @@
 /* The state of a run of defragmentation. Each pool goes through rounds: a snapshot of its blocks, a plan made from that
  * with no lock held, and the plan's steps, over as many passes as they take. Other threads change the pool all the
- * while, so a step is checked against the pool when its turn comes, and dropped if it no longer holds. */
+ * while, so a step is checked against the pool when its turn comes, and dropped if it no longer holds.
+ *
+ * Pools that hold spilled allocations come last. The others are compacted first, which makes room in device memory;
+ * then the spilled allocations go back there; and then what stays behind is compacted. */
 #ifndef XH_COMMON_DEFRAG_H
 #define XH_COMMON_DEFRAG_H
 
@@ -17,6 +20,21 @@ typedef enum xh_round_phase {
     XH_ROUND_STEPPING,
     XH_ROUND_NONE, /* the pool is finished */
 } xh_round_phase;
+
+typedef enum xh_run_phase {
+    XH_RUN_COMPACTING = 0,
+    XH_RUN_RETURNING_SPILLS,
+    XH_RUN_COMPACTING_SPILL_POOLS,
+    XH_RUN_FINISHED,
+} xh_run_phase;
+
+typedef struct xh_spill_list {
+    xh_array allocations; /* pointers, which may be stale */
+    uint32_t next;
+    bool is_listed;
+    bool is_done;
+    uint64_t refused_sizes[XH_MAX_MEMORY_TYPES]; /* the last that found no room in each type, or 0 */
+} xh_spill_list;
 
 /* A run's work on one pool. */
 typedef struct xh_defrag_pool xh_defrag_pool;
@@ -38,11 +56,14 @@ struct xh_defrag_pool {
     uint32_t next_step;
     uint32_t waiting_steps;
     uint32_t unmade_moves; /* of the plan */
+    bool has_spills;
+    xh_spill_list spills;
 };
 
 /* A move as the library keeps it. Both records have XH_STATUS_MOVING, so neither can be freed. */
 typedef struct xh_defrag_claim {
-    xh_defrag_pool *work;
+    xh_defrag_pool *work;      /* of the allocation's pool */
+    xh_pool *destination_pool; /* the same pool, unless the allocation had spilled */
     xh_allocation *allocation;
     xh_allocation *destination; /* after the swap, it has the old range and resource */
     xh_state known_state;       /* of a texture, when it was claimed */
@@ -57,6 +78,7 @@ struct xh_defrag {
     uint32_t blocking_status; /* an allocation with any of these bits stays where it is */
     xh_table refused;         /* of allocations */
     xh_defrag_pool *first_pool;
+    xh_run_phase phase;
     bool is_in_pass;
     bool is_pass_full;
     uint64_t pass_bytes;

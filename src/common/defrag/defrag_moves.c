@@ -68,25 +68,49 @@ static void start_destination(xh_allocation *destination, const xh_allocation *a
     xh_mark_destination(destination);
 }
 
-xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
-                                    xh_range *before, uint64_t offset)
+bool xh_has_room_in_pass(const xh_defrag *defrag, const xh_allocation *allocation)
+{
+    return defrag->moves.count < defrag->desc.max_moves &&
+           allocation->size <= defrag->desc.max_bytes - defrag->pass_bytes;
+}
+
+bool xh_reserve_moves(xh_defrag *defrag, uint32_t count)
+{
+    return XH_RESERVE(defrag->host, &defrag->moves, xh_move, count) &&
+           XH_RESERVE(defrag->host, &defrag->claims, xh_defrag_claim, count);
+}
+
+bool xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status)
 {
     if (!xh_list_move(allocation, status, executor_of(defrag)))
-        return NULL;
-    xh_allocation *destination = xh_allocate_destination(allocation, before, offset);
-    start_destination(destination, allocation);
-    *XH_PUSH(&defrag->claims, xh_defrag_claim) = (xh_defrag_claim){
-        .work = work, .allocation = allocation, .destination = destination, .known_state = known_state(allocation)};
+        return false;
+    const xh_state state = known_state(allocation);
+    *XH_PUSH(&defrag->claims, xh_defrag_claim) =
+        (xh_defrag_claim){.work = work, .allocation = allocation, .known_state = state};
     *XH_PUSH(&defrag->moves, xh_move) =
         (xh_move){.allocation = allocation,
-                  .destination = destination,
                   .size = allocation->size,
                   .user_data = allocation->user_data,
-                  .state = known_state(allocation),
+                  .state = state,
                   .refuse = defrag->desc.queue == NULL,
                   .data = (allocation->traits & XH_TRAIT_MAPPABLE) != 0 ? xh_mapped_data(allocation) : NULL};
-    defrag->pass_bytes += allocation->size;
-    return destination;
+    return true;
+}
+
+void xh_set_destination(xh_defrag *defrag, xh_allocation *destination)
+{
+    xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, defrag->claims.count - 1);
+    start_destination(destination, claim->allocation);
+    claim->destination = destination;
+    claim->destination_pool = xh_pool_of(destination);
+    XH_ITEM(&defrag->moves, xh_move, defrag->moves.count - 1)->destination = destination;
+    defrag->pass_bytes += destination->size;
+}
+
+void xh_withdraw_claim(xh_defrag *defrag)
+{
+    defrag->moves.count--;
+    xh_release_move(XH_ITEM(&defrag->claims, xh_defrag_claim, --defrag->claims.count)->allocation);
 }
 
 /* Swapping. */
@@ -133,7 +157,7 @@ static void hide_destination_locked(xh_allocation *destination)
 
 static void swap_locked(xh_allocation *allocation, xh_allocation *destination)
 {
-    xh_range_swap(&allocation->range, &destination->range);
+    xh_swap_places(allocation, destination);
     const uint64_t resource = allocation->resource;
     allocation->resource = destination->resource;
     destination->resource = resource;
@@ -155,7 +179,10 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     move->data = NULL;
     if (move->moved) {
         swap_locked(allocation, claim->destination);
-        claim->work->unmade_moves--;
+        if (claim->destination_pool == pool_of(claim))
+            claim->work->unmade_moves--;
+        else
+            defrag->totals.bytes_unspilled += allocation->size;
         defrag->totals.moves++;
         defrag->totals.bytes_moved += allocation->size;
     }
@@ -166,13 +193,14 @@ static void end_move_locked(xh_defrag *defrag, const xh_defrag_claim *claim, xh_
     hide_destination_locked(claim->destination);
 }
 
-/* The end of the claims from `first` on that one hold of their pool's lock deals with. */
+/* The end of the claims from `first` on that one hold of their pools' locks deals with. */
 static uint32_t end_of_batch(const xh_defrag *defrag, uint32_t first)
 {
     const xh_defrag_claim *claims = defrag->claims.items;
     uint32_t end = first + 1;
     while (end < defrag->claims.count && end - first < XH_DEFRAG_BATCH &&
-           pool_of(&claims[end]) == pool_of(&claims[first]))
+           pool_of(&claims[end]) == pool_of(&claims[first]) &&
+           claims[end].destination_pool == claims[first].destination_pool)
         end++;
     return end;
 }
@@ -183,10 +211,11 @@ void xh_swap_moves(xh_defrag *defrag)
     for (uint32_t i = 0; i < defrag->claims.count;) {
         xh_pool *pool = pool_of(&claims[i]);
         const uint32_t end = end_of_batch(defrag, i);
-        xh_begin_walk(pool);
+        xh_pool *destination_pool = claims[i].destination_pool;
+        xh_begin_walks(pool, destination_pool);
         for (; i < end; i++)
             end_move_locked(defrag, &claims[i], XH_ITEM(&defrag->moves, xh_move, i));
-        xh_end_walk(pool);
+        xh_end_walks(pool, destination_pool);
     }
     defrag->is_in_pass = false;
 }

@@ -7,10 +7,21 @@
 /* Whether an allocated range may move, given its status. Needs a walk, with the caches suspended. */
 bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint32_t status);
 
-/* Adds a move to `offset`, in the free range after `before`, and gives its destination; null if `status` is outdated.
- * Needs xh_prepare_destination, and room in the run's arrays. */
-xh_allocation *xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status,
-                                    xh_range *before, uint64_t offset);
+/* Whether the caps of the pass allow one more move. */
+bool xh_has_room_in_pass(const xh_defrag *defrag, const xh_allocation *allocation);
+
+/* Makes room in the run's arrays. False if host memory ran out. */
+bool xh_reserve_moves(xh_defrag *defrag, uint32_t count);
+
+/* Adds a move to the pass, after xh_reserve_moves. False if `status` is outdated. Otherwise one of the next two calls
+ * must follow. */
+bool xh_claim_move_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_allocation *allocation, uint32_t status);
+
+/* Gives the newest move its destination: a counted range that is not live yet. */
+void xh_set_destination(xh_defrag *defrag, xh_allocation *destination);
+
+/* Takes the newest move back. No walk may be open. */
+void xh_withdraw_claim(xh_defrag *defrag);
 
 /* Whether nothing has happened since the claim that a move would undo. */
 bool xh_is_move_valid(const xh_defrag *defrag, const xh_defrag_claim *claim, const xh_move *move);

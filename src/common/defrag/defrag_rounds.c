@@ -166,12 +166,6 @@ static xh_allocation *check_step_locked(const xh_defrag *defrag, const xh_defrag
     return is_same ? allocation : NULL;
 }
 
-static bool has_room_in_pass(const xh_defrag *defrag, const xh_allocation *allocation)
-{
-    return defrag->moves.count < defrag->desc.max_moves &&
-           allocation->size <= defrag->desc.max_bytes - defrag->pass_bytes;
-}
-
 /* One hold of the pool's lock. */
 typedef struct batch {
     uint32_t visited;
@@ -193,7 +187,7 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
     xh_allocation *allocation = check_step_locked(defrag, &work->snapshot, &step, &status);
     if (allocation == NULL)
         return true;
-    defrag->is_pass_full = !has_room_in_pass(defrag, allocation);
+    defrag->is_pass_full = !xh_has_room_in_pass(defrag, allocation);
     if (defrag->is_pass_full)
         return false;
     const uint64_t block_id = XH_ITEM(&work->snapshot.blocks, xh_defrag_block, step.block)->block_id;
@@ -209,8 +203,9 @@ static bool take_step_locked(xh_defrag *defrag, xh_defrag_pool *work, xh_step st
         *XH_ITEM(&work->steps, xh_step, work->waiting_steps++) = step;
         return true;
     }
-    xh_allocation *destination = xh_claim_move_locked(defrag, work, allocation, status, range, step.offset);
-    if (destination != NULL) {
+    if (xh_claim_move_locked(defrag, work, allocation, status)) {
+        xh_allocation *destination = xh_allocate_destination(allocation, range, step.offset);
+        xh_set_destination(defrag, destination);
         held->reached = &destination->range;
         work->bookmarks[1] = &destination->range;
         work->bookmarks[2] = &allocation->range;
@@ -223,8 +218,7 @@ static xh_result step_batch(xh_defrag *defrag, xh_defrag_pool *work)
 {
     xh_pool *pool = work->pool;
     const uint32_t most = (uint32_t)xh_min(work->steps.count - work->next_step, defrag->desc.max_moves);
-    if (!XH_RESERVE(defrag->host, &defrag->moves, xh_move, most) ||
-        !XH_RESERVE(defrag->host, &defrag->claims, xh_defrag_claim, most))
+    if (!xh_reserve_moves(defrag, most))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     xh_result result = XH_OK;
     xh_begin_walk(pool);

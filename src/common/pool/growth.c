@@ -58,6 +58,13 @@ void xh_note_refusal(xh_pool *pool)
     xh_release_lock(&pool->lock);
 }
 
+void xh_forget_refusal(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    pool->refusal.requests = 0;
+    xh_release_lock(&pool->lock);
+}
+
 static bool should_skip_locked(xh_pool *pool)
 {
     const xh_heap *heap = xh_heap_at(pool->config.allocator, pool->config.heap);

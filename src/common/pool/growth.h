@@ -31,6 +31,7 @@ xh_result xh_allocate_dedicated(xh_pool *pool, const xh_memory_order *order, xh_
 /* The next few requests will not ask for a block unless the heap changes. That spares the driver and the pressure
  * callback a question from each small allocation that spills. */
 void xh_note_refusal(xh_pool *pool);
+void xh_forget_refusal(xh_pool *pool);
 
 /* Adds empty blocks until the pool has `free_bytes` free and `block_count` blocks. Other threads can use each as it
  * arrives. After a failure, those that are still empty are returned. */

@@ -42,6 +42,8 @@ struct xh_pool {
     uint64_t next_block_id;
     xh_priority priority;
     bool is_defragmenting;
+    bool has_spills;            /* an allocation has spilled into it at some time */
+    bool shares_records;        /* it has exchanged records with another default pool, so it keeps its own to the end */
     uint32_t contention;        /* times that the lock was busy, since the pool was last full */
     uint32_t contended_flushes; /* since the last new block; see xh_search_pool */
 

@@ -21,6 +21,36 @@ void xh_unclaim_pool(xh_pool *pool)
     xh_release_lock(&pool->lock);
 }
 
+void xh_note_spill(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    pool->has_spills = true;
+    xh_release_lock(&pool->lock);
+}
+
+bool xh_has_spills(xh_pool *pool)
+{
+    xh_acquire_lock(&pool->lock);
+    const bool has_spills = pool->has_spills;
+    xh_release_lock(&pool->lock);
+    return has_spills;
+}
+
+/* Nothing else holds two pools' locks, and only one run at a time has the default pools, so any order is safe. */
+void xh_begin_walks(xh_pool *first, xh_pool *second)
+{
+    xh_acquire_lock(&first->lock);
+    if (second != first)
+        xh_acquire_lock(&second->lock);
+}
+
+void xh_end_walks(xh_pool *first, xh_pool *second)
+{
+    if (second != first)
+        xh_release_lock(&second->lock);
+    xh_release_lock(&first->lock);
+}
+
 bool xh_prepare_destination(xh_pool *pool)
 {
     return xh_ranges_prepare(&pool->ranges);
@@ -34,6 +64,21 @@ xh_allocation *xh_allocate_destination(const xh_allocation *source, xh_range *be
     destination->size = source->size;
     xh_count_allocation(&pool->counters, destination->size);
     return destination;
+}
+
+void xh_swap_places(xh_allocation *allocation, xh_allocation *destination)
+{
+    xh_pool *from = xh_pool_of(allocation);
+    xh_pool *to = xh_pool_of(destination);
+    xh_range_swap(&allocation->range, &destination->range);
+    if (from == to)
+        return;
+    from->shares_records = to->shares_records = true;
+    const xh_extra *extra = xh_extra_of(allocation);
+    if (extra != NULL && extra->spare_record != NULL) {
+        from->ranges.used_records--;
+        to->ranges.used_records++;
+    }
 }
 
 void xh_uncount_destination(xh_allocation *destination)

@@ -68,8 +68,8 @@ uint64_t xh_trim_pool(xh_pool *pool)
         if (block->allocation_count == 0)
             xh_drop_block_locked(pool, block, &unwanted);
     }
-    /* Defragmentation may still read the records of allocations that are gone. */
-    if (pool->ranges.used_records == 0 && pool->blocks.count == 0 && !pool->is_defragmenting)
+    /* Defragmentation may still read the records of allocations that are gone, or have moved some to another pool. */
+    if (pool->ranges.used_records == 0 && pool->blocks.count == 0 && !pool->is_defragmenting && !pool->shares_records)
         clear_records(pool);
     xh_release_lock(&pool->lock);
     return returned_by_flush + xh_destroy_blocks(unwanted);

@@ -41,6 +41,9 @@ enum xh_trait_bit {
     XH_TRAIT_GUARDED = 0x40,
     XH_TRAIT_SLICE = 0x80,  /* `resource` is its block's buffer */
     XH_TRAIT_ALIAS = 0x100, /* a record of its own in no span; extra->host holds its memory */
+    /* Five bits: 0, or one more than the memory type that it wanted; see spill.h. */
+    XH_TRAIT_SPILLED = 0x7C00,
+    XH_TRAIT_ONE_SPILL = 0x400,
     XH_TRAIT_WRAPPED = 0x8000, /* the caller owns its resource; see wrapped.h */
 };
 

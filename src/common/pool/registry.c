@@ -3,6 +3,7 @@
 #include "common/pool/counters.h"
 #include "common/pool/internal.h"
 #include "common/pool/pool.h"
+#include "common/pool/thread_cache.h"
 #include "common/util/host.h"
 
 xh_registry *xh_new_registry(const xh_host_allocator *host)
@@ -31,9 +32,13 @@ uint64_t xh_delete_registry(xh_allocator *allocator, uint64_t (*empty_pool)(xh_p
     xh_registry *registry = allocator->pools;
     xh_store_pointer(&registry->newest_counters, NULL); /* a callback may still ask for counts */
     uint64_t sum = 0;
+    /* All are emptied first, since defragmentation may have left one pool's records in another. */
+    for (xh_pool *pool = registry->oldest_pool; pool != NULL; pool = pool->next) {
+        sum += empty_pool(pool);
+        xh_flush_caches(pool);
+    }
     while (registry->oldest_pool != NULL) {
         xh_pool *pool = registry->oldest_pool;
-        sum += empty_pool(pool);
         remove_pool(registry, pool);
         xh_delete_pool(pool);
     }

@@ -74,3 +74,27 @@ void copy_like_the_gpu(void *context, xh_move *move)
     memcpy(to, from, sizeof(uintptr_t));
     memcpy(to + last, from + last, sizeof(uintptr_t));
 }
+
+void run_through_failures(sim_fixture *s, xh_queue *queue)
+{
+    xh_defrag *defrag = NULL;
+    if (begin_run(s->allocator, DEFRAG(.queue = queue), &defrag) != XH_OK) {
+        assert_null(defrag);
+        return;
+    }
+    xh_defrag_pass pass = {0};
+    for (uint32_t failures = 0; !pass.finished && failures < 3;) {
+        xh_result result = xh_begin_defrag_pass(defrag, &pass);
+        for (uint32_t i = 0; i < pass.move_count && queue == NULL; i++) {
+            if (xh_remake_resource(&pass.moves[i]) == XH_OK)
+                copy_like_the_gpu(s, &pass.moves[i]);
+        }
+        if (result == XH_OK && !pass.finished)
+            result = xh_end_defrag_pass(defrag, NULL);
+        for (uint32_t i = 0; i < pass.move_count; i++)
+            assert_true(result == XH_OK || !pass.moves[i].moved);
+        assert_true(result == XH_OK || xh_last_error()[0] != '\0');
+        failures += result != XH_OK;
+    }
+    xh_end_defrag(defrag);
+}

@@ -19,7 +19,11 @@ sim_fixture *sim_fixture_open_d3d12(uint32_t model, xh_allocator_settings settin
 {
     sim_fixture *s = checked_calloc(1, sizeof *s);
     sim_d3d12 *gpu = sim_d3d12_open((sim_d3d12_model)model);
-    *s = (sim_fixture){.gpu = gpu, .driver = &gpu->driver, .bytes = bytes, .close_device = close_device};
+    *s = (sim_fixture){.gpu = gpu,
+                       .driver = &gpu->driver,
+                       .budgets = gpu->config.budgets,
+                       .bytes = bytes,
+                       .close_device = close_device};
     settings.host = counting_host_allocator(&s->host);
     s->allocator = sim_d3d12_allocator(gpu, &settings);
     const xh_d3d12_queue_desc desc = {.queue = sim_d3d12_queue(gpu, D3D12_COMMAND_LIST_TYPE_DIRECT)};

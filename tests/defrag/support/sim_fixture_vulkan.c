@@ -20,8 +20,14 @@ static void close_device(sim_fixture *s)
 sim_fixture *sim_fixture_open_vulkan(uint32_t model, xh_allocator_settings settings)
 {
     sim_fixture *s = checked_calloc(1, sizeof *s);
-    sim_vk *gpu = sim_vk_open((sim_vk_model)model);
-    *s = (sim_fixture){.gpu = gpu, .driver = &gpu->driver, .bytes = bytes, .close_device = close_device};
+    sim_vk_config config = sim_vk_config_of((sim_vk_model)model);
+    config.features |= SIM_VK_BUDGET;
+    sim_vk *gpu = sim_vk_create(&config);
+    *s = (sim_fixture){.gpu = gpu,
+                       .driver = &gpu->driver,
+                       .budgets = gpu->config.budgets,
+                       .bytes = bytes,
+                       .close_device = close_device};
     settings.host = counting_host_allocator(&s->host);
     s->allocator = sim_vk_allocator(gpu, &settings);
     const xh_vk_queue_desc desc = {.queue = sim_vk_queue(gpu, SIM_VK_GRAPHICS_FAMILY, 0)};
