@@ -20,9 +20,6 @@ if(XH_D3D12 AND XH_VKD3D_ARCHIVE AND XH_VKD3D_SHADER_ARCHIVE AND NOT XH_SANITIZE
         "LINKER:--whole-archive,${XH_VKD3D_ARCHIVE},--no-whole-archive,${XH_VKD3D_SHADER_ARCHIVE}")
 endif()
 
-execute_process(COMMAND grep -rq xh_use_idle_time "${PROJECT_SOURCE_DIR}/include" RESULT_VARIABLE lacks_idle_call)
-target_compile_definitions(bench PRIVATE BENCH_IDLE_CALL=$<NOT:$<BOOL:${lacks_idle_call}>>)
-
 find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma DOC "The folder of vk_mem_alloc.h; OFF to do without it")
 target_compile_definitions(bench PRIVATE BENCH_VMA=$<BOOL:${XH_VMA_DIR}>)
 if(XH_VMA_DIR)

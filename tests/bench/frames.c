@@ -149,12 +149,8 @@ static outcome play_frames(side *contestant, const timeline *frames, bool uses_i
         const double next_frame = clock + FRAME_NS * 1e-9;
         play(&self, frames->starts[frame + 1] - frames->starts[frame]);
         frame_seconds[frame] = lap(&clock);
-#if BENCH_IDLE_CALL
         if (uses_idle_time)
-            (void)xh_use_idle_time(our_allocator(contestant), IDLE_BUDGET_NS);
-#else
-        (void)uses_idle_time;
-#endif
+            check_xh(xh_use_idle_time(our_allocator(contestant), IDLE_BUDGET_NS));
         idle_seconds[frame] = lap(&clock);
         sleep_until(next_frame);
     }
@@ -203,7 +199,7 @@ void bench_frames(const bench *run)
     make_timeline(run, &frames);
     outcome sides[ROLES];
     bool has_peers = false;
-    for (int uses_idle_time = 0; uses_idle_time <= BENCH_IDLE_CALL; uses_idle_time++) {
+    for (int uses_idle_time = 0; uses_idle_time <= 1; uses_idle_time++) {
         case_name name;
         if (!begin_case(run, &name, uses_idle_time ? "idle call" : "default"))
             continue;
