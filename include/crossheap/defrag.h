@@ -79,10 +79,10 @@ typedef struct xh_defrag_totals {
  * pools is in another run; XH_ERROR_CONFLICT if desc.pool is linear. Any thread. */
 XH_API xh_result xh_begin_defrag(xh_allocator *allocator, const xh_defrag_desc *desc, xh_defrag **defrag);
 
-/* Lists the next moves and reserves their destinations. It creates blocks only for what comes back from a spill,
- * within the budget and without calling on_pressure. With a queue, it first waits for the last
- * pass's ticket, within the queue's timeout, and destroys that pass's old resources. After a failure there is no pass
- * to end, and the run can go on. XH_ERROR_IN_USE if the last pass has not ended. */
+/* Lists the next moves and reserves their destinations. It creates blocks only for what comes back from a spill, within
+ * the budget and without calling on_pressure. With a queue, it first waits for the last pass's ticket, within the
+ * queue's timeout, and destroys that pass's old resources. After a failure there is no pass to end, and the run can go
+ * on. XH_ERROR_IN_USE if the last pass has not ended. */
 XH_API xh_result xh_begin_defrag_pass(xh_defrag *defrag, xh_defrag_pass *pass);
 
 /* When you copy: clears xh_move.refuse, and gives the destination of a buffer or texture a new resource like the old

@@ -45,6 +45,35 @@ static void interfere(model *m, const xh_defrag_pass *pass)
     }
 }
 
+/* An allocation changes heaps only to come back from a spill. */
+static void follow_heap(model *m, uint32_t old_heap, const xh_allocation_info *now)
+{
+    CHECK(m, now->heap == old_heap || (now->pool == NULL && (now->properties & XH_MEMORY_DEVICE_LOCAL) != 0));
+    m->expected[old_heap].allocation_count--;
+    m->expected[old_heap].allocation_bytes -= now->size;
+    m->expected[now->heap].allocation_count++;
+    m->expected[now->heap].allocation_bytes += now->size;
+}
+
+static void relocate(model *m, uint32_t slot)
+{
+    const xh_allocation_info before = m->entries[slot].info, *now = &m->entries[slot].info;
+    model_locate(m, slot);
+    CHECK(m, now->size == before.size && now->mappable == before.mappable);
+    follow_heap(m, before.heap, now);
+}
+
+static void relocate_crowd(model *m)
+{
+    for (member *it = m->crowd; it < m->crowd + m->world->crowd_size; it++) {
+        if (!it->allocation)
+            continue;
+        const xh_allocation_info now = xh_get_info(it->allocation);
+        follow_heap(m, it->heap, &now);
+        it->heap = now.heap;
+    }
+}
+
 static void follow_moves(model *m, const xh_defrag_desc *desc, const xh_defrag_pass *pass)
 {
     bool moved[MODEL_SLOTS] = {0};
@@ -60,13 +89,12 @@ static void follow_moves(model *m, const xh_defrag_desc *desc, const xh_defrag_p
         it->stamp = desc->queue ? it->stamp : 0;
     }
     for (uint32_t slot = 0; slot < MODEL_SLOTS; slot++) {
-        const xh_allocation_info before = m->entries[slot].info;
         if (moved[slot])
-            model_locate(m, slot);
+            relocate(m, slot);
         else
-            CHECK(m, xh_get_info(m->entries[slot].allocation).offset == before.offset);
-        CHECK(m, m->entries[slot].info.size == before.size && m->entries[slot].info.heap == before.heap);
+            CHECK(m, xh_get_info(m->entries[slot].allocation).offset == m->entries[slot].info.offset);
     }
+    relocate_crowd(m);
 }
 
 void model_defragment(model *m, uint32_t slot)
@@ -111,6 +139,7 @@ void model_pin_all(model *m)
             continue;
         it->loose = false;
         xh_set_pinned(it->allocation, true);
-        model_locate(m, slot);
+        relocate(m, slot);
     }
+    relocate_crowd(m);
 }
