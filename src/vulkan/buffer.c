@@ -1,8 +1,11 @@
 /* Buffers, from a portable shape or a native create info. */
+#include "vulkan/buffer.h"
+
 #include <string.h>
 
 #include "common/allocation/create.h"
 #include "common/allocation/describe.h"
+#include "vulkan/features.h"
 #include "vulkan/resource.h"
 
 #define TRANSFER_USAGE (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
@@ -33,10 +36,10 @@ typedef struct wide_usage_info {
     ROW(ADDRESS, SHADER_DEVICE_ADDRESS)
 
 /* One way only: a native buffer with these needs nothing of crossheap's, not even that it knows the extension. */
-#define ADDRESSED_USAGE_TABLE(ROW) \
-    ROW(BUILD_INPUT, ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR) \
-    ROW(SHADER_TABLE, SHADER_BINDING_TABLE_BIT_KHR) \
-    ROW(DESCRIPTORS, RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT) \
+#define ADDRESSED_USAGE_TABLE(ROW)                                                                                     \
+    ROW(BUILD_INPUT, ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR)                                             \
+    ROW(SHADER_TABLE, SHADER_BINDING_TABLE_BIT_KHR)                                                                    \
+    ROW(DESCRIPTORS, RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT)                                                               \
     ROW(SAMPLER_DESCRIPTORS, SAMPLER_DESCRIPTOR_BUFFER_BIT_EXT)
 
 #define TO_EXTENSION(portable, native) | ((usage & XH_BUFFER_##portable) != 0 ? VK_BUFFER_USAGE_##native : 0U)
@@ -193,7 +196,8 @@ static XH_NEVER_INLINE xh_result prepare_addressed(xh_vk_allocator *allocator, x
 
 xh_result xh_vk_prepare_buffer(xh_vk_allocator *allocator, xh_request *request)
 {
-    return XH_LIKELY(request->shape.buffer.usage <= XH_PLAIN_BUFFER_USAGE) ? prepare(allocator, request) : prepare_addressed(allocator, request);
+    return XH_LIKELY(request->shape.buffer.usage <= XH_PLAIN_BUFFER_USAGE) ? prepare(allocator, request)
+                                                                           : prepare_addressed(allocator, request);
 }
 
 xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCreateInfo *info, const xh_allocation_desc *desc,

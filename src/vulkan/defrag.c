@@ -1,5 +1,7 @@
 #include "common/defrag/defrag_remake.h"
+#include "vulkan/buffer.h"
 #include "vulkan/device.h"
+#include "vulkan/image.h"
 
 xh_result xh_vk_remake_buffer(xh_move *move, const VkBufferCreateInfo *info)
 {

@@ -5,7 +5,12 @@
 
 #include "common/allocation/allocator.h"
 #include "common/allocation/describe.h"
+#include "vulkan/buffer.h"
+#include "vulkan/features.h"
 #include "vulkan/format.h"
+#include "vulkan/loader.h"
+#include "vulkan/memory.h"
+#include "vulkan/resource.h"
 #include "vulkan/share.h"
 
 /* VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM, which older headers lack. Its contents do not outlast a submission. */
@@ -103,7 +108,8 @@ static void read_memory_types(xh_vk_allocator *allocator)
 
 static void read_properties(const xh_vk_allocator *allocator, void *structure)
 {
-    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = structure};
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                              .pNext = structure};
     allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &properties);
 }
 
@@ -111,19 +117,22 @@ static void describe_addressed_uses(xh_vk_allocator *allocator)
 {
     xh_device_traits *device = &allocator->common.device;
     if (allocator->features.acceleration_structure) {
-        VkPhysicalDeviceAccelerationStructurePropertiesKHR builds = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
+        VkPhysicalDeviceAccelerationStructurePropertiesKHR builds = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
         read_properties(allocator, &builds);
         device->slice_usage |= XH_BUFFER_BUILD_INPUT | XH_BUFFER_SCRATCH;
         device->scratch_alignment = builds.minAccelerationStructureScratchOffsetAlignment;
     }
     if (allocator->features.ray_tracing_pipeline) {
-        VkPhysicalDeviceRayTracingPipelinePropertiesKHR tables = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
+        VkPhysicalDeviceRayTracingPipelinePropertiesKHR tables = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
         read_properties(allocator, &tables);
         device->slice_usage |= XH_BUFFER_SHADER_TABLE;
         device->shader_table_alignment = tables.shaderGroupBaseAlignment;
     }
     if (allocator->features.descriptor_buffer) {
-        VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
+        VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {
+            .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
         read_properties(allocator, &descriptors);
         device->slice_usage |= XH_DESCRIPTOR_USAGE;
         device->descriptor_alignment = descriptors.descriptorBufferOffsetAlignment;
@@ -173,7 +182,9 @@ static xh_result probe_slices(xh_vk_allocator *allocator)
 
 static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usage usage)
 {
-    const size_t group = (usage & XH_BUFFER_SAMPLER_DESCRIPTORS) != 0 ? 2 : (usage & XH_BUFFER_DESCRIPTORS) != 0 ? 1 : 0;
+    const size_t group = (usage & XH_BUFFER_SAMPLER_DESCRIPTORS) != 0 ? 2
+                         : (usage & XH_BUFFER_DESCRIPTORS) != 0       ? 1
+                                                                      : 0;
     return ((const xh_vk_allocator *)allocator)->slice_memory_types[group];
 }
 

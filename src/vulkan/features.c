@@ -1,8 +1,9 @@
 /* What is enabled on the device, as its create info or the lists beside it tell. */
+#include "vulkan/features.h"
+
 #include <string.h>
 
 #include "common/util/error.h"
-#include "vulkan/device.h"
 
 #define ALL_FEATURES 0x1FFU
 

@@ -1,4 +1,6 @@
 /* Images, from a portable shape or a native create info. */
+#include "vulkan/image.h"
+
 #include <string.h>
 
 #include "common/allocation/create.h"

@@ -1,9 +1,10 @@
 /* Finding entry points: in the caller's table, and then through vkGetInstanceProcAddr and vkGetDeviceProcAddr. */
+#include "vulkan/loader.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "common/util/error.h"
-#include "vulkan/device.h"
 
 #define MAX_GIVEN_FUNCTIONS 4096U
 #define MAX_NAME_SIZE sizeof(((xh_vk_given_function *)NULL)->name)

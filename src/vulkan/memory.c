@@ -1,8 +1,10 @@
 /* VkDeviceMemory: allocating, mapping, flushing, budget and priority. */
+#include "vulkan/memory.h"
+
 #include "common/allocation/custom_pool.h"
 #include "common/allocation/handle.h"
 #include "common/util/error.h"
-#include "vulkan/device.h"
+#include "vulkan/features.h"
 
 /* From 0 to 1, with the API's default of 0.5 in the middle. */
 static float priority_value(xh_priority priority)

@@ -2,6 +2,7 @@
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/loader.h"
 
 #define MAX_FAMILIES 32
 

@@ -4,6 +4,8 @@
 #include "common/allocation/alias.h"
 #include "common/allocation/create.h"
 #include "common/allocation/handle.h"
+#include "vulkan/buffer.h"
+#include "vulkan/image.h"
 
 xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request)
 {

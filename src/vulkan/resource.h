@@ -4,6 +4,12 @@
 
 #include "vulkan/device.h"
 
+/* For xh_backend. */
+xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request);
+xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,
+                       uint64_t offset);
+void xh_vk_destroy_resource(xh_allocator *allocator, xh_kind kind, uint64_t resource);
+
 /* Asks the driver about a resource, and fills in the request's size, alignment, memory types and dedication. */
 static XH_ALWAYS_INLINE void xh_vk_query_requirements(const xh_vk_allocator *allocator, xh_kind kind, uint64_t resource,
                                                       xh_request *request)

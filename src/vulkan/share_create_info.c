@@ -3,7 +3,9 @@
 
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "vulkan/buffer.h"
 #include "vulkan/external.h"
+#include "vulkan/image.h"
 
 /* What every Vulkan 1.1 device understands. The rest would need a feature or a structure that does not travel. */
 static const VkImageCreateFlags image_flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |

@@ -7,6 +7,7 @@
 #include "common/util/error.h"
 #include "common/util/host.h"
 #include "vulkan/external.h"
+#include "vulkan/loader.h"
 
 /* More than any loader lists. */
 #define MAX_PHYSICAL_DEVICES 64

@@ -6,6 +6,7 @@
 #include "common/util/error.h"
 #include "common/util/host.h"
 #include "vulkan/external.h"
+#include "vulkan/memory.h"
 
 /* By the position of a handle type's bit, up to the last of those for Windows. */
 #define KEPT_HANDLE_COUNT 7

@@ -3,7 +3,9 @@
 
 #include "common/allocation/create.h"
 #include "common/util/error.h"
+#include "vulkan/buffer.h"
 #include "vulkan/device.h"
+#include "vulkan/image.h"
 
 /* Copies do not depend on a resource's flags, and creation refuses some: sparse, disjoint, capture and replay. */
 
