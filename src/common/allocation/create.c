@@ -6,7 +6,7 @@
 #include "common/allocation/fast_path.h"
 #include "common/allocation/free.h"
 #include "common/allocation/handle.h"
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/allocation/search.h"
 #include "common/allocation/spill.h"
 #include "common/pool/extra.h"

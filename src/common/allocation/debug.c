@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/pool/registry.h"
 #include "common/pool/walk.h"
 #include "common/util/error.h"

@@ -1,7 +1,7 @@
 /* What a live allocation tells, and the little of it that can change. */
 #include "common/allocation/handle.h"
-#include "common/allocation/mapping.h"
 #include "common/allocation/pending.h"
+#include "common/allocation/raw_access.h"
 #include "common/pool/config.h"
 #include "common/pool/extra.h"
 #include "common/util/error.h"

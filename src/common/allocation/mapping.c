@@ -1,35 +1,14 @@
 /* The CPU's access. A block that the CPU may use is mapped before anything is bound to it and stays so, which keeps
  * mapping from ever racing with a bind. Where only resources can be mapped, each buffer is mapped on first use. */
-#include "common/allocation/mapping.h"
+#include "crossheap/mapping.h"
 
 #include <string.h>
 
 #include "common/allocation/pending.h"
+#include "common/allocation/raw_access.h"
 #include "common/util/error.h"
-#include "crossheap/mapping.h"
 
 #define MAX_MAP_COUNT 250000U
-
-static XH_NEVER_INLINE xh_result map_buffer(xh_allocation *allocation, uint8_t **data)
-{
-    const xh_block *block = xh_block_of(allocation);
-    xh_allocator *allocator = block->allocator;
-    void *mapped = NULL;
-    const xh_result result =
-        allocator->backend->map_buffer(allocator, allocation->resource, block->memory_type, &mapped);
-    if (result != XH_OK)
-        return result;
-    if (xh_compare_exchange_pointer(&allocation->buffer.mapped, NULL, mapped) != NULL)
-        allocator->backend->unmap_buffer(allocator, allocation->resource, block->memory_type);
-    *data = xh_load_pointer(&allocation->buffer.mapped);
-    return XH_OK;
-}
-
-xh_result xh_reach(xh_allocation *allocation, uint8_t **data)
-{
-    *data = xh_mapped_data(allocation);
-    return XH_LIKELY(*data != NULL) ? XH_OK : map_buffer(allocation, data);
-}
 
 static XH_NEVER_INLINE void explain_unmappable(const xh_allocation *allocation, const char *action)
 {
@@ -112,30 +91,6 @@ xh_result xh_unmap(xh_allocation *allocation)
     return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation \"%s\" has no xh_map to end", xh_name_of(allocation));
 }
 
-static bool needs_flushing(const xh_allocation *allocation, uint64_t size)
-{
-    return (xh_block_of(allocation)->properties & XH_MEMORY_HOST_COHERENT) == 0 && size != 0;
-}
-
-static xh_memory_range whole_atoms(const xh_allocation *allocation, uint64_t offset, uint64_t size)
-{
-    const xh_block *block = xh_block_of(allocation);
-    const uint64_t atom = block->allocator->device.atom_size;
-    const uint64_t start = xh_align_down(allocation->range.offset + offset, atom);
-    const uint64_t end =
-        xh_min(xh_align_up(allocation->range.offset + offset + size, atom), xh_span_size(&block->span));
-    return (xh_memory_range){block->memory.handle, start, end - start};
-}
-
-xh_result xh_flush_unchecked(const xh_allocation *allocation, uint64_t offset, uint64_t size, bool invalidate)
-{
-    if (XH_LIKELY(!needs_flushing(allocation, size)))
-        return XH_OK;
-    xh_allocator *allocator = xh_allocator_of(allocation);
-    const xh_memory_range range = whole_atoms(allocation, offset, size);
-    return allocator->backend->flush(allocator, &range, 1, invalidate);
-}
-
 static XH_ALWAYS_INLINE uint64_t resolve_size(const xh_allocation *allocation, uint64_t offset, uint64_t size)
 {
     const uint64_t rest = XH_LIKELY(allocation != NULL) ? allocation->size - xh_min(offset, allocation->size) : 0;
@@ -147,7 +102,7 @@ static XH_ALWAYS_INLINE xh_result flush_one(const xh_allocation *allocation, uin
 {
     size = resolve_size(allocation, offset, size);
     const xh_result result = check_range(allocation, offset, size, invalidate ? "invalidate" : "flush");
-    return result == XH_OK && XH_UNLIKELY(needs_flushing(allocation, size))
+    return result == XH_OK && XH_UNLIKELY(xh_needs_flushing(allocation, size))
                ? xh_flush_unchecked(allocation, offset, size, invalidate)
                : result;
 }
@@ -175,7 +130,7 @@ static xh_result flush_many(const xh_mapped_range *ranges, size_t count, bool in
             return XH_FAIL(result, "ranges[%" PRIu64 "]: %s", (uint64_t)i, xh_last_error());
         if (xh_allocator_of(allocation) != xh_allocator_of(ranges[0].allocation))
             return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "ranges[%" PRIu64 "] is of another allocator", (uint64_t)i);
-        has_work |= needs_flushing(allocation, size);
+        has_work |= xh_needs_flushing(allocation, size);
     }
     xh_memory_range batch[XH_MAX_FLUSH_RANGES];
     uint32_t batched = 0;
@@ -183,8 +138,8 @@ static xh_result flush_many(const xh_mapped_range *ranges, size_t count, bool in
     for (size_t i = 0; has_work && i < count && result == XH_OK; i++) {
         const xh_allocation *allocation = ranges[i].allocation;
         const uint64_t size = resolve_size(allocation, ranges[i].offset, ranges[i].size);
-        if (needs_flushing(allocation, size))
-            batch[batched++] = whole_atoms(allocation, ranges[i].offset, size);
+        if (xh_needs_flushing(allocation, size))
+            batch[batched++] = xh_whole_atoms(allocation, ranges[i].offset, size);
         if (batched == XH_MAX_FLUSH_RANGES || (batched != 0 && i + 1 == count)) {
             xh_allocator *allocator = xh_allocator_of(allocation);
             result = allocator->backend->flush(allocator, batch, batched, invalidate);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/defrag/defrag_moves.h"
 #include "common/defrag/defrag_remake.h"
 #include "common/queue/hold.h"

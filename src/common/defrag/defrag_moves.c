@@ -3,7 +3,7 @@
 
 #include "common/allocation/debug.h"
 #include "common/allocation/free.h"
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/queue/queue.h"
 #include "common/queue/resource_state.h"
 #include "common/util/error.h"

@@ -5,7 +5,7 @@
 
 #include "common/allocation/describe.h"
 #include "common/allocation/handle.h"
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/pool/walk.h"
 #include "common/util/error.h"
 

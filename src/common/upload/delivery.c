@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/upload/plan.h"
 
 typedef struct delivery {

@@ -1,7 +1,7 @@
 /* The calls that queue transfers. */
 #include "common/upload/upload.h"
 
-#include "common/allocation/mapping.h"
+#include "common/allocation/raw_access.h"
 #include "common/upload/batch.h"
 #include "common/upload/delivery.h"
 #include "common/upload/reserve.h"
