@@ -26,7 +26,7 @@ function(xh_add_test label source)
     set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
 
-foreach(label unit conformance simulated sharing upload defrag faults)
+foreach(label unit conformance simulated sharing stream upload defrag faults)
     xh_add_helper(xh_${label}_support ${label}/support xh_test_sim)
     xh_glob_programs(programs ${label})
     foreach(program IN LISTS programs)

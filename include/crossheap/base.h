@@ -63,6 +63,8 @@ typedef enum xh_result {
     XH_ERROR_DEVICE_LOST,          /* the device is gone; everything can still be freed */
     XH_ERROR_DRIVER,               /* any other failure of the driver; the message has its code */
     XH_ERROR_SYSTEM,               /* a call to the operating system failed; the message has its code */
+    XH_ERROR_NO_PEER,              /* nobody is at the other end of a stream */
+    XH_ERROR_PEER_LOST,            /* the other end of a stream died, or broke the protocol */
 } xh_result;
 
 /* Where crossheap's own bookkeeping comes from. Leave both functions null for malloc and free. They may be called from

@@ -25,6 +25,7 @@
 #include "pool.h"
 #include "queue.h"
 #include "share.h"
+#include "stream.h"
 #include "upload.h"
 #include "virtual.h"
 

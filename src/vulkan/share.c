@@ -6,6 +6,7 @@
 #include "common/util/host.h"
 #include "vulkan/external.h"
 #include "vulkan/fence.h"
+#include "vulkan/host_pages.h"
 #include "vulkan/share_memory.h"
 #include "vulkan/share_query.h"
 
@@ -173,4 +174,5 @@ const xh_share_backend xh_vk_sharing = {
     .import = import,
     .destroy = destroy,
     .fences = &xh_vk_fences,
+    .import_pages = xh_vk_import_pages,
 };

@@ -8,6 +8,7 @@ xh_glob_programs(sources "${CMAKE_CURRENT_SOURCE_DIR}")
 add_executable(bench ${sources})
 target_link_libraries(bench PRIVATE xh_example_support)
 xh_configure_target(bench)
+target_compile_definitions(bench PRIVATE BENCH_SWIFTSHADER="${XH_SWIFTSHADER}")
 # Neither side may be inlined into a timed loop.
 set_target_properties(bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 

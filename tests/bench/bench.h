@@ -139,5 +139,6 @@ void bench_million(const bench *run);
 void bench_upload(const bench *run);
 void bench_uniforms(const bench *run);
 void bench_share(const bench *run);
+void bench_stream(const bench *run);
 
 #endif

@@ -32,6 +32,7 @@ static const workload workloads[] = {
     {"upload", bench_upload},
     {"uniforms", bench_uniforms},
     {"share", bench_share},
+    {"stream", bench_stream},
     {"defrag", bench_defrag},
     {"calls", bench_calls},
     {"million", bench_million},

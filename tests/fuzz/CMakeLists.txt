@@ -5,7 +5,7 @@ if(NOT XH_VULKAN)
     return()
 endif()
 
-foreach(name descriptions share_record)
+foreach(name descriptions share_record stream_message)
     add_executable(fuzz_${name} ${name}.c input.c)
     target_link_libraries(fuzz_${name} PRIVATE xh_faults_support xh_test_sim)
     xh_configure_target(fuzz_${name})

@@ -36,6 +36,8 @@ typedef struct sim_resource {
     bool is_tenant;
     bool is_promoted;
     bool awaits_clear;
+    uint64_t serial; /* once it is exported */
+    struct sim_resource *next_exported;
 } sim_resource;
 
 typedef struct sim_fence {
@@ -58,6 +60,8 @@ typedef struct sim_device {
     sim_queue queues[D3D12_COMMAND_LIST_TYPE_COPY + 1];
     xh_d3d12_device12_methods methods;
     uint64_t next_address;
+    sim_resource *exported; /* and alive */
+    uint64_t exports;
 } sim_device;
 
 static inline sim_d3d12 *sim_gpu_of(const void *object)

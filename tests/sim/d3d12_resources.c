@@ -12,6 +12,12 @@ static void destroy_resource(sim_object *self)
 {
     sim_resource *resource = (sim_resource *)self;
     (void)sim_require(&self->gpu->driver, resource->facts.map_count == 0, "a resource was released while mapped");
+    if (resource->serial) {
+        sim_resource **link = &((sim_device *)self->gpu)->exported;
+        while (*link != resource)
+            link = &(*link)->next_exported;
+        *link = resource->next_exported;
+    }
     if (resource->is_tenant)
         sim_remove_tenant(&resource->heap->tenants, resource->facts.offset);
     if (resource->facts.is_committed)

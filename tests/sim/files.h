@@ -17,7 +17,10 @@ typedef struct sim_label {
     uint32_t type; /* of memory; for a semaphore, whether it is a timeline */
     uint64_t size;
     uint32_t uuid, dedicated;
-    void *resource; /* of D3D12 */
+    /* Of D3D12: the resource, its number among those exported, and its D3D12_RESOURCE_DESC. */
+    void *resource;
+    uint64_t serial;
+    uint64_t desc[7];
 } sim_label;
 
 int sim_create_file(sim_label label);

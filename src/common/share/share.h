@@ -63,6 +63,9 @@ struct xh_share_backend {
     /* Frees xh_allocator.sharing, which is not null. */
     void (*destroy)(xh_allocator *allocator, void *sharing);
     const xh_fence_backend *fences;
+    /* Optional: a buffer for copies in the caller's mapped pages, which must outlive it. The GPU and the CPU see each
+     * other's writes with no flush. */
+    xh_result (*import_pages)(xh_allocator *allocator, void *pages, uint64_t size, xh_allocation **buffer);
 };
 
 static inline const xh_share_backend *xh_sharing_of(xh_allocator *allocator)

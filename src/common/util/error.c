@@ -88,6 +88,8 @@ const char *xh_result_name(xh_result result)
         NAME(XH_ERROR_DEVICE_LOST);
         NAME(XH_ERROR_DRIVER);
         NAME(XH_ERROR_SYSTEM);
+        NAME(XH_ERROR_NO_PEER);
+        NAME(XH_ERROR_PEER_LOST);
     }
     return "XH_ERROR_UNKNOWN";
 }

@@ -73,6 +73,13 @@ static void arm(scene *s, uint64_t skipped, bool on)
         sim_refuse_calls(s->device.driver, NULL, skipped, count, it->outcome);
 }
 
+/* Destroying cannot fail, so it has to outlast one refusal, but could not outlast them all. */
+void end_lasting_fault(scene *s)
+{
+    if (s->plan->fault->lasts && s->plan->fault->outcome != SIM_DEVICE_LOST)
+        arm(s, 0, false);
+}
+
 void suspend_fault(scene *s)
 {
     s->plan->suspended_refusals = s->device.driver->calls_to_refuse;
@@ -224,9 +231,7 @@ static bool run(subject device, scenario *play, const xh_allocator_settings *set
     sim_allow_aliasing(false);
     arm(&s, skipped, true);
     create_and_play(&s, play);
-    /* Destroying cannot fail, so it has to outlast one refusal, but could not outlast them all. */
-    if (it->lasts && it->outcome != SIM_DEVICE_LOST)
-        arm(&s, 0, false);
+    end_lasting_fault(&s);
     tear_down(&s);
     const bool struck = has_struck(&s);
     arm(&s, 0, false);

@@ -60,6 +60,9 @@ void sweep_sharing(scenario *play);
 void suspend_fault(scene *s);
 void resume_fault(scene *s);
 
+/* Before a script destroys things itself: the sweep does the same before it does. */
+void end_lasting_fault(scene *s);
+
 /* Whether the fault of this run has come yet. */
 bool has_struck(const scene *s);
 

@@ -54,6 +54,13 @@ static BOOL duplicate(HANDLE from, HANDLE handle, HANDLE to, HANDLE *copy, DWORD
 #define DuplicateHandle duplicate
 #define CreateEventW(...) (fails() ? NULL : CreateEventW(__VA_ARGS__))
 #define CreateFileMappingW(...) (fails() ? NULL : CreateFileMappingW(__VA_ARGS__))
+#define CreateEventA(...) (fails() ? NULL : CreateEventA(__VA_ARGS__))
+#define CreateWaitableTimerW(...) (fails() ? NULL : CreateWaitableTimerW(__VA_ARGS__))
+#define CreateFileA(...) (fails() ? INVALID_HANDLE_VALUE : CreateFileA(__VA_ARGS__))
+#define CreateFileW(...) (fails() ? INVALID_HANDLE_VALUE : CreateFileW(__VA_ARGS__))
+#define CreateNamedPipeA(...) (fails() ? INVALID_HANDLE_VALUE : CreateNamedPipeA(__VA_ARGS__))
+#define OpenProcessToken(...) (!fails() && OpenProcessToken(__VA_ARGS__))
+#define SetNamedPipeHandleState(...) (!fails() && SetNamedPipeHandleState(__VA_ARGS__))
 #define OpenProcess(...) (fails() ? NULL : OpenProcess(__VA_ARGS__))
 #define GetHandleInformation(...) (!fails() && GetHandleInformation(__VA_ARGS__))
 #define GetNamedPipeInfo(...) (!fails() && GetNamedPipeInfo(__VA_ARGS__))
@@ -67,7 +74,9 @@ static BOOL duplicate(HANDLE from, HANDLE handle, HANDLE to, HANDLE *copy, DWORD
 #define UnmapViewOfFile(address) (the_system.mappings -= UnmapViewOfFile(address) != 0)
 #define CloseHandle(handle) (!CloseHandle(handle) ? the_system.bad_closes++ : 0)
 
-#include "common/share/handles_windows.c" /* NOLINT(bugprone-suspicious-include) */
+#include "common/share/handles_windows.c"     /* NOLINT(bugprone-suspicious-include) */
+#include "common/stream/connection_windows.c" /* NOLINT(bugprone-suspicious-include) */
+#include "common/stream/pages_windows.c"      /* NOLINT(bugprone-suspicious-include) */
 #if XH_D3D12
 #include "d3d12/queue_event_windows.c" /* NOLINT(bugprone-suspicious-include) */
 #endif
