@@ -16,7 +16,7 @@ static VkPhysicalDeviceProperties properties_of(const sim_vk_config *config)
 {
     VkPhysicalDeviceProperties properties = {
         .apiVersion = config->api_version,
-        .vendorID = config->type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 0x10DE : 0, /* with slabs, and without */
+        .vendorID = config->type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 0x10DE : 0,
         .deviceType = config->type,
         .limits = {.maxImageDimension1D = 16384,
                    .maxImageDimension2D = 16384,
