@@ -127,6 +127,22 @@ static void the_idle_call_takes_that_work_out_of_the_frames(void **state)
     machine_stop(&s.m);
 }
 
+static void a_load_between_two_idle_calls_does_not_make_them_hoard(void **state)
+{
+    (void)state;
+    machine m = machine_open(SIM_NV_REBAR);
+    for (int i = 0; i < 200; i++)
+        keep_memory(&m, NEEDS(16 * MIB), NULL);
+    while (m.kept_count != 0) {
+        assert_ok(xh_use_idle_time(m.allocator, NO_HURRY));
+        const uint64_t calls = block_calls(&m);
+        for (int i = 0; i < 4; i++)
+            xh_free(m.kept[--m.kept_count]);
+        assert_int_equal(block_calls(&m), calls);
+    }
+    machine_stop(&m);
+}
+
 static void the_idle_call_keeps_to_its_time_the_budget_and_reservations(void **state)
 {
     (void)state;
@@ -220,6 +236,7 @@ int main(void)
         cmocka_unit_test(a_large_resource_in_each_frame_calls_no_driver),
         cmocka_unit_test(no_call_gives_the_driver_much_work),
         cmocka_unit_test(the_idle_call_takes_that_work_out_of_the_frames),
+        cmocka_unit_test(a_load_between_two_idle_calls_does_not_make_them_hoard),
         cmocka_unit_test(the_idle_call_keeps_to_its_time_the_budget_and_reservations),
         cmocka_unit_test(a_reservation_can_be_used_from_its_first_block_on),
         cmocka_unit_test(steady_frames_allocate_no_host_memory_for_names),

@@ -11,11 +11,17 @@ enum {
 
 #define MIN_BURST (256 * XH_KIB) /* less is forgotten */
 
+static uint64_t allowance_of(const xh_pool *pool)
+{
+    return xh_heap_at(pool->config.allocator, pool->config.heap)->max_empty_bytes;
+}
+
 static void update_demand_locked(xh_pool *pool)
 {
     const uint64_t rise = pool->demand.peak_use - pool->demand.use_at_idle;
+    pool->demand.cycled = xh_min(rise, pool->demand.peak_use - xh_use_locked(pool));
     const uint64_t faded = pool->demand.burst - pool->demand.burst / FADING_CALLS;
-    pool->demand.burst = xh_max(rise, faded >= MIN_BURST ? faded : 0);
+    pool->demand.burst = xh_max(xh_min(rise, allowance_of(pool) / 4), faded >= MIN_BURST ? faded : 0);
     pool->demand.largest_size = xh_min(pool->demand.largest_size, pool->demand.burst);
     pool->demand.use_at_idle = pool->demand.peak_use = xh_use_locked(pool);
 }
@@ -36,10 +42,10 @@ static uint64_t usable_bytes_locked(const xh_pool *pool, const xh_block *block)
 static step plan_step_locked(const xh_pool *pool)
 {
     const xh_pool_config *config = &pool->config;
-    const uint64_t allowance = xh_heap_at(config->allocator, config->heap)->max_empty_bytes;
-    const uint64_t wanted = xh_min(2 * pool->demand.burst, allowance / 2);
+    const uint64_t allowance = allowance_of(pool);
+    const uint64_t wanted = 2 * pool->demand.burst;
     /* More than is wanted, so that blocks are not made and returned by turns; and all that a steady frame uses. */
-    const uint64_t kept = xh_max(wanted + wanted / 8, pool->demand.burst);
+    const uint64_t kept = xh_max(wanted + wanted / 8, pool->demand.cycled);
     xh_block *first = pool->empty_bytes != 0 ? pool->blocks.first : NULL;
     uint64_t usable = 0;
     for (const xh_block *block = first; block != NULL; block = block->next)

@@ -63,6 +63,7 @@ struct xh_pool {
         uint64_t use_at_idle;  /* at the last idle call */
         uint64_t peak_use;     /* since then */
         uint64_t burst;        /* the largest recent rise between two idle calls */
+        uint64_t cycled;       /* by which use rose and fell again, between the last two */
         uint64_t largest_size; /* of the recent ranges that started a block */
     } demand;
 
