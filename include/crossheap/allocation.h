@@ -11,7 +11,7 @@ extern "C" {
 
 /* How the CPU touches the memory. */
 typedef enum xh_access {
-    XH_ACCESS_NONE = 0,       /* never: it cannot be mapped, even on a device where all memory could */
+    XH_ACCESS_NONE = 0,       /* never: it cannot be mapped on any device, unless `mapped` or `mappable` is set */
     XH_ACCESS_WRITE,          /* writes it, best in order; reading may be very slow */
     XH_ACCESS_READ,           /* reads it, or reads and writes it in any order */
     XH_ACCESS_WRITE_OR_STAGE, /* writes it if all device memory can be mapped; see xh_allocation_info.mappable */
@@ -22,10 +22,11 @@ typedef enum xh_location {
     XH_LOCATION_AUTO = 0, /* on the device, but for staging, readback, and bare memory that the CPU writes */
     XH_LOCATION_DEVICE,
     XH_LOCATION_HOST,
+    XH_LOCATION_ANY, /* `preferred` and `avoided` alone rank the memory types, and ties keep the driver's order */
 } xh_location;
 
 typedef enum xh_placement {
-    XH_PLACEMENT_AUTO = 0,     /* dedicated if it is large, has a priority or the driver prefers it; else in a block */
+    XH_PLACEMENT_AUTO = 0,     /* dedicated if it is large or the driver prefers it; else in a block */
     XH_PLACEMENT_SUBALLOCATED, /* a range of a block; a placed resource on D3D12 */
     XH_PLACEMENT_DEDICATED,    /* a memory object of its own; a committed resource on D3D12 */
     XH_PLACEMENT_SLICE,        /* for xh_create_buffer: a range of a larger buffer, made with no call to the driver */
@@ -45,12 +46,12 @@ typedef struct xh_allocation_desc {
     xh_access access;
     xh_location location;
     xh_placement placement;
-    xh_priority priority;           /* makes it dedicated; in a pool, set the pool's instead */
+    xh_priority priority;           /* it shares blocks with its equals. A pool's blocks have the pool's */
     xh_memory_properties required;  /* XH_MEMORY_DEVICE_LOCAL forbids spilling to the host's memory */
     xh_memory_properties preferred; /* counts for more than access and location */
     uint32_t memory_types;          /* bit i allows memory type i. Default: all */
     bool shared;                    /* can be exported; always dedicated */
-    bool mapped;                    /* mapped for its whole life, if it is mappable: xh_allocation_info.mapped */
+    bool mapped;                    /* mapped for its whole life, if its memory allows: xh_allocation_info.mapped */
     bool within_budget;             /* fail rather than exceed a heap's budget */
     bool no_new_block;              /* fail rather than ask the driver for memory */
     bool can_alias;                 /* other resources may be created in this one's memory */
@@ -60,6 +61,14 @@ typedef struct xh_allocation_desc {
     xh_pool *pool;                  /* the pool then decides the memory type, and lends its access */
     const char *name;               /* UTF-8, copied; shown in leak reports, dumps and errors about its memory */
     void *user_data;
+    xh_memory_properties avoided; /* the opposite of `preferred`, and of the same weight */
+    /* It can be mapped if its memory turns out host-visible, even if it is a native image in the driver's own layout.
+     * Unlike `access`, this and `mapped` do not change the choice of memory. */
+    bool mappable;
+    bool marked; /* moved only by a run with xh_defrag_desc.marked: for resources whose handles other code keeps */
+    /* Vulkan: a pNext chain for its VkMemoryAllocateInfo, read during the call. It is then dedicated, and asked for
+     * once, in one memory type. A dedication, flags or priority structure in it takes the place of crossheap's own. */
+    const void *memory_next;
 } xh_allocation_desc;
 
 /* Any buffer can be copied to and from with the uploader. The two copy bits declare copies in your own commands. */
@@ -76,10 +85,10 @@ enum xh_buffer_usage_bit {
     XH_BUFFER_ADDRESS = 0x100, /* xh_gpu_address works; on Vulkan this needs the bufferDeviceAddress feature */
     /* The rest imply XH_BUFFER_ADDRESS, and align that address as their use demands. On Vulkan each needs its extension
      * enabled, or gives XH_ERROR_UNSUPPORTED. */
-    XH_BUFFER_BUILD_INPUT = 0x200,  /* the geometry or instances of an acceleration structure */
-    XH_BUFFER_SCRATCH = 0x400,      /* for building one; implies XH_BUFFER_STORAGE */
-    XH_BUFFER_SHADER_TABLE = 0x800, /* of a ray tracing pipeline */
-    XH_BUFFER_DESCRIPTORS = 0x1000, /* a descriptor buffer for resources; Vulkan only */
+    XH_BUFFER_BUILD_INPUT = 0x200,          /* the geometry or instances of an acceleration structure */
+    XH_BUFFER_SCRATCH = 0x400,              /* for building one; implies XH_BUFFER_STORAGE */
+    XH_BUFFER_SHADER_TABLE = 0x800,         /* of a ray tracing pipeline */
+    XH_BUFFER_DESCRIPTORS = 0x1000,         /* a descriptor buffer for resources; Vulkan only */
     XH_BUFFER_SAMPLER_DESCRIPTORS = 0x2000, /* the same for samplers. Combined image samplers need both */
 };
 
@@ -172,7 +181,8 @@ typedef struct xh_allocation_info {
     const char *name; /* "" if it has none; lasts until it is renamed or freed */
     void *user_data;
     xh_pool *pool; /* null outside your own pools */
-    bool wrapped; /* the resource is yours. Its memory is unknown, so the fields about that mean nothing */
+    bool wrapped;  /* the resource is yours. Its memory is unknown, so the fields about that mean nothing */
+    bool named;    /* tells a name of "" from none */
 } xh_allocation_info;
 
 /* The three calls below allocate. Each takes the best memory type that is within budget; when that is full, a smaller
@@ -249,6 +259,12 @@ XH_API xh_result xh_choose_texture_memory(xh_allocator *allocator, const xh_text
 /* For xh_allocate. */
 XH_API xh_result xh_choose_memory(xh_allocator *allocator, const xh_requirements *requirements,
                                   const xh_allocation_desc *desc, xh_memory_choice *choice);
+
+/* The memory type that xh_allocate tries first for requirements with these `memory_types`, where 0 means all. Unlike
+ * the calls above it ignores how full the heaps are, so the answer never changes. Fails as they do for a bad
+ * description. Any thread. */
+XH_API xh_result xh_find_memory_type(xh_allocator *allocator, uint32_t memory_types, const xh_allocation_desc *desc,
+                                     uint32_t *memory_type);
 
 #ifdef __cplusplus
 }

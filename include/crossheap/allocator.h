@@ -86,6 +86,8 @@ typedef struct xh_debug_desc {
     bool fill;            /* fill mappable memory with 0xCD when it is allocated and with 0xDD when it is freed */
     bool dedicated;       /* give memory of its own to all that leaves its placement to the library */
     bool track_frees;     /* report double frees and uses after free by name, for each pool's last 65536 frees */
+    uint8_t fresh_byte;   /* what `fill` writes in place of 0xCD */
+    uint8_t freed_byte;   /* and of 0xDD */
 } xh_debug_desc;
 
 /* The settings that both APIs share. Callbacks run on the thread whose call causes them, possibly several at once. */
@@ -104,6 +106,8 @@ typedef struct xh_allocator_settings {
     /* Runs, with no lock held, before an allocation gives up on a heap. Free something and return true to have it try
      * again, up to 64 times; return false to let it move on. Allocations made inside do not call it again. */
     bool (*on_pressure)(void *context, const xh_pressure *pressure);
+    /* Blocks that grow stay within this, and larger allocations are dedicated. Default: no ceiling */
+    uint64_t max_block_size;
 } xh_allocator_settings;
 
 typedef struct xh_counts {
@@ -134,6 +138,9 @@ XH_API uint64_t xh_trim(xh_allocator *allocator);
 /* Checks the margin of every mappable allocation. XH_ERROR_CORRUPTED names the first damaged one, and the log gets all;
  * XH_ERROR_UNSUPPORTED without debug.guard_bytes. Any thread; others wait while their pool is checked. */
 XH_API xh_result xh_check_guards(xh_allocator *allocator);
+
+/* The same for one of your own pools. */
+XH_API xh_result xh_check_pool_guards(xh_pool *pool);
 
 #ifdef __cplusplus
 }

@@ -37,6 +37,10 @@ typedef struct xh_defrag_desc {
      * must not call crossheap. */
     bool (*should_stop)(void *context);
     void *context;
+    /* Moves the allocations that were created `marked`, and no others; without it they stay. You copy them, so it takes
+     * no queue, and xh_map does not cancel their moves: keep your other threads from writing to them in a pass. */
+    bool marked;
+    bool only_default_pools; /* with no `pool`: leave out all of your own */
 } xh_defrag_desc;
 
 typedef struct xh_move {

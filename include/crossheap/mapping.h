@@ -1,5 +1,6 @@
 /* The CPU's access to an allocation. Offsets count from the allocation's first byte, for slices too. None of these
- * calls waits for the GPU. Each fails with XH_ERROR_NOT_MAPPABLE unless xh_allocation_info.mappable is set, and with
+ * calls waits for the GPU. Unless xh_allocation_info.mappable is set, a flush or invalidation does nothing, and the
+ * others fail with XH_ERROR_NOT_MAPPABLE. Each fails with
  * XH_ERROR_OUT_OF_RANGE, touching nothing, if its range passes the end. Any thread may call them, also on one
  * allocation, as long as nobody writes bytes that another is using. On memory that is not coherent, that goes for the
  * whole atoms (up to 256 bytes) that xh_read and xh_invalidate touch. */

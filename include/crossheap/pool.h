@@ -29,12 +29,16 @@ typedef struct xh_pool_desc {
     uint32_t max_blocks; /* Default: no bound. 1 makes a linear pool a true ring */
     uint64_t alignment;  /* of every allocation, a power of two */
     xh_priority priority;
-    const char *name; /* UTF-8, copied */
+    const char *name;        /* UTF-8, copied */
+    uint64_t min_block_size; /* where growing blocks start. Not with block_size. Default: 4 MiB */
+    /* The most empty blocks that it keeps beyond min_blocks, within settings.max_empty_bytes. A linear pool also gives
+     * them up once it has shrunk by a quarter of a block. Default: no limit of its own */
+    uint32_t max_empty_blocks;
 } xh_pool_desc;
 
 typedef struct xh_pool_info {
     uint32_t memory_type;
-    const char *name; /* "" if it has none; the pool owns it */
+    const char *name; /* "" if it has none; the pool owns it, until it is renamed */
     xh_counts counts;
 } xh_pool_info;
 
@@ -52,6 +56,10 @@ XH_API void xh_reset_pool(xh_pool *pool);
 
 /* The pool's memory type, name and counts; all zero for null. Cheap enough for every frame. Any thread. */
 XH_API xh_pool_info xh_get_pool_info(xh_pool *pool);
+
+/* Copies a new name; null removes it. After XH_ERROR_OUT_OF_HOST_MEMORY the old name stays. Any thread, but not while
+ * another uses the name from xh_get_pool_info. */
+XH_API xh_result xh_set_pool_name(xh_pool *pool, const char *name);
 
 /* Changes the priority of the pool's blocks, present and future. A dedicated allocation that exists keeps its own: see
  * xh_set_priority. XH_ERROR_UNSUPPORTED without xh_device_info.has_repriority. Any thread. */

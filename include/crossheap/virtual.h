@@ -30,6 +30,8 @@ typedef struct xh_virtual_request {
     uint64_t alignment; /* a power of two. Default: 1 */
     bool from_top;      /* XH_ALGORITHM_LINEAR only: from the stack that grows down from the end */
     void *user_data;
+    bool
+        lowest; /* XH_ALGORITHM_GENERAL: at the lowest offset that fits, in time that grows with the ranges before it */
 } xh_virtual_request;
 
 typedef struct xh_virtual_info {

@@ -49,6 +49,9 @@ typedef struct xh_vk_allocator_desc {
      * crossheap does without it. Queues and sharing load theirs when they are first used. */
     const xh_vk_function *functions;
     uint32_t function_count; /* up to 4096 */
+    /* Copied: for each of the device's memory types, the handle types that all its memory objects are created to
+     * export, or 0. Whatever is bound there must declare one of them. `shared` is the usual way to share. */
+    const VkExternalMemoryHandleTypeFlags *export_types;
 } xh_vk_allocator_desc;
 
 /* Creates an allocator, which holds no device memory yet. The caller destroys it with xh_destroy_allocator, before the
@@ -66,30 +69,39 @@ XH_API xh_result xh_vk_create_buffer(xh_allocator *allocator, const VkBufferCrea
 XH_API xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreateInfo *info,
                                     const xh_allocation_desc *desc, xh_allocation **allocation);
 
-/* Wraps a buffer that stays yours, sparse or from any allocator, so that the uploader can reach it. `info` is what it was
- * created with, and is read only during the call. `name` is copied, and may be null. The allocation has no memory: it
- * cannot be mapped, aliased, shared or moved, and no count includes it. Give it to xh_free before you destroy the buffer;
- * that submits and awaits its transfers, but for a manual uploader's, which you submit first. Fails for a bad `info`,
- * or for host memory. Any thread. */
+/* Wraps a buffer that stays yours, sparse or from any allocator, so that the uploader can reach it. `info` is what it
+ * was created with, and is read only during the call. `name` is copied, and may be null. The allocation has no memory:
+ * it cannot be mapped, aliased, shared or moved, and no count includes it. Give it to xh_free before you destroy the
+ * buffer; that submits and awaits its transfers, but for a manual uploader's, which you submit first. Fails for a bad
+ * `info`, or for host memory. Any thread. */
 XH_API xh_result xh_vk_wrap_buffer(xh_allocator *allocator, VkBuffer buffer, const VkBufferCreateInfo *info,
                                    const char *name, xh_allocation **allocation);
 
 /* The same for an image. Its state is never guessed: give `before`, or call xh_set_texture_state. */
-XH_API xh_result xh_vk_wrap_image(xh_allocator *allocator, VkImage image, const VkImageCreateInfo *info, const char *name,
-                                  xh_allocation **allocation);
+XH_API xh_result xh_vk_wrap_image(xh_allocator *allocator, VkImage image, const VkImageCreateInfo *info,
+                                  const char *name, xh_allocation **allocation);
 
 /* The same for an image of the swapchain that was created with `info`. Transfer only while you have it acquired. */
-XH_API xh_result xh_vk_wrap_swapchain_image(xh_allocator *allocator, VkImage image, const VkSwapchainCreateInfoKHR *info,
-                                            const char *name, xh_allocation **allocation);
+XH_API xh_result xh_vk_wrap_swapchain_image(xh_allocator *allocator, VkImage image,
+                                            const VkSwapchainCreateInfoKHR *info, const char *name,
+                                            xh_allocation **allocation);
 
 /* xh_get_buffer_requirements for a native create info. It keeps nothing, and fails as xh_vk_create_buffer does for a
- * bad one. Any thread. */
+ * bad one. For a sparse one, the alignment is the size of a page. Any thread. */
 XH_API xh_result xh_vk_get_buffer_requirements(xh_allocator *allocator, const VkBufferCreateInfo *info,
                                                xh_requirements *requirements);
 
 /* The same for an image. */
 XH_API xh_result xh_vk_get_image_requirements(xh_allocator *allocator, const VkImageCreateInfo *info,
                                               xh_requirements *requirements);
+
+/* xh_choose_buffer_memory for a native create info: what xh_vk_create_buffer would take now. Any thread. */
+XH_API xh_result xh_vk_choose_buffer_memory(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                            const xh_allocation_desc *desc, xh_memory_choice *choice);
+
+/* The same for xh_vk_create_image. */
+XH_API xh_result xh_vk_choose_image_memory(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                           const xh_allocation_desc *desc, xh_memory_choice *choice);
 
 /* xh_allocate for a buffer that stays the caller's and is not yet bound. If the driver wants it, the memory is
  * dedicated to that buffer. Bind it with xh_vk_bind_buffer. Vulkan does not tell a handle's flags, so the memory
@@ -116,9 +128,15 @@ XH_API xh_result xh_vk_bind_buffer(xh_allocation *memory, uint64_t offset, VkBuf
  * bound in one call, so bind those yourself with xh_vk_memory. */
 XH_API xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImage image, const void *next);
 
+/* Makes the allocation's buffer or image the caller's, who has its handle and must destroy it. The allocation becomes
+ * bare memory, of the size that it had. crossheap's own work on the resource is finished first, and a failure of that
+ * is passed on. Does nothing for bare memory. XH_ERROR_CONFLICT for a slice, an alias, or a shared or wrapped resource.
+ * Any thread, but no other may be using the allocation. */
+XH_API xh_result xh_vk_detach_resource(xh_allocation *allocation);
+
 /* xh_create_pool, with `memory_next` chained to the VkMemoryAllocateInfo of each block. The chain stays the caller's,
- * must outlive the pool, and may be null. XH_ERROR_CONFLICT if it holds an allocate-flags, priority or dedication
- * structure. Any thread. */
+ * must outlive the pool, and may be null. XH_ERROR_CONFLICT if it holds a structure that crossheap adds itself: for
+ * dedication; allocate flags, with bufferDeviceAddress; a priority, with memoryPriority. Any thread. */
 XH_API xh_result xh_vk_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, const void *memory_next,
                                    xh_pool **pool);
 

@@ -228,6 +228,8 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     result = xh_vk_load_functions(created, desc);
     if (result == XH_OK) {
         describe_device(created);
+        for (uint32_t i = 0; desc->export_types != NULL && i < created->common.device.info.memory_type_count; i++)
+            created->export_types[i] = desc->export_types[i];
         result = probe_slices(created);
     }
     if (result == XH_OK)

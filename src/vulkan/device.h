@@ -113,6 +113,7 @@ typedef struct xh_vk_allocator {
     uint64_t max_buffer_size;
     uint32_t slice_memory_types[3]; /* with no descriptors, with those of resources, and with all */
     VkBufferUsageFlags native_buffer_usages[XH_PLAIN_BUFFER_USAGE + 1]; /* by portable usage */
+    VkExternalMemoryHandleTypeFlags export_types[XH_MAX_MEMORY_TYPES];
     xh_atomic_u64 buffer_requirements[XH_VK_BUFFER_REQUIREMENTS_CACHE]; /* by usage; see buffer.c */
     xh_vk_image_limits image_limits[XH_VK_IMAGE_LIMITS_CACHE];
     uint32_t given_function_count;

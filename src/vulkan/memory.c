@@ -28,6 +28,8 @@ static bool needs_address(const xh_vk_allocator *allocator, const xh_memory_orde
            (owner->shape.buffer.native_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
 }
 
+#define LACKS(chain, type) (xh_vk_find_in_chain((chain), VK_STRUCTURE_TYPE_##type) == NULL)
+
 xh_result xh_vk_allocate_memory(xh_allocator *allocator, const xh_memory_order *order, const void *chain,
                                 xh_memory *memory)
 {
@@ -41,18 +43,18 @@ xh_result xh_vk_allocate_memory(xh_allocator *allocator, const xh_memory_order *
         dedication.buffer = XH_VK_HANDLE(VkBuffer, order->owner->resource);
     if (kind == XH_KIND_TEXTURE)
         dedication.image = XH_VK_HANDLE(VkImage, order->owner->resource);
-    if (kind != XH_KIND_MEMORY && self->features.dedicated_allocation)
+    if (kind != XH_KIND_MEMORY && self->features.dedicated_allocation && LACKS(chain, MEMORY_DEDICATED_ALLOCATE_INFO))
         info.pNext = &dedication;
 
     const VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                              .pNext = info.pNext,
                                              .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    if (needs_address(self, order))
+    if (needs_address(self, order) && LACKS(chain, MEMORY_ALLOCATE_FLAGS_INFO))
         info.pNext = &flags;
 
     const VkMemoryPriorityAllocateInfoEXT priority = {VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT, info.pNext,
                                                       priority_value(order->priority)};
-    if (self->features.memory_priority)
+    if (self->features.memory_priority && LACKS(chain, MEMORY_PRIORITY_ALLOCATE_INFO_EXT))
         info.pNext = &priority;
 
     VkDeviceMemory handle = VK_NULL_HANDLE;
@@ -82,7 +84,12 @@ xh_result xh_vk_map_memory(xh_allocator *allocator, const xh_memory_order *order
 
 xh_result xh_vk_create_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory)
 {
-    const xh_result result = xh_vk_allocate_memory(allocator, order, order->options.pointer, memory);
+    const void *chain = order->options.pointer;
+    const VkExportMemoryAllocateInfo exported = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, chain,
+                                                 xh_vk(allocator)->export_types[order->memory_type]};
+    if (exported.handleTypes != 0 && LACKS(chain, EXPORT_MEMORY_ALLOCATE_INFO))
+        chain = &exported;
+    const xh_result result = xh_vk_allocate_memory(allocator, order, chain, memory);
     return result == XH_OK ? xh_vk_map_memory(allocator, order, memory) : result;
 }
 
@@ -135,9 +142,10 @@ xh_result xh_vk_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, c
     const xh_result result = xh_check_api(allocator, XH_API_VULKAN);
     if (result != XH_OK)
         return result;
-    if (xh_vk_find_in_chain(memory_next, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO) != NULL ||
-        xh_vk_find_in_chain(memory_next, VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT) != NULL ||
-        xh_vk_find_in_chain(memory_next, VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO) != NULL)
+    const xh_vk_features *features = &xh_vk(allocator)->features;
+    if ((features->buffer_device_address && !LACKS(memory_next, MEMORY_ALLOCATE_FLAGS_INFO)) ||
+        (features->memory_priority && !LACKS(memory_next, MEMORY_PRIORITY_ALLOCATE_INFO_EXT)) ||
+        !LACKS(memory_next, MEMORY_DEDICATED_ALLOCATE_INFO))
         return XH_FAIL(
             XH_ERROR_CONFLICT,
             "memory_next has an allocate-flags, priority or dedication structure, which crossheap adds itself");

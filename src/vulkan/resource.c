@@ -2,7 +2,9 @@
 #include "vulkan/resource.h"
 
 #include "common/allocation/alias.h"
+#include "common/allocation/choice.h"
 #include "common/allocation/create.h"
+#include "common/allocation/detach.h"
 #include "common/allocation/handle.h"
 #include "vulkan/buffer.h"
 #include "vulkan/image.h"
@@ -49,9 +51,40 @@ static xh_result get_requirements(xh_allocator *allocator, xh_result result, xh_
     return xh_get_requirements(allocator, checked != XH_OK ? checked : result, request, requirements);
 }
 
+/* A sparse resource may be larger than any memory object, so only the driver can judge its create info. */
+static xh_result get_sparse_requirements(xh_allocator *allocator, xh_kind kind, const void *info,
+                                         xh_requirements *requirements)
+{
+    if (requirements == NULL)
+        return XH_FAIL_NULL("requirements");
+    *requirements = (xh_requirements){0};
+    xh_result result = xh_check_api(allocator, XH_API_VULKAN);
+    if (result != XH_OK)
+        return result;
+    const xh_vk_allocator *self = xh_vk(allocator);
+    VkBuffer buffer = VK_NULL_HANDLE;
+    VkImage image = VK_NULL_HANDLE;
+    result = kind == XH_KIND_BUFFER
+                 ? xh_vk_check(self->vk.CreateBuffer(self->device, info, self->callbacks, &buffer), "vkCreateBuffer")
+                 : xh_vk_check(self->vk.CreateImage(self->device, info, self->callbacks, &image), "vkCreateImage");
+    if (result != XH_OK)
+        return result;
+    const uint64_t resource = kind == XH_KIND_BUFFER ? XH_VK_INTEGER(buffer) : XH_VK_INTEGER(image);
+    xh_request request;
+    xh_clear_request(&request, kind);
+    xh_vk_query_requirements(self, kind, resource, &request);
+    xh_vk_destroy_resource(allocator, kind, resource);
+    *requirements = request.requirements;
+    requirements->contents = kind == XH_KIND_BUFFER ? XH_CONTENTS_BUFFERS : XH_CONTENTS_TEXTURES;
+    return XH_OK;
+}
+
 xh_result xh_vk_get_buffer_requirements(xh_allocator *allocator, const VkBufferCreateInfo *info,
                                         xh_requirements *requirements)
 {
+    if (info != NULL && info->sType == VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO && info->size != 0 &&
+        (info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0)
+        return get_sparse_requirements(allocator, XH_KIND_BUFFER, info, requirements);
     xh_request request;
     return get_requirements(allocator, xh_vk_describe_buffer(info, &request), &request, requirements);
 }
@@ -60,7 +93,35 @@ xh_result xh_vk_get_image_requirements(xh_allocator *allocator, const VkImageCre
                                        xh_requirements *requirements)
 {
     xh_request request;
-    return get_requirements(allocator, xh_vk_describe_image(info, &request), &request, requirements);
+    if (info == NULL || (info->flags & VK_IMAGE_CREATE_SPARSE_BINDING_BIT) == 0)
+        return get_requirements(allocator, xh_vk_describe_image(info, &request), &request, requirements);
+    /* The checks that need no device are those of an ordinary image. */
+    VkImageCreateInfo ordinary = *info;
+    ordinary.flags &= ~(VkImageCreateFlags)VK_IMAGE_CREATE_SPARSE_BINDING_BIT;
+    const xh_result result = xh_vk_describe_image(&ordinary, &request);
+    return result == XH_OK ? get_sparse_requirements(allocator, XH_KIND_TEXTURE, info, requirements)
+                           : get_requirements(allocator, result, &request, requirements);
+}
+
+static xh_result choose(xh_allocator *allocator, xh_result result, xh_request *request, const xh_allocation_desc *desc,
+                        xh_memory_choice *choice)
+{
+    const xh_result checked = xh_check_api(allocator, XH_API_VULKAN);
+    return xh_choose(allocator, checked != XH_OK ? checked : result, request, desc, choice);
+}
+
+xh_result xh_vk_choose_buffer_memory(xh_allocator *allocator, const VkBufferCreateInfo *info,
+                                     const xh_allocation_desc *desc, xh_memory_choice *choice)
+{
+    xh_request request;
+    return choose(allocator, xh_vk_describe_buffer(info, &request), &request, desc, choice);
+}
+
+xh_result xh_vk_choose_image_memory(xh_allocator *allocator, const VkImageCreateInfo *info,
+                                    const xh_allocation_desc *desc, xh_memory_choice *choice)
+{
+    xh_request request;
+    return choose(allocator, xh_vk_describe_image(info, &request), &request, desc, choice);
 }
 
 static xh_result describe_foreign(xh_allocator *allocator, xh_kind kind, uint64_t resource, xh_request *request)
@@ -124,6 +185,14 @@ xh_result xh_vk_bind_buffer(xh_allocation *memory, uint64_t offset, VkBuffer buf
 xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImage image, const void *next)
 {
     return bind_foreign(memory, offset, XH_KIND_TEXTURE, XH_VK_INTEGER(image), next);
+}
+
+xh_result xh_vk_detach_resource(xh_allocation *allocation)
+{
+    const xh_result result = xh_check_handle(allocation, "detach the resource of");
+    if (result != XH_OK || allocation->kind == XH_KIND_MEMORY)
+        return result;
+    return xh_belongs_to(allocation, XH_API_VULKAN) ? xh_detach_resource(allocation) : XH_ERROR_INVALID_ARGUMENT;
 }
 
 static uint64_t resource_of(const xh_allocation *allocation, xh_kind kind)

@@ -125,7 +125,7 @@ static void bad_allocation_descriptions_are_refused(fixture *r)
         {{.shared = true, .placement = XH_PLACEMENT_SUBALLOCATED}, XH_ERROR_CONFLICT, "shared"},
         {{.shared = true, .placement = XH_PLACEMENT_SLICE}, XH_ERROR_CONFLICT, ""},
         {{.no_new_block = true, .placement = XH_PLACEMENT_DEDICATED}, XH_ERROR_CONFLICT, "no_new_block"},
-        {{.priority = XH_PRIORITY_HIGH, .placement = XH_PLACEMENT_SUBALLOCATED}, XH_ERROR_CONFLICT, "priority"},
+        {{.avoided = 0x200}, XH_ERROR_INVALID_ARGUMENT, "avoided"},
         {{.from_top = true}, XH_ERROR_CONFLICT, "from_top"},
     };
     const xh_texture_desc texture = {4, 4, .format = RGBA};

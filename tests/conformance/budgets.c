@@ -157,8 +157,8 @@ static void a_reservation_that_fails_keeps_nothing(fixture *r)
 static void a_priority_is_given_and_changed(fixture *r)
 {
     const xh_result expected = xh_get_device_info(r->allocator)->has_repriority ? XH_OK : XH_ERROR_UNSUPPORTED;
-    xh_allocation *urgent = fixture_buffer(r, KIB, 0, &(xh_allocation_desc){.priority = XH_PRIORITY_HIGHEST});
-    assert_int_equal(xh_get_info(urgent).placement, XH_PLACEMENT_DEDICATED);
+    xh_allocation *urgent = fixture_buffer(
+        r, KIB, 0, &(xh_allocation_desc){.priority = XH_PRIORITY_HIGHEST, .placement = XH_PLACEMENT_DEDICATED});
     xh_pool *pool = new_pool(r, &(xh_pool_desc){.contents = XH_CONTENTS_BUFFERS, .priority = XH_PRIORITY_LOW});
     xh_allocation *pooled = fixture_buffer(r, KIB, 0, &(xh_allocation_desc){.pool = pool});
     fixture_fill(r, urgent, 1);

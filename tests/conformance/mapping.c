@@ -158,8 +158,8 @@ static void memory_without_access_cannot_be_mapped(fixture *r)
         assert_null(data);
         assert_fails(xh_write(all[i], 0, &byte, 1), XH_ERROR_NOT_MAPPABLE, "");
         assert_fails(xh_read(all[i], 0, &byte, 1), XH_ERROR_NOT_MAPPABLE, "");
-        assert_fails(xh_flush(all[i], 0, 1), XH_ERROR_NOT_MAPPABLE, "");
-        assert_fails(xh_invalidate(all[i], 0, 1), XH_ERROR_NOT_MAPPABLE, "");
+        assert_ok(xh_flush(all[i], 0, 1));
+        assert_ok(xh_invalidate(all[i], 0, 1));
     }
     free_all(all, COUNT_OF(all));
 }

@@ -37,6 +37,9 @@ static void play_debugging(scene *s)
 {
     play_placements(s);
     STEP(s, xh_check_guards(s->allocator));
+    STEP(s, xh_create_pool(s->allocator, &(xh_pool_desc){.contents = XH_CONTENTS_BUFFERS}, &s->pool));
+    STEP(s, xh_check_pool_guards(s->pool));
+    STEP(s, xh_set_pool_name(s->pool, "renamed"));
 }
 
 static void the_same_with_the_debug_switches(void **state)
@@ -121,6 +124,8 @@ static void play_questions(scene *s)
                                         &transients[1].requirements));
     STEP(s, xh_get_format_support(s->allocator, XH_FORMAT_D16_UNORM, &(xh_format_support){0}));
     STEP(s, xh_choose_memory(s->allocator, &transients[0].requirements, NULL, &choice));
+    if (xh_get_device_info(s->allocator)->api == XH_API_VULKAN)
+        STEP(s, xh_find_memory_type(s->allocator, 0, NULL, &choice.memory_type));
     STEP(s, xh_pack_transients(s->allocator, transients, COUNT_OF(transients), &packing));
     STEP(s, xh_create_buffer(s->allocator, BUFFER(KIB), NULL, &s->held[0]));
     STEP(s, rename_or_keep(s->held[0], "", "first"));

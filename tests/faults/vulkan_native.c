@@ -20,16 +20,23 @@ static void allocate_and_bind(scene *s, VkBuffer buffer, VkImage image)
     xh_requirements needs;
     STEP(s, xh_vk_get_buffer_requirements(s->allocator, &buffer_info, &needs));
     STEP(s, xh_vk_get_image_requirements(s->allocator, &image_info, &needs));
+    STEP(s, xh_vk_choose_buffer_memory(s->allocator, &buffer_info, NULL, &(xh_memory_choice){0}));
+    STEP(s, xh_vk_choose_image_memory(s->allocator, &image_info, NULL, &(xh_memory_choice){0}));
     STEP(s, xh_vk_create_buffer(s->allocator, &buffer_info, NULL, &s->held[0]));
     STEP(s, xh_vk_create_image(s->allocator, &image_info, NULL, &s->held[1]));
     STEP(s, xh_vk_allocate_for_buffer(s->allocator, buffer, NULL, &s->held[2]));
     STEP(s, xh_vk_allocate_for_image(s->allocator, image, NULL, &s->held[3]));
     STEP(s, xh_vk_allocate_for_plane(s->allocator, image, VK_IMAGE_ASPECT_PLANE_0_BIT, NULL, &s->held[4]));
+    STEP(s, xh_vk_detach_resource(s->held[2]));
     STEP(s, xh_vk_bind_buffer(s->held[2], 0, buffer, NULL));
     STEP(s, xh_vk_bind_image(s->held[3], 0, image, NULL));
     STEP(s, xh_vk_create_pool(s->allocator, &(xh_pool_desc){.min_blocks = 1}, NULL, &s->pool));
-    const VkSwapchainCreateInfoKHR swapchain = {.imageFormat = image_info.format, .imageExtent = {1024, 512}, .imageArrayLayers = 1, .imageUsage = image_info.usage};
-    STEP(s, xh_vk_wrap_buffer(s->allocator, buffer, &buffer_info, "a name that is too long for the room in a new record", &s->held[5]));
+    const VkSwapchainCreateInfoKHR swapchain = {.imageFormat = image_info.format,
+                                                .imageExtent = {1024, 512},
+                                                .imageArrayLayers = 1,
+                                                .imageUsage = image_info.usage};
+    STEP(s, xh_vk_wrap_buffer(s->allocator, buffer, &buffer_info,
+                              "a name that is too long for the room in a new record", &s->held[5]));
     STEP(s, xh_vk_wrap_image(s->allocator, image, &image_info, NULL, &s->held[6]));
     STEP(s, xh_vk_wrap_swapchain_image(s->allocator, image, &swapchain, NULL, &s->held[7]));
 }

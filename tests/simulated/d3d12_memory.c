@@ -244,6 +244,8 @@ static void priorities_reach_committed_resources_and_heaps(void **state)
     sim_fixture f = start(SIM_D3D12_TIER_1);
     xh_allocation *buffer = add_buffer(&f, MIB, 0, WITH(.priority = XH_PRIORITY_HIGH));
     assert_int_equal(facts_of(buffer).heap.priority, D3D12_RESIDENCY_PRIORITY_HIGH);
+    buffer = add_buffer(&f, MIB, 0, WITH(.priority = XH_PRIORITY_HIGH, .placement = XH_PLACEMENT_DEDICATED));
+    assert_int_equal(facts_of(buffer).heap.priority, D3D12_RESIDENCY_PRIORITY_HIGH);
     assert_ok(xh_set_priority(buffer, XH_PRIORITY_LOWEST));
     assert_int_equal(facts_of(buffer).heap.priority, D3D12_RESIDENCY_PRIORITY_MINIMUM);
 

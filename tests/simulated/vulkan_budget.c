@@ -223,8 +223,9 @@ static void priorities_reach_the_driver_in_order(void **state)
         assert_int_equal(given == 0.5F, priority == XH_PRIORITY_NORMAL);
         previous = given;
     }
-    assert_ok(xh_set_priority(m.kept[0], XH_PRIORITY_HIGHEST));
-    assert_true(memory_of(&m, m.kept[0]).priority == previous);
+    xh_allocation *alone = keep_buffer(&m, KIB, 0, DESC(.placement = XH_PLACEMENT_DEDICATED));
+    assert_ok(xh_set_priority(alone, XH_PRIORITY_HIGHEST));
+    assert_true(memory_of(&m, alone).priority == previous);
     assert_fails(xh_set_priority(m.kept[2], XH_PRIORITY_HIGH), XH_ERROR_CONFLICT, "");
 
     xh_pool *pool = NULL;

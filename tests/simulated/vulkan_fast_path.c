@@ -39,11 +39,18 @@ static xh_allocation_desc random_desc(rng *random)
 {
     xh_allocation_desc desc = {0};
     desc.access = (xh_access)rng_below(random, one_in(random, 50) ? 5 : 4);
-    desc.location = (xh_location)rng_below(random, one_in(random, 50) ? 4 : 3);
+    desc.location = (xh_location)rng_below(random, one_in(random, 50) ? 5 : 4);
     desc.placement = one_in(random, 2) ? XH_PLACEMENT_AUTO : (xh_placement)rng_below(random, 4);
     desc.priority = one_in(random, 50) ? XH_PRIORITY_HIGH : XH_PRIORITY_NORMAL;
     desc.required = one_in(random, 6) ? 1U << rng_below(random, one_in(random, 2) ? 1 : 4) : 0;
     desc.preferred = one_in(random, 30) ? 1U << rng_below(random, 4) : 0;
+    desc.avoided = one_in(random, 30) ? 1U << rng_below(random, 4) : 0;
+    if (desc.location == XH_LOCATION_ANY && !one_in(random, 4)) {
+        desc.access = XH_ACCESS_NONE;
+        desc.preferred = (uint32_t)rng_below(random, one_in(random, 8) ? 0x200 : 16);
+        desc.avoided = (uint32_t)rng_below(random, 16);
+    }
+    desc.mappable = one_in(random, 4);
     desc.memory_types = one_in(random, 6) ? (uint32_t)rng_next(random) : 0;
     desc.alignment = one_in(random, 6) ? (UINT64_C(1) << rng_below(random, 19)) + one_in(random, 20) : 0;
     desc.mapped = one_in(random, 4);

@@ -25,6 +25,8 @@ xh_result xh_new_allocator(const xh_backend *backend, const xh_allocator_setting
                        settings->debug.guard_bytes, MAX_GUARD_BYTES);
     if (settings->block_size > XH_MAX_SIZE)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "settings.block_size is %" PRIu64 ", above 2^63", settings->block_size);
+    if (settings->max_block_size != 0 && settings->block_size > settings->max_block_size)
+        return XH_FAIL(XH_ERROR_CONFLICT, "settings.block_size is above settings.max_block_size");
     xh_host_allocator host;
     const xh_result result = xh_resolve_host(&settings->host, &host);
     if (result != XH_OK)

@@ -1,4 +1,5 @@
-/* Which memory a description would get, and why. */
+#include "common/allocation/choice.h"
+
 #include <stdio.h>
 
 #include "common/allocation/describe.h"
@@ -23,12 +24,14 @@ static const char *explain_intent(const xh_plan *plan)
         return "the pool decides";
     if (plan->ranking.count == 1)
         return "no other type suits";
-    if (intent->preferred != 0)
-        return "it has the most of the preferred properties";
-    if (intent->location != XH_LOCATION_AUTO)
+    if ((intent->preferred | intent->avoided) != 0)
+        return "it has the most of the preferred properties, and the fewest of the avoided";
+    if (intent->location == XH_LOCATION_ANY)
+        return "the driver lists it first";
+    if (intent->location != XH_LOCATION_AUTO && intent->access != XH_ACCESS_READ)
         return intent->location == XH_LOCATION_HOST ? "the host's memory was asked for" : "device memory was asked for";
     if (intent->access == XH_ACCESS_READ)
-        return "the CPU reads it, which is fastest from cached host memory";
+        return "the CPU reads it, which is fastest from cached memory";
     if (intent->access == XH_ACCESS_NONE)
         return intent->use == XH_GPU_USE_TRANSIENT
                    ? "a transient target takes lazy memory if it can, else device memory"
@@ -94,9 +97,8 @@ static xh_result choose_for_plan(xh_allocator *allocator, const xh_request *requ
     return XH_OK;
 }
 
-/* `result` is that of starting the request. */
-static xh_result choose(xh_allocator *allocator, xh_result result, xh_request *request, const xh_allocation_desc *desc,
-                        xh_memory_choice *choice)
+xh_result xh_choose(xh_allocator *allocator, xh_result result, xh_request *request, const xh_allocation_desc *desc,
+                    xh_memory_choice *choice)
 {
     if (choice == NULL)
         return XH_FAIL_NULL("choice");
@@ -120,14 +122,14 @@ xh_result xh_choose_buffer_memory(xh_allocator *allocator, const xh_buffer_desc 
                                   xh_memory_choice *choice)
 {
     xh_request request;
-    return choose(allocator, xh_describe_buffer(buffer, &request), &request, desc, choice);
+    return xh_choose(allocator, xh_describe_buffer(buffer, &request), &request, desc, choice);
 }
 
 xh_result xh_choose_texture_memory(xh_allocator *allocator, const xh_texture_desc *texture,
                                    const xh_allocation_desc *desc, xh_memory_choice *choice)
 {
     xh_request request;
-    return choose(allocator, xh_describe_texture(texture, &request), &request, desc, choice);
+    return xh_choose(allocator, xh_describe_texture(texture, &request), &request, desc, choice);
 }
 
 xh_result xh_choose_memory(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
@@ -135,5 +137,24 @@ xh_result xh_choose_memory(xh_allocator *allocator, const xh_requirements *requi
 {
     xh_request request;
     const xh_result result = allocator != NULL ? xh_describe_memory(allocator, requirements, &request) : XH_OK;
-    return choose(allocator, result, &request, desc, choice);
+    return xh_choose(allocator, result, &request, desc, choice);
+}
+
+xh_result xh_find_memory_type(xh_allocator *allocator, uint32_t memory_types, const xh_allocation_desc *desc,
+                              uint32_t *memory_type)
+{
+    if (allocator == NULL || memory_type == NULL)
+        return XH_FAIL_NULL(allocator == NULL ? "allocator" : "memory_type");
+    desc = desc != NULL ? desc : &xh_default_desc;
+    xh_request request;
+    xh_plan plan;
+    xh_result result =
+        xh_describe_memory(allocator, &(xh_requirements){.size = 1, .memory_types = memory_types}, &request);
+    if (result == XH_OK)
+        result = xh_check_desc(allocator, desc);
+    if (result == XH_OK)
+        result = xh_make_plan(allocator, &request, desc, &plan);
+    if (result == XH_OK)
+        *memory_type = plan.ranking.order[0];
+    return result;
 }

@@ -18,14 +18,16 @@
 static XH_ALWAYS_INLINE uint32_t traits_for(const xh_allocation_desc *desc, bool is_mappable)
 {
     return (is_mappable ? XH_TRAIT_MAPPABLE : 0U) | (is_mappable && desc->mapped ? XH_TRAIT_ALWAYS_MAPPED : 0U) |
-           (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U);
+           (desc->shared ? XH_TRAIT_SHARED : 0U) | (desc->can_alias ? XH_TRAIT_CAN_ALIAS : 0U) |
+           (desc->marked ? XH_TRAIT_MARKED : 0U);
 }
 
 /* From here on, other threads may look at the record. */
 static XH_ALWAYS_INLINE void go_live(xh_allocation *allocation, const xh_allocation_desc *desc)
 {
     allocation->user_data = desc->user_data;
-    xh_store_u32(&allocation->status, XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U));
+    xh_store_u32(&allocation->status,
+                 XH_STATUS_LIVE | (desc->pinned ? XH_STATUS_PINNED : 0U) | (desc->marked ? XH_STATUS_HANDLE_SEEN : 0U));
 }
 
 static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *request, const xh_allocation *found)
@@ -40,10 +42,11 @@ static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *re
 static XH_NEVER_INLINE xh_result start_debugging(xh_allocation *allocation, const xh_allocation_desc *desc,
                                                  bool is_supplied)
 {
-    const xh_result result = is_supplied || desc->shared ? XH_OK : xh_debug_created(allocation);
+    const xh_result result =
+        is_supplied || desc->shared || desc->memory_next != NULL ? XH_OK : xh_debug_created(allocation);
     if (result != XH_OK || !xh_allocator_of(allocation)->settings.debug.track_frees)
         return result;
-    const bool has_extra = xh_extra_of(allocation) != NULL || xh_name_record(allocation, "");
+    const bool has_extra = xh_ensure_extra(allocation) != NULL;
     return has_extra && xh_track_allocation(allocation) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
 
@@ -135,7 +138,7 @@ static XH_NEVER_INLINE xh_result create_generally(xh_allocator *allocator, xh_re
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                                          xh_allocation **allocation)
 {
-    const bool maps_texture = request->kind == XH_KIND_TEXTURE && desc->access != XH_ACCESS_NONE;
+    const bool maps_texture = request->kind == XH_KIND_TEXTURE && xh_asks_for_mapping(desc);
     if (XH_UNLIKELY(!xh_suits_fast_path(allocator, desc, XH_PLACEMENT_AUTO) || maps_texture))
         return create_generally(allocator, request, desc, allocation);
     request->may_estimate =

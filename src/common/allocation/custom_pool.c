@@ -25,6 +25,8 @@ static xh_result check_pool_desc(const xh_allocator *allocator, const xh_pool_de
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.slices is for buffers, but desc.texture is set");
     if (desc->max_blocks != 0 && desc->min_blocks > desc->max_blocks)
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.min_blocks is above desc.max_blocks");
+    if (desc->min_block_size != 0 && desc->block_size != 0)
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc.min_block_size and desc.block_size are both set");
     if (desc->min_blocks > MAX_MIN_BLOCKS)
         return XH_FAIL(XH_ERROR_TOO_LARGE, "desc.min_blocks is %" PRIu32 ", above %u", desc->min_blocks,
                        MAX_MIN_BLOCKS);
@@ -107,11 +109,12 @@ static void configure_pool(xh_pool_config *config, xh_allocator *allocator, cons
         config->max_cached_size =
             xh_step_size(xh_size_step(config->block_size, XH_CLASS_STEP_BITS), XH_CLASS_STEP_BITS);
     config->min_blocks = desc->min_blocks;
-    if (desc->max_blocks != 0) {
-        /* Whoever bounds a pool counts on what fits, so sizes are not rounded. */
-        config->max_blocks = desc->max_blocks;
+    config->min_block_size = xh_min(desc->min_block_size, xh_max_memory_size(config));
+    config->max_empty_blocks = desc->max_empty_blocks;
+    config->max_blocks = desc->max_blocks != 0 ? desc->max_blocks : UINT32_MAX;
+    /* Whoever counts a pool's blocks relies on what fits in them, so sizes are not rounded and ranges not cached. */
+    if (desc->max_blocks != 0 || (desc->max_empty_blocks != 0 && desc->block_size != 0))
         config->max_cached_size = 0;
-    }
 }
 
 static xh_result build_pool(const xh_pool_config *config, xh_priority priority, xh_budget_rule rule, xh_pool **built)
@@ -202,6 +205,13 @@ void xh_reset_pool(xh_pool *pool)
         return;
     xh_disown_deferred_frees(pool);
     xh_free_all(pool, NULL);
+}
+
+xh_result xh_set_pool_name(xh_pool *pool, const char *name)
+{
+    if (pool == NULL)
+        return XH_FAIL_NULL("pool");
+    return xh_rename_pool(pool, name != NULL ? name : "") ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 static xh_result plan_reservation(const xh_allocator *allocator, const xh_requirements *room,

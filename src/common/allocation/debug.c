@@ -25,7 +25,7 @@ xh_result xh_debug_created(xh_allocation *allocation)
     if (result != XH_OK)
         return result;
     if (debug->fill)
-        memset(data, FRESH_BYTE, (size_t)allocation->size);
+        memset(data, debug->fresh_byte != 0 ? debug->fresh_byte : FRESH_BYTE, (size_t)allocation->size);
     memset(data + allocation->size, GUARD_BYTE, (size_t)guard_bytes);
     allocation->traits |= guard_bytes != 0 ? XH_TRAIT_GUARDED : 0;
     return xh_flush_unchecked(allocation, 0, allocation->size + guard_bytes, false);
@@ -64,7 +64,7 @@ void xh_debug_freeing(xh_allocation *allocation, uint32_t status)
     const bool owns_bytes = (allocation->traits & XH_TRAIT_ALIAS) == 0 && (status & XH_STATUS_ALIASED) == 0;
     uint8_t *data = (allocation->traits & XH_TRAIT_MAPPABLE) != 0 ? xh_mapped_data(allocation) : NULL;
     if (debug->fill && owns_bytes && data != NULL && !xh_block_of(allocation)->is_dedicated) {
-        memset(data, FREED_BYTE, (size_t)allocation->size);
+        memset(data, debug->freed_byte != 0 ? debug->freed_byte : FREED_BYTE, (size_t)allocation->size);
         (void)xh_flush_unchecked(allocation, 0, allocation->size, false);
     }
 }
@@ -84,5 +84,16 @@ xh_result xh_check_guards(xh_allocator *allocator)
     bool is_intact = true;
     for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool))
         xh_visit_live(pool, check_live_guard, &is_intact);
+    return is_intact ? XH_OK : XH_ERROR_CORRUPTED;
+}
+
+xh_result xh_check_pool_guards(xh_pool *pool)
+{
+    if (pool == NULL)
+        return XH_FAIL_NULL("pool");
+    if (xh_config_of(pool)->allocator->settings.debug.guard_bytes == 0)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "settings.debug.guard_bytes is 0");
+    bool is_intact = true;
+    xh_visit_live(pool, check_live_guard, &is_intact);
     return is_intact ? XH_OK : XH_ERROR_CORRUPTED;
 }

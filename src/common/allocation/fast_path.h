@@ -13,27 +13,32 @@
 static XH_ALWAYS_INLINE bool xh_suits_fast_path(const xh_allocator *allocator, const xh_allocation_desc *desc,
                                                 xh_placement placement)
 {
-    const uint64_t unusual = (uint32_t)desc->access / XH_ACCESS_COUNT | (uint32_t)desc->priority | desc->preferred |
-                             (desc->required & ~(uint32_t)XH_MEMORY_DEVICE_LOCAL) |
-                             (desc->alignment & (desc->alignment - 1));
+    const uint32_t beyond_tables =
+        desc->location == XH_LOCATION_ANY
+            ? (uint32_t)desc->access | ((desc->required | desc->preferred | desc->avoided) & ~XH_ALL_PROPERTIES)
+            : (uint32_t)desc->access / XH_ACCESS_COUNT | (uint32_t)desc->location / XH_LOCATION_COUNT |
+                  desc->preferred | desc->avoided | (desc->required & ~(uint32_t)XH_MEMORY_DEVICE_LOCAL);
+    const uint64_t unusual = beyond_tables | (desc->alignment & (desc->alignment - 1)) | (uintptr_t)desc->memory_next |
+                             ((uint32_t)desc->priority - (uint32_t)XH_PRIORITY_LOWEST >= XH_PRIORITY_COUNT);
     const bool has_switch =
         desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_debugging;
     const bool is_placed = desc->placement == placement ||
                            (placement == XH_PLACEMENT_AUTO && desc->placement == XH_PLACEMENT_SUBALLOCATED);
     const xh_pool_config *pool = xh_config_of(desc->pool);
     const bool has_common_pool =
-        pool == NULL || (placement == XH_PLACEMENT_AUTO && pool->allocator == allocator && pool->max_cached_size != 0 &&
-                         !pool->holds_slices && (pool->is_mapped || desc->access == XH_ACCESS_NONE));
-    return unusual == 0 && !has_switch && is_placed && has_common_pool &&
-           (uint32_t)desc->location < XH_LOCATION_COUNT && (!desc->mapped || desc->access != XH_ACCESS_NONE);
+        pool == NULL ||
+        (placement == XH_PLACEMENT_AUTO && pool->allocator == allocator && pool->max_cached_size != 0 &&
+         !pool->holds_slices &&
+         (pool->is_mapped || (pool->properties & XH_MEMORY_HOST_VISIBLE) == 0 || !xh_asks_for_mapping(desc)));
+    return unusual == 0 && !has_switch && is_placed && has_common_pool;
 }
 
 /* Whether a description sets any of the fields that few do. */
 static XH_ALWAYS_INLINE bool xh_has_rare_fields(const xh_allocation_desc *desc)
 {
-    return ((uint32_t)desc->priority | desc->required | desc->preferred | desc->memory_types | desc->alignment |
-            (uintptr_t)desc->pool | (uint32_t)(desc->shared | desc->no_new_block | desc->can_alias | desc->from_top)) !=
-           0;
+    return ((uint32_t)desc->priority | desc->required | desc->preferred | desc->avoided | desc->memory_types |
+            desc->alignment | (uintptr_t)desc->memory_next | (uintptr_t)desc->pool |
+            (uint32_t)(desc->shared | desc->no_new_block | desc->can_alias | desc->from_top)) != 0;
 }
 
 /* An equal copy of a description that has none, in which the compiler can see that. */
@@ -41,9 +46,10 @@ static XH_ALWAYS_INLINE xh_allocation_desc xh_without_rare_fields(const xh_alloc
 {
     xh_allocation_desc copy = *desc;
     copy.priority = XH_PRIORITY_NORMAL;
-    copy.required = copy.preferred = copy.memory_types = 0;
+    copy.required = copy.preferred = copy.avoided = copy.memory_types = 0;
     copy.alignment = 0;
     copy.pool = NULL;
+    copy.memory_next = NULL;
     copy.shared = copy.no_new_block = copy.can_alias = copy.from_top = false;
     return copy;
 }
@@ -53,6 +59,8 @@ static XH_ALWAYS_INLINE uint32_t xh_allowed_types(const xh_allocator *allocator,
                                                   uint32_t types)
 {
     types &= desc->memory_types != 0 ? desc->memory_types : UINT32_MAX;
+    if (desc->location == XH_LOCATION_ANY)
+        return types; /* its ranking sees to what is required */
     return types & (desc->required != 0 ? allocator->types_having[XH_MEMORY_DEVICE_LOCAL] : UINT32_MAX);
 }
 
@@ -60,6 +68,8 @@ static XH_ALWAYS_INLINE uint32_t xh_allowed_types(const xh_allocator *allocator,
 static XH_ALWAYS_INLINE uint32_t xh_fast_memory_type(const xh_allocator *allocator, const xh_allocation_desc *desc,
                                                      uint32_t types, xh_gpu_use use)
 {
+    if (desc->location == XH_LOCATION_ANY)
+        return xh_best_type_by_properties(allocator, desc, types);
     const uint32_t type = allocator->best_types[desc->access][desc->location][use];
     return XH_LIKELY(((uint64_t)types >> type & 1) != 0)
                ? type
@@ -71,14 +81,18 @@ static XH_ALWAYS_INLINE xh_pool *xh_fast_pool(const xh_allocator *allocator, con
                                               xh_requirements requirements, xh_gpu_use use, uint32_t group)
 {
     uint32_t types = xh_allowed_types(allocator, desc, requirements.memory_types);
+    const bool is_by_properties = desc->location == XH_LOCATION_ANY;
     if (desc->pool != NULL) {
         const xh_pool_config *pool = xh_config_of(desc->pool);
-        types &= allocator->rankings[desc->access][desc->location][use].types;
-        const bool holds_contents = pool->contents == XH_CONTENTS_ANY || pool->contents == requirements.contents;
-        return holds_contents && (types >> pool->memory_type & 1) != 0 ? desc->pool : NULL;
+        if (!is_by_properties)
+            types &= allocator->rankings[desc->access][desc->location][use].types;
+        const bool suits = (pool->contents == XH_CONTENTS_ANY || pool->contents == requirements.contents) &&
+                           (desc->required & ~pool->properties) == 0;
+        return suits && (types >> pool->memory_type & 1) != 0 ? desc->pool : NULL;
     }
     const uint32_t type = xh_fast_memory_type(allocator, desc, types, use);
-    return xh_existing_default_pool(allocator, type, group, desc->access != XH_ACCESS_NONE);
+    return xh_existing_default_pool(allocator, type, group, xh_asks_for_mapping(desc),
+                                    xh_block_priority(allocator, desc));
 }
 
 /* For a description that suits: a counted range of a resident block, with its size and alignment recorded; or null. */

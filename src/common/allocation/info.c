@@ -39,6 +39,7 @@ xh_allocation_info xh_get_info(const xh_allocation *allocation)
         .user_data = allocation->user_data,
         .wrapped = (traits & XH_TRAIT_WRAPPED) != 0,
         .pool = xh_config_of(block->pool)->is_custom ? block->pool : NULL,
+        .named = xh_is_named(allocation),
     };
 }
 
@@ -59,9 +60,9 @@ xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)
 xh_result xh_set_name(xh_allocation *allocation, const char *name)
 {
     const xh_result result = xh_check_handle(allocation, "name");
-    if (result != XH_OK || (name == NULL && xh_extra_of(allocation) == NULL))
+    if (result != XH_OK)
         return result;
-    return xh_rename_allocation(allocation, name != NULL ? name : "") ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+    return xh_rename_allocation(allocation, name) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 void xh_set_user_data(xh_allocation *allocation, void *user_data)

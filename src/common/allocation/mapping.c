@@ -32,10 +32,10 @@ static XH_ALWAYS_INLINE xh_result check_mappable(const xh_allocation *allocation
     return XH_ERROR_NOT_MAPPABLE;
 }
 
-static XH_ALWAYS_INLINE xh_result check_range(const xh_allocation *allocation, uint64_t offset, uint64_t size,
-                                              const char *action)
+/* `result` is that of checking the allocation. */
+static XH_ALWAYS_INLINE xh_result check_range(xh_result result, const xh_allocation *allocation, uint64_t offset,
+                                              uint64_t size, const char *action)
 {
-    const xh_result result = check_mappable(allocation, action);
     if (result != XH_OK || XH_LIKELY(xh_range_fits(offset, size, allocation->size)))
         return result;
     return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
@@ -60,8 +60,8 @@ xh_result xh_map(xh_allocation *allocation, void **data)
     xh_result result = xh_check_handle(allocation, "map");
     if (result != XH_OK)
         return result;
-    /* The access lasts until xh_unmap. */
-    const uint32_t status = xh_begin_access(allocation, true);
+    /* The access lasts until xh_unmap. The owner of a marked allocation may be mapping it to carry out its move. */
+    const uint32_t status = xh_begin_access(allocation, (allocation->traits & XH_TRAIT_MARKED) == 0);
     uint8_t *start = NULL;
     result =
         status / XH_STATUS_ONE_MAP < MAX_MAP_COUNT
@@ -97,11 +97,19 @@ static XH_ALWAYS_INLINE uint64_t resolve_size(const xh_allocation *allocation, u
     return size == XH_WHOLE_SIZE ? rest : size;
 }
 
+/* What the CPU cannot reach has nothing to flush, which is no error: one code path then serves every device. */
+static XH_ALWAYS_INLINE xh_result check_flush(const xh_allocation *allocation, uint64_t offset, uint64_t size,
+                                              bool invalidate)
+{
+    const char *action = invalidate ? "invalidate" : "flush";
+    return check_range(xh_check_handle(allocation, action), allocation, offset, size, action);
+}
+
 static XH_ALWAYS_INLINE xh_result flush_one(const xh_allocation *allocation, uint64_t offset, uint64_t size,
                                             bool invalidate)
 {
     size = resolve_size(allocation, offset, size);
-    const xh_result result = check_range(allocation, offset, size, invalidate ? "invalidate" : "flush");
+    const xh_result result = check_flush(allocation, offset, size, invalidate);
     return result == XH_OK && XH_UNLIKELY(xh_needs_flushing(allocation, size))
                ? xh_flush_unchecked(allocation, offset, size, invalidate)
                : result;
@@ -125,7 +133,7 @@ static xh_result flush_many(const xh_mapped_range *ranges, size_t count, bool in
     for (size_t i = 0; i < count; i++) {
         const xh_allocation *allocation = ranges[i].allocation;
         const uint64_t size = resolve_size(allocation, ranges[i].offset, ranges[i].size);
-        const xh_result result = check_range(allocation, ranges[i].offset, size, invalidate ? "invalidate" : "flush");
+        const xh_result result = check_flush(allocation, ranges[i].offset, size, invalidate);
         if (result != XH_OK)
             return XH_FAIL(result, "ranges[%" PRIu64 "]: %s", (uint64_t)i, xh_last_error());
         if (xh_allocator_of(allocation) != xh_allocator_of(ranges[0].allocation))
@@ -169,7 +177,7 @@ static XH_ALWAYS_INLINE xh_result copy(xh_allocation *allocation, uint64_t offse
         return result;
     const uint32_t status = xh_begin_access(allocation, is_write);
     uint8_t *start = NULL;
-    result = check_range(allocation, offset, size, action);
+    result = check_range(check_mappable(allocation, action), allocation, offset, size, action);
     if (result == XH_OK && size != 0)
         result = destination != NULL || source != NULL ? reach_after_pending_work(allocation, status, &start)
                                                        : XH_FAIL_NULL("data");

@@ -10,7 +10,7 @@ static xh_result check_values(const xh_allocation_desc *desc)
 {
     if ((uint32_t)desc->access >= XH_ACCESS_COUNT)
         return XH_FAIL_UNKNOWN("desc.access", desc->access);
-    if ((uint32_t)desc->location >= XH_LOCATION_COUNT)
+    if ((uint32_t)desc->location > XH_LOCATION_ANY)
         return XH_FAIL_UNKNOWN("desc.location", desc->location);
     if ((uint32_t)desc->placement > XH_PLACEMENT_SLICE)
         return XH_FAIL_UNKNOWN("desc.placement", desc->placement);
@@ -20,15 +20,19 @@ static xh_result check_values(const xh_allocation_desc *desc)
         return XH_FAIL_UNKNOWN("desc.required", desc->required);
     if ((desc->preferred & ~XH_ALL_PROPERTIES) != 0)
         return XH_FAIL_UNKNOWN("desc.preferred", desc->preferred);
+    if ((desc->avoided & ~XH_ALL_PROPERTIES) != 0)
+        return XH_FAIL_UNKNOWN("desc.avoided", desc->avoided);
     if (!xh_is_power_of_two_or_zero(desc->alignment))
         return XH_FAIL_ALIGNMENT("desc.alignment", desc->alignment);
     return XH_OK;
 }
 
-static bool has_fixed_blocks(const xh_pool_config *pool)
+/* A linear pool that has no bounds keeps all in its order, but for what asks to be dedicated. */
+static bool has_fixed_blocks(const xh_allocation_desc *desc)
 {
-    return pool != NULL &&
-           (pool->block_size != 0 || pool->max_blocks != UINT32_MAX || pool->algorithm == XH_ALGORITHM_LINEAR);
+    const xh_pool_config *pool = xh_config_of(desc->pool);
+    return pool != NULL && (pool->block_size != 0 || pool->max_blocks != UINT32_MAX ||
+                            (pool->algorithm == XH_ALGORITHM_LINEAR && desc->placement != XH_PLACEMENT_DEDICATED));
 }
 
 /* The field that confines the allocation to a block, or null. */
@@ -38,7 +42,7 @@ static const char *reason_to_suballocate(const xh_allocation_desc *desc)
         return "desc.placement";
     if (desc->no_new_block)
         return "desc.no_new_block";
-    return has_fixed_blocks(xh_config_of(desc->pool)) || xh_asks_for_slice(desc) ? "desc.pool" : NULL;
+    return has_fixed_blocks(desc) || xh_asks_for_slice(desc) ? "desc.pool" : NULL;
 }
 
 /* The field that gives it memory of its own, or null. */
@@ -48,7 +52,7 @@ static const char *reason_to_dedicate(const xh_allocation_desc *desc)
         return "desc.shared";
     if (desc->placement == XH_PLACEMENT_DEDICATED)
         return "desc.placement";
-    return desc->priority != XH_PRIORITY_NORMAL ? "desc.priority" : NULL;
+    return desc->memory_next != NULL ? "desc.memory_next" : NULL;
 }
 
 xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc *desc)
@@ -72,8 +76,11 @@ xh_result xh_check_desc(const xh_allocator *allocator, const xh_allocation_desc 
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.can_alias cannot be set for a slice");
     if (desc->from_top && (pool == NULL || pool->algorithm != XH_ALGORITHM_LINEAR))
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.from_top needs a linear pool");
-    if (desc->mapped && !xh_asks_for_mapping(desc))
-        return XH_FAIL(XH_ERROR_NOT_MAPPABLE, "desc.mapped is set, but desc.access is XH_ACCESS_NONE");
+    if (desc->memory_next != NULL && allocator->device.info.api != XH_API_VULKAN)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.memory_next is for Vulkan alone");
+    if (desc->memory_next != NULL && (desc->shared || (pool != NULL && pool->options.pointer != NULL)))
+        return XH_FAIL(XH_ERROR_CONFLICT, "desc.memory_next is set, but desc.%s brings a chain of its own",
+                       desc->shared ? "shared" : "pool");
     return XH_OK;
 }
 
@@ -88,11 +95,15 @@ xh_result xh_check_access(const xh_request *request, const xh_allocation_desc *d
 
 xh_result xh_prepare_for(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc)
 {
-    const xh_result result = xh_check_access(request, desc);
+    xh_result result = xh_check_access(request, desc);
     if (result != XH_OK)
         return result;
-    request->guard_bytes = desc->shared ? 0 : allocator->settings.debug.guard_bytes;
-    return xh_asks_for_slice(desc) ? xh_describe_slice(allocator, request) : xh_prepare(allocator, request);
+    request->guard_bytes = desc->shared || desc->memory_next != NULL ? 0 : allocator->settings.debug.guard_bytes;
+    /* The chain may import a descriptor, which the first success uses up. */
+    request->single_attempt |= desc->memory_next != NULL;
+    result = xh_asks_for_slice(desc) ? xh_describe_slice(allocator, request) : xh_prepare(allocator, request);
+    request->is_opaque &= !desc->mappable || request->native == NULL;
+    return result;
 }
 
 static xh_result plan_placement(const xh_allocator *allocator, const xh_request *request, xh_plan *plan)
@@ -158,9 +169,9 @@ static xh_result plan_contents(const xh_allocator *allocator, const xh_request *
     if (pool != NULL && pool->contents != XH_CONTENTS_ANY && pool->contents != plan->contents)
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.pool holds other contents, and this device keeps them apart");
     if (pool != NULL && (usage & ~pool->slice_usage) != 0)
-        return XH_FAIL(XH_ERROR_CONFLICT,
-                       "buffer.usage has %s, which desc.pool's typical buffer lacked",
-(usage & ~pool->slice_usage & XH_BUFFER_STORAGE) != 0 ? "XH_BUFFER_STORAGE" : "a kind of descriptors");
+        return XH_FAIL(XH_ERROR_CONFLICT, "buffer.usage has %s, which desc.pool's typical buffer lacked",
+                       (usage & ~pool->slice_usage & XH_BUFFER_STORAGE) != 0 ? "XH_BUFFER_STORAGE"
+                                                                             : "a kind of descriptors");
     return XH_OK;
 }
 
@@ -169,8 +180,8 @@ static xh_result plan_types(const xh_allocator *allocator, const xh_request *req
     const xh_allocation_desc *desc = plan->desc;
     const xh_device_info *info = &allocator->device.info;
     xh_intent *intent = &plan->intent;
-    *intent =
-        (xh_intent){desc->access, desc->location, request->use, desc->required | request->required, desc->preferred};
+    *intent = (xh_intent){desc->access,    desc->location, request->use, desc->required | request->required,
+                          desc->preferred, desc->avoided};
     if (request->is_opaque && intent->access == XH_ACCESS_WRITE_OR_STAGE)
         intent->access = XH_ACCESS_NONE;
     uint32_t types = request->requirements.memory_types & (desc->memory_types != 0 ? desc->memory_types : UINT32_MAX);
@@ -181,11 +192,12 @@ static xh_result plan_types(const xh_allocator *allocator, const xh_request *req
         intent->required |= pool->properties & XH_MEMORY_PROTECTED;
     }
     xh_ranking unusual;
-    const xh_ranking *ranking = &allocator->rankings[intent->access][intent->location][intent->use];
-    if (intent->preferred != 0 || intent->required > XH_ORDINARY_PROPERTIES) {
+    const xh_ranking *ranking = &unusual;
+    if ((intent->preferred | intent->avoided) != 0 || intent->required > XH_ORDINARY_PROPERTIES ||
+        intent->location == XH_LOCATION_ANY)
         xh_rank_memory_types(&allocator->device, intent, &unusual);
-        ranking = &unusual;
-    }
+    else
+        ranking = &allocator->rankings[intent->access][intent->location][intent->use];
     types &= ranking->types & allocator->types_having[intent->required & XH_ORDINARY_PROPERTIES];
     const uint32_t unbarred = types & ~allocator->device.barred_by_access[intent->access];
     types = unbarred != 0 ? unbarred : types;
@@ -229,7 +241,8 @@ xh_result xh_make_plan(const xh_allocator *allocator, const xh_request *request,
 xh_pool *xh_plan_pool(xh_allocator *allocator, const xh_plan *plan, uint32_t memory_type)
 {
     return plan->desc->pool != NULL ? plan->desc->pool
-                                    : xh_default_pool(allocator, memory_type, plan->group, plan->is_for_cpu);
+                                    : xh_default_pool(allocator, memory_type, plan->group, plan->is_for_cpu,
+                                                      xh_block_priority(allocator, plan->desc));
 }
 
 bool xh_plan_dedicates(const xh_plan *plan, const xh_pool *pool)

@@ -36,8 +36,16 @@ static inline bool xh_asks_for_slice(const xh_allocation_desc *desc)
 static XH_ALWAYS_INLINE bool xh_asks_for_mapping(const xh_allocation_desc *desc)
 {
     const xh_memory_properties for_the_cpu = XH_MEMORY_HOST_VISIBLE | XH_MEMORY_HOST_COHERENT | XH_MEMORY_HOST_CACHED;
-    return desc->access != XH_ACCESS_NONE || ((desc->required | desc->preferred) & for_the_cpu) != 0 ||
+    return ((uint32_t)desc->access | desc->mapped | desc->mappable |
+            ((desc->required | desc->preferred) & for_the_cpu)) != 0 ||
            (desc->pool != NULL && xh_config_of(desc->pool)->lends_mapping);
+}
+
+/* The priority of the default pool that a valid description goes to. Where none reaches the driver, all share one. */
+static XH_ALWAYS_INLINE xh_priority xh_block_priority(const xh_allocator *allocator, const xh_allocation_desc *desc)
+{
+    return desc->priority != XH_PRIORITY_NORMAL && allocator->device.info.has_priority ? desc->priority
+                                                                                       : XH_PRIORITY_NORMAL;
 }
 
 static inline uint32_t xh_slice_group(const xh_device_traits *device, xh_buffer_usage usage)

@@ -37,6 +37,7 @@ static xh_result dedicate(search *state)
     xh_memory_order order = xh_block_order(state->pool, plan->size);
     order.alignment = state->growth.footprint.alignment;
     order.priority = desc->priority != XH_PRIORITY_NORMAL ? desc->priority : order.priority;
+    order.options.pointer = desc->memory_next != NULL ? desc->memory_next : order.options.pointer;
     order.map = xh_plan_is_mappable(plan, request, state->pool) || (is_visible && plan->is_for_cpu && desc->can_alias);
     const bool has_resource = request->kind != XH_KIND_MEMORY || request->resource != 0;
     if (request->supply != NULL || (has_resource && !desc->can_alias)) {

@@ -16,6 +16,9 @@ static xh_result check_desc(const xh_allocator *allocator, const xh_defrag_desc 
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.pool belongs to another allocator");
     if (desc->queue != NULL && desc->queue->allocator != allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "desc.queue belongs to another allocator");
+    if (desc->marked && desc->queue != NULL)
+        return XH_FAIL(XH_ERROR_CONFLICT,
+                       "desc.queue is set, but only their owner can remake the resources of desc.marked");
     if (desc->pool != NULL && xh_config_of(desc->pool)->algorithm != XH_ALGORITHM_GENERAL)
         return XH_FAIL(XH_ERROR_CONFLICT, "desc.pool is linear, so its allocations must keep their order");
     return XH_OK;
@@ -50,7 +53,8 @@ static xh_result add_all_pools(xh_defrag *defrag)
     for (xh_pool *pool = xh_next_pool(defrag->allocator, NULL); pool != NULL;
          pool = xh_next_pool(defrag->allocator, pool)) {
         const xh_pool_config *config = xh_config_of(pool);
-        const bool takes_part = config->algorithm == XH_ALGORITHM_GENERAL && config->options.pointer == NULL;
+        const bool takes_part = config->algorithm == XH_ALGORITHM_GENERAL && config->options.pointer == NULL &&
+                                !(config->is_custom && defrag->desc.only_default_pools);
         const xh_result result = takes_part ? add_pool(defrag, pool) : XH_OK;
         if (result != XH_OK) {
             xh_leave_pool(pool);

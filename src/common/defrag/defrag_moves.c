@@ -40,7 +40,8 @@ bool xh_may_move(const xh_defrag *defrag, const xh_allocation *allocation, uint3
         may_be_addressed(defrag, allocation, status) || !xh_is_ordered_on(allocation, status, executor_of(defrag)))
         return false;
     const bool can_be_remade = allocation->kind != XH_KIND_MEMORY && (allocation->traits & XH_TRAIT_IRREGULAR) == 0;
-    return (can_be_remade || defrag->desc.queue == NULL) && (allocation->traits & XH_TRAIT_ALIAS) == 0 &&
+    return (can_be_remade || defrag->desc.queue == NULL) &&
+           (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_MARKED)) == (defrag->desc.marked ? XH_TRAIT_MARKED : 0U) &&
            allocation->size <= defrag->desc.max_bytes &&
            (defrag->refused.count == 0 || xh_find_in_table(&defrag->refused, (uintptr_t)allocation) == NULL);
 }

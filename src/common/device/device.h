@@ -19,12 +19,13 @@ typedef struct xh_slice_rule {
 } xh_slice_rule;
 
 #define XH_ACCESS_COUNT 4
-#define XH_LOCATION_COUNT 3
+#define XH_LOCATION_COUNT 3 /* that the tables have: all but XH_LOCATION_ANY */
+#define XH_REMEMBERED_CHOICES 256
 
 typedef struct xh_budgets xh_budgets;
 typedef struct xh_registry xh_registry;
 
-/* A backend's own allocator starts with this. Only `sharing` changes after xh_start_allocator. */
+/* A backend's own allocator starts with this. Only the atomics change after xh_start_allocator. */
 struct xh_allocator {
     const xh_backend *backend;
     xh_registry *pools;               /* pool/registry.h */
@@ -37,6 +38,7 @@ struct xh_allocator {
     xh_device_traits device;
     uint32_t types_having[16]; /* by each set of the four ordinary properties */
     xh_ranking rankings[XH_ACCESS_COUNT][XH_LOCATION_COUNT][XH_GPU_USE_COUNT];
+    xh_atomic_u64 remembered_choices[XH_REMEMBERED_CHOICES]; /* see xh_best_type_by_properties */
     xh_slice_rule slice_rules[XH_PLAIN_BUFFER_USAGE + 1];
     xh_atomic_pointer sharing; /* the sharing code's state, created on first use */
 };

@@ -10,10 +10,11 @@ enum flaw_cost {
     COST_NEEDS_STAGING = 4,
     COST_OTHER_SIDE = 8,
     COST_TAKES_SMALL_BAR = 12, /* for static data, worse than the host's memory: dynamic data needs that heap */
-    COST_SLOW_TO_READ = 24,
     COST_NOT_LAZY = 24,
     COST_NOT_WHERE_ASKED = 64,
-    COST_LACKS_PREFERENCE = 128,
+    COST_SLOW_TO_READ = 96, /* uncached reads are tens of times slower, wherever the memory lives */
+    COST_LACKS_PREFERENCE = 256,
+    COST_NOT_ASKED_FOR = 8192, /* with XH_LOCATION_ANY: protected or exotic */
 };
 
 bool xh_wants_device_memory(const xh_intent *intent)
@@ -25,19 +26,38 @@ bool xh_wants_device_memory(const xh_intent *intent)
     return intent->access != XH_ACCESS_READ;
 }
 
-static bool is_eligible(xh_memory_properties properties, const xh_intent *intent)
+#define DEVICE_COHERENCE (XH_MEMORY_DEVICE_COHERENT | XH_MEMORY_DEVICE_UNCACHED)
+
+/* The unusual properties of a type that the intent does not call for. */
+static xh_memory_properties unasked(xh_memory_properties properties, const xh_intent *intent)
 {
-    const xh_memory_properties device_coherence = XH_MEMORY_DEVICE_COHERENT | XH_MEMORY_DEVICE_UNCACHED;
-    const xh_memory_properties required =
-        intent->required | (xh_needs_mapping(intent->access) ? XH_MEMORY_HOST_VISIBLE : 0U);
     /* Only protected resources can use protected memory, so a preference is not enough. */
     xh_memory_properties allowed =
-        XH_ORDINARY_PROPERTIES | required | (intent->preferred & ~(uint32_t)XH_MEMORY_PROTECTED);
+        XH_ORDINARY_PROPERTIES | intent->required | (intent->preferred & ~(uint32_t)XH_MEMORY_PROTECTED);
     if (intent->use == XH_GPU_USE_TRANSIENT)
         allowed |= XH_MEMORY_LAZY;
-    if ((allowed & device_coherence) != 0)
-        allowed |= device_coherence;
-    return (properties & required) == required && (properties & ~allowed) == 0;
+    if ((allowed & DEVICE_COHERENCE) != 0)
+        allowed |= DEVICE_COHERENCE;
+    return properties & ~allowed;
+}
+
+static bool is_eligible(xh_memory_properties properties, const xh_intent *intent)
+{
+    const xh_memory_properties required =
+        intent->required | (xh_needs_mapping(intent->access) ? XH_MEMORY_HOST_VISIBLE : 0U);
+    return (properties & required) == required &&
+           (intent->location == XH_LOCATION_ANY || unasked(properties, intent) == 0);
+}
+
+static uint32_t cost_of_preferences(xh_memory_properties properties, const xh_intent *intent)
+{
+    uint32_t cost = 0;
+    for (uint32_t missed = (intent->preferred & ~properties) | (intent->avoided & properties); missed != 0;
+         missed &= missed - 1)
+        cost += COST_LACKS_PREFERENCE;
+    const xh_memory_properties unusual = unasked(properties, intent);
+    cost += (unusual & DEVICE_COHERENCE) != 0 ? COST_LACKS_PREFERENCE : 0U;
+    return cost + ((unusual & (XH_MEMORY_PROTECTED | XH_MEMORY_EXOTIC)) != 0 ? COST_NOT_ASKED_FOR : 0U);
 }
 
 static uint32_t cost_of_access(xh_memory_properties properties, xh_access access)
@@ -70,15 +90,16 @@ static bool is_in_small_bar(const xh_device_info *info, const xh_memory_type_inf
 static uint32_t cost_of(const xh_device_info *info, const xh_memory_type_info *type, const xh_intent *intent)
 {
     const xh_memory_properties properties = type->properties;
-    uint32_t cost = cost_of_access(properties, intent->access);
+    uint32_t cost = cost_of_preferences(properties, intent);
+    if (intent->location == XH_LOCATION_ANY)
+        return cost;
+    cost += cost_of_access(properties, intent->access);
     if (!xh_needs_mapping(intent->access) && is_in_small_bar(info, type))
         cost += COST_TAKES_SMALL_BAR;
     if (((properties & XH_MEMORY_DEVICE_LOCAL) != 0) != xh_wants_device_memory(intent))
         cost += intent->location == XH_LOCATION_AUTO ? COST_OTHER_SIDE : COST_NOT_WHERE_ASKED;
     if (intent->use == XH_GPU_USE_TRANSIENT && (properties & XH_MEMORY_LAZY) == 0)
         cost += COST_NOT_LAZY;
-    for (uint32_t lacking = intent->preferred & ~properties; lacking != 0; lacking &= lacking - 1)
-        cost += COST_LACKS_PREFERENCE;
     return cost;
 }
 
@@ -111,6 +132,40 @@ uint32_t xh_best_type_among(const xh_allocator *allocator, xh_access access, xh_
     for (uint32_t i = 0; i < ranking->count; i++) {
         if ((types >> ranking->order[i] & 1) != 0)
             return ranking->order[i];
+    }
+    return XH_NO_TYPE;
+}
+
+uint32_t xh_rank_and_remember(const xh_allocator *allocator, uint64_t key)
+{
+    enum {
+        MAX_PROBES = 8
+    };
+    const uint32_t types = (uint32_t)(key >> 32) & ~allocator->device.barred_by_access[XH_ACCESS_NONE];
+    if (types == 0)
+        return XH_NO_TYPE;
+    /* An entry is written once and never replaced, so that threads do not fight over it. */
+    xh_atomic_u64 *empty = NULL;
+    for (uint32_t i = 0; i < MAX_PROBES && empty == NULL; i++) {
+        const xh_atomic_u64 *slot =
+            &allocator->remembered_choices[(xh_first_slot_for(key) + i) % XH_REMEMBERED_CHOICES];
+        const uint64_t entry = xh_load_u64(slot);
+        if ((entry ^ key) < XH_NO_TYPE)
+            return (uint32_t)(entry ^ key);
+        empty = entry == 0 ? (xh_atomic_u64 *)slot : NULL;
+    }
+    const xh_intent intent = {.location = XH_LOCATION_ANY,
+                              .required = (uint32_t)(key >> 23) & XH_ALL_PROPERTIES,
+                              .preferred = (uint32_t)(key >> 14) & XH_ALL_PROPERTIES,
+                              .avoided = (uint32_t)(key >> 5) & XH_ALL_PROPERTIES};
+    xh_ranking ranking;
+    xh_rank_memory_types(&allocator->device, &intent, &ranking);
+    for (uint32_t i = 0; i < ranking.count; i++) {
+        if ((types >> ranking.order[i] & 1) == 0)
+            continue;
+        if (empty != NULL)
+            xh_store_u64(empty, key | ranking.order[i]);
+        return ranking.order[i];
     }
     return XH_NO_TYPE;
 }

@@ -41,6 +41,8 @@ void xh_init_pool_config(xh_pool_config *config, xh_allocator *allocator, uint32
     config->lends_mapping = false;
     config->min_blocks = 0;
     config->max_blocks = UINT32_MAX;
+    config->max_empty_blocks = 0;
+    config->min_block_size = 0;
     config->options = (xh_native_options){0};
     config->name = "";
     if (config->holds_slices) {
@@ -76,6 +78,12 @@ uint64_t xh_block_granularity(const xh_pool_config *config)
     return xh_max(config->allocator->device.block_granularity, config->holds_slices ? BLOCK_SIZE_UNIT : 1);
 }
 
+static uint64_t under_ceiling(const xh_pool_config *config, uint64_t size)
+{
+    const uint64_t ceiling = config->allocator->settings.max_block_size;
+    return ceiling != 0 ? xh_min(size, ceiling) : size;
+}
+
 static uint64_t share_of_heap(const xh_pool_config *config)
 {
     const uint64_t share = xh_heap_at(config->allocator, config->heap)->size / BLOCKS_IN_HEAP;
@@ -86,7 +94,7 @@ uint64_t xh_max_suballocation(const xh_pool_config *config)
 {
     if (config->block_size != 0)
         return xh_min(config->block_size, xh_max_memory_size(config)) / 2;
-    return xh_min(MAX_SUBALLOCATION, share_of_heap(config));
+    return xh_max(under_ceiling(config, xh_min(MAX_SUBALLOCATION, share_of_heap(config))), config->min_block_size / 2);
 }
 
 /* A sixteenth of the pool, within bounds. */
@@ -104,6 +112,8 @@ static uint64_t growing_block_size(const xh_pool_config *config, uint64_t pool_b
 
 uint64_t xh_next_block_size(const xh_pool_config *config, uint64_t pool_bytes, uint64_t needed)
 {
-    const uint64_t size = config->block_size != 0 ? config->block_size : growing_block_size(config, pool_bytes, needed);
+    uint64_t size = config->block_size;
+    if (size == 0)
+        size = xh_max(under_ceiling(config, growing_block_size(config, pool_bytes, needed)), config->min_block_size);
     return xh_max(xh_min(size, xh_max_memory_size(config)), needed);
 }

@@ -46,8 +46,10 @@ typedef struct xh_pool_config {
     xh_buffer_usage slice_usage;
     uint32_t min_blocks;
     uint32_t max_blocks;
+    uint32_t max_empty_blocks; /* 0: only the heap limits them */
+    uint64_t min_block_size;   /* of those that grow, or 0 */
     xh_native_options options;
-    const char *name; /* never null */
+    const char *name; /* never null. It alone can change, under the pool's lock */
 } xh_pool_config;
 
 /* A pool starts with its configuration. */

@@ -28,6 +28,7 @@ static void unlink_block(xh_empty_list *list, xh_block *block)
     *(block->older_empty != NULL ? &block->older_empty->newer_empty : &list->oldest) = block->newer_empty;
     *(block->newer_empty != NULL ? &block->newer_empty->older_empty : &list->newest) = block->older_empty;
     block->is_kept = false;
+    block->pool->kept_count--;
     set_list_bytes(list, block, xh_load_u64(&list->bytes) - xh_span_size(&block->span));
 }
 
@@ -37,7 +38,8 @@ void xh_keep_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
         return;
     const xh_heap *heap = xh_heap_at(block->allocator, block->heap);
     const uint64_t size = xh_span_size(&block->span);
-    if (!xh_fits_budget(heap, 0, XH_BUDGET_KEEP_REPORTED) ||
+    const bool is_at_limit = pool->config.max_empty_blocks != 0 && pool->kept_count >= pool->config.max_empty_blocks;
+    if (is_at_limit || !xh_fits_budget(heap, 0, XH_BUDGET_KEEP_REPORTED) ||
         (size > heap->max_empty_bytes && !keeps_any_one_block(block->allocator))) {
         xh_remove_block_locked(pool, block, unwanted);
         return;
@@ -45,6 +47,7 @@ void xh_keep_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
     xh_empty_list *list = xh_empty_list_of(block);
     xh_acquire_lock(&list->lock);
     block->is_kept = true;
+    pool->kept_count++;
     block->older_empty = list->newest;
     block->newer_empty = NULL;
     *(list->newest != NULL ? &list->newest->newer_empty : &list->oldest) = block;
@@ -68,6 +71,17 @@ void xh_drop_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted)
     xh_stop_keeping_locked(block);
     if (!xh_is_reserved_locked(pool, block))
         xh_remove_block_locked(pool, block, unwanted);
+}
+
+void xh_shrink_linear_pool_locked(xh_pool *pool, const xh_block *freed_in, xh_block **unwanted)
+{
+    if (freed_in->allocation_count == 0 || freed_in->allocated_bytes > xh_span_size(&freed_in->span) / 4 * 3)
+        return;
+    for (xh_block *block = pool->blocks.first, *next = NULL; block != NULL && pool->kept_count != 0; block = next) {
+        next = block->next;
+        if (block->is_kept)
+            xh_drop_block_locked(pool, block, unwanted);
+    }
 }
 
 /* Takes the oldest block off a list that has too many, and gives it with its pool locked. Null if there is no excess.

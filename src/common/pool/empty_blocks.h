@@ -17,6 +17,9 @@ void xh_stop_keeping_locked(xh_block *block);
 /* Moves an empty block to the chain *unwanted, unless it is reserved. */
 void xh_drop_block_locked(xh_pool *pool, xh_block *block, xh_block **unwanted);
 
+/* After a free in a linear pool that limits its empty blocks: drops them, if that block is now a quarter free. */
+void xh_shrink_linear_pool_locked(xh_pool *pool, const xh_block *freed_in, xh_block **unwanted);
+
 /* Returns a heap's oldest empty blocks to the driver while it has too many, but only so many that the call stays
  * short. Gives their bytes. No lock may be held. */
 uint64_t xh_return_excess_blocks(xh_allocator *allocator, uint32_t heap);

@@ -52,6 +52,7 @@ bool xh_name_record_slowly(xh_allocation *allocation, const char *name, size_t n
     if (extra == NULL)
         return false;
     memcpy(extra->name, name, name_size);
+    xh_store_u32(&extra->is_named, 1);
     xh_extra *too_small = stored_extra(allocation);
     xh_store_pointer(&allocation->extra, extra);
     delete_extra(&allocator->settings.host, too_small);
@@ -73,10 +74,7 @@ static xh_extra *ensure_extra_and_lock(xh_allocation *allocation, size_t name_si
     }
     xh_acquire_lock(&xh_pool_of(allocation)->lock);
     xh_extra *extra = stored_extra(allocation);
-    if (xh_extra_of(allocation) == NULL) {
-        extra->name[0] = '\0';
-        xh_store_pointer(&allocation->extra, extra);
-    }
+    xh_store_pointer(&allocation->extra, extra);
     return extra;
 }
 
@@ -88,11 +86,11 @@ xh_extra *xh_ensure_extra(xh_allocation *allocation)
     return extra;
 }
 
-bool xh_rename_allocation(xh_allocation *allocation, const char *name)
+static XH_NEVER_INLINE bool rename_under_lock(xh_allocation *allocation, const char *name, bool is_named)
 {
+    const size_t name_size = strlen(name) + 1;
     const xh_host_allocator *host = &xh_allocator_of(allocation)->settings.host;
     xh_pool *pool = xh_pool_of(allocation);
-    const size_t name_size = strlen(name) + 1;
     xh_extra *extra = ensure_extra_and_lock(allocation, name_size);
     if (extra == NULL)
         return false;
@@ -108,9 +106,24 @@ bool xh_rename_allocation(xh_allocation *allocation, const char *name)
         extra->name_capacity = capacity_for(name_size);
     }
     memmove(extra->name, name, name_size); /* the new name may be part of the old one */
+    xh_store_u32(&extra->is_named, is_named);
     xh_release_lock(&pool->lock);
     if (replaced != NULL && replaced != inline_name(extra))
         xh_host_free(host, replaced);
+    return true;
+}
+
+bool xh_rename_allocation(xh_allocation *allocation, const char *name)
+{
+    if (name == NULL)
+        return !xh_is_named(allocation) || rename_under_lock(allocation, "", false);
+    xh_extra *extra = stored_extra(allocation);
+    const size_t name_size = strlen(name) + 1;
+    if (XH_UNLIKELY(extra == NULL || xh_load_u32(&extra->is_named) != 0 || name_size > extra->name_capacity))
+        return rename_under_lock(allocation, name, true);
+    memcpy(extra->name, name, name_size);
+    xh_store_u32(&extra->is_named, 1);
+    xh_store_pointer(&allocation->extra, extra);
     return true;
 }
 

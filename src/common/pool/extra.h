@@ -18,18 +18,19 @@ static XH_ALWAYS_INLINE bool xh_name_record(xh_allocation *allocation, const cha
     if (XH_UNLIKELY(extra == NULL || name_size > extra->name_capacity))
         return xh_name_record_slowly(allocation, name, name_size);
     memcpy(extra->name, name, name_size);
+    xh_store_u32(&extra->is_named, 1);
     xh_store_pointer(&allocation->extra, extra);
     return true;
 }
 
-/* Marks the extra data of a freed allocation, if it has any, as unused. Only its name may still be set. */
+/* Marks the extra data of a freed allocation, if it has any, as unused. */
 static XH_ALWAYS_INLINE void xh_release_extra(xh_allocation *allocation)
 {
     xh_extra *extra = xh_extra_of(allocation);
     if (extra != NULL) {
         xh_store_pointer(&allocation->extra, (char *)extra + XH_EXTRA_UNUSED);
+        xh_store_u32(&extra->is_named, 0);
         /* The record is likely to be the next one that is named. */
-        XH_PREFETCH(&extra->name);
         XH_PREFETCH((const void *)((uintptr_t)&extra->name + XH_CACHE_LINE - 1));
     }
 }
@@ -37,7 +38,8 @@ static XH_ALWAYS_INLINE void xh_release_extra(xh_allocation *allocation)
 /* The extra data of a live allocation, created if need be. Null if host memory ran out. */
 xh_extra *xh_ensure_extra(xh_allocation *allocation);
 
-/* These two change a live allocation. Renaming is false if host memory ran out, and the old name then stays. */
+/* These two change a live allocation. A null name removes it. Renaming is false if host memory ran out, and the old
+ * name then stays. */
 bool xh_rename_allocation(xh_allocation *allocation, const char *name);
 void xh_store_user_data(xh_allocation *allocation, void *user_data);
 

@@ -35,6 +35,7 @@ struct xh_pool {
     xh_counters counters;
     uint64_t allocated_bytes; /* of `blocks`, cached ranges included */
     uint64_t empty_bytes;     /* of those `blocks` that hold nothing */
+    uint32_t kept_count;      /* of those, the ones in the heap's list of empty blocks */
     xh_block_list blocks;
     xh_ranges ranges;
     xh_block_list dedicated;

@@ -26,6 +26,26 @@ xh_pool *xh_new_pool(const xh_pool_config *config, xh_priority priority)
     return pool;
 }
 
+/* The first name stands behind the pool, and later ones are allocated apart. */
+static void free_name(const xh_pool *pool, const char *name)
+{
+    if (name != (const char *)(pool + 1))
+        xh_host_free(&pool->config.allocator->settings.host, (char *)name);
+}
+
+bool xh_rename_pool(xh_pool *pool, const char *name)
+{
+    const char *copy = xh_host_copy_text(&pool->config.allocator->settings.host, name);
+    if (copy == NULL)
+        return false;
+    xh_acquire_lock(&pool->lock);
+    const char *old_name = pool->config.name;
+    pool->config.name = copy;
+    xh_release_lock(&pool->lock);
+    free_name(pool, old_name);
+    return true;
+}
+
 static void clear_records(xh_pool *pool)
 {
     xh_ranges_visit_records(&pool->ranges, xh_delete_extra);
@@ -51,6 +71,7 @@ void xh_delete_pool(xh_pool *pool)
     xh_delete_caches(pool);
     if (pool->ranges.chunks != NULL || pool->ranges.tlsf != NULL)
         clear_records(pool);
+    free_name(pool, pool->config.name);
     xh_host_free(host, pool);
 }
 
@@ -193,10 +214,13 @@ xh_result xh_search_pool(xh_pool *pool, const xh_footprint *footprint, bool is_e
 
 static XH_NEVER_INLINE void free_uncached(xh_pool *pool, xh_allocation *allocation)
 {
+    const xh_block *block = xh_block_of(allocation);
     xh_deferred_work work = {0};
     xh_lock_for_ranges(pool);
     xh_count_free(&pool->counters, allocation->size);
     xh_free_range_locked(pool, allocation, &work);
+    if (XH_UNLIKELY(pool->config.algorithm == XH_ALGORITHM_LINEAR && pool->config.max_empty_blocks != 0))
+        xh_shrink_linear_pool_locked(pool, block, &work.unwanted_blocks);
     unlock_and_finish(pool, NULL, &work);
 }
 

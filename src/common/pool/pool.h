@@ -8,6 +8,9 @@
 /* A pool that is not registered yet, with its own copy of the name. Null if host memory ran out. */
 xh_pool *xh_new_pool(const xh_pool_config *config, xh_priority priority);
 
+/* False if host memory ran out, and the old name then stays. */
+bool xh_rename_pool(xh_pool *pool, const char *name);
+
 /* Frees a pool that is not registered and has no allocation, with its blocks. */
 void xh_delete_pool(xh_pool *pool);
 

@@ -41,6 +41,7 @@ enum xh_trait_bit {
     XH_TRAIT_GUARDED = 0x40,
     XH_TRAIT_SLICE = 0x80,  /* `resource` is its block's buffer */
     XH_TRAIT_ALIAS = 0x100, /* a record of its own in no span; extra->host holds its memory */
+    XH_TRAIT_MARKED = 0x200,
     /* Five bits: 0, or one more than the memory type that it wanted; see spill.h. */
     XH_TRAIT_SPILLED = 0x7C00,
     XH_TRAIT_ONE_SPILL = 0x400,
@@ -54,6 +55,7 @@ typedef struct xh_extra {
     xh_allocation *host;        /* of an alias */
     xh_allocation *first_alias; /* linked through range.before and range.after */
     bool awaits_aliases;        /* freed, and kept only for their sake */
+    xh_atomic_u32 is_named;     /* while it is 0 nobody reads `name`, so the first name needs no lock */
     xh_range *spare_record;     /* debug.track_frees: takes its place when it is freed */
     char *name;                 /* behind this struct, until a longer one comes */
     size_t name_capacity;
@@ -146,10 +148,16 @@ static inline xh_extra *xh_extra_of(const xh_allocation *allocation)
     return ((uintptr_t)extra & XH_EXTRA_UNUSED) == 0 ? extra : NULL;
 }
 
+static inline bool xh_is_named(const xh_allocation *allocation)
+{
+    const xh_extra *extra = xh_extra_of(allocation);
+    return extra != NULL && xh_load_u32(&extra->is_named) != 0;
+}
+
 static inline const char *xh_name_of(const xh_allocation *allocation)
 {
     const xh_extra *extra = xh_extra_of(allocation);
-    return extra != NULL ? extra->name : "";
+    return extra != NULL && xh_load_u32(&extra->is_named) != 0 ? extra->name : "";
 }
 
 static inline bool xh_is_live(const xh_allocation *allocation)

@@ -6,6 +6,10 @@
 #include "common/pool/thread_cache.h"
 #include "common/util/host.h"
 
+/* The names of the default pools, which tell them apart in a dump. */
+static const char *const priority_names[XH_PRIORITY_COUNT] = {"Lowest priority", "Low priority", "", "High priority",
+                                                              "Highest priority"};
+
 xh_registry *xh_new_registry(const xh_host_allocator *host)
 {
     xh_registry *registry = xh_host_allocate(host, sizeof *registry);
@@ -47,9 +51,10 @@ uint64_t xh_delete_registry(xh_allocator *allocator, uint64_t (*empty_pool)(xh_p
     return sum;
 }
 
-xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, bool is_for_cpu)
+xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, bool is_for_cpu,
+                         xh_priority priority)
 {
-    xh_pool *existing = xh_existing_default_pool(allocator, memory_type, group, is_for_cpu);
+    xh_pool *existing = xh_existing_default_pool(allocator, memory_type, group, is_for_cpu, priority);
     if (existing != NULL)
         return existing;
     xh_pool_config config;
@@ -58,11 +63,12 @@ xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t
     /* Mapping a block takes address space and the driver's time, so what only the GPU uses gets a pool of its own. */
     const bool maps_blocks = config.is_mapped && (config.holds_slices || !allocator->device.maps_resources);
     config.is_mapped = maps_blocks ? is_for_cpu : config.is_mapped;
-    xh_pool *pool = xh_new_pool(&config, XH_PRIORITY_NORMAL);
+    config.name = priority_names[priority - XH_PRIORITY_LOWEST];
+    xh_pool *pool = xh_new_pool(&config, priority);
     if (pool == NULL)
         return NULL;
     xh_registry *registry = allocator->pools;
-    xh_atomic_pointer *slots = registry->default_pools[memory_type][group];
+    xh_atomic_pointer *slots = registry->default_pools[priority - XH_PRIORITY_LOWEST][memory_type][group];
     xh_acquire_lock(&registry->lock);
     existing = xh_load_pointer(&slots[is_for_cpu]);
     if (existing == NULL) {

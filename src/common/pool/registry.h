@@ -23,10 +23,12 @@ typedef struct xh_empty_list {
     struct xh_block *newest;
 } xh_empty_list;
 
+#define XH_PRIORITY_COUNT 5U
+
 struct xh_registry {
     /* Created on first use. The last index tells whether the CPU uses the memory. The last row, for XH_NO_TYPE, stays
      * null. */
-    xh_atomic_pointer default_pools[XH_MAX_MEMORY_TYPES + 1][XH_GROUP_COUNT][2];
+    xh_atomic_pointer default_pools[XH_PRIORITY_COUNT][XH_MAX_MEMORY_TYPES + 1][XH_GROUP_COUNT][2];
     xh_atomic_pointer newest_counters; /* of those pools and their caches: a list that only grows, so needs no lock */
     xh_atomic_u32 custom_pool_count;
 
@@ -49,13 +51,15 @@ uint64_t xh_delete_registry(xh_allocator *allocator, uint64_t (*empty_pool)(xh_p
 
 /* Null if it has not been used yet. */
 static XH_ALWAYS_INLINE xh_pool *xh_existing_default_pool(const xh_allocator *allocator, uint32_t memory_type,
-                                                          uint32_t group, bool is_for_cpu)
+                                                          uint32_t group, bool is_for_cpu, xh_priority priority)
 {
-    return xh_load_pointer(&allocator->pools->default_pools[memory_type][group][is_for_cpu]);
+    return xh_load_pointer(
+        &allocator->pools->default_pools[priority - XH_PRIORITY_LOWEST][memory_type][group][is_for_cpu]);
 }
 
 /* Creates it on first use. Null if host memory ran out. */
-xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, bool is_for_cpu);
+xh_pool *xh_default_pool(xh_allocator *allocator, uint32_t memory_type, uint32_t group, bool is_for_cpu,
+                         xh_priority priority);
 
 /* These two are for custom pools. Removing fails while the pool is being defragmented. */
 void xh_register_pool(xh_pool *pool);

@@ -148,8 +148,9 @@ static void write_default_pools(xh_json *json, const xh_device_info *device, con
         if (pool->custom_pool != NULL)
             continue;
         xh_label suffix;
-        (void)snprintf(suffix.text, sizeof suffix.text, "%s%s", suffixes[pool->group],
-                       has_unmapped_sibling(pool, first) ? " - Mapped" : "");
+        (void)snprintf(suffix.text, sizeof suffix.text, "%s%s%s%s", suffixes[pool->group],
+                       has_unmapped_sibling(pool, first) ? " - Mapped" : "", pool->name[0] != '\0' ? " - " : "",
+                       pool->name);
         xh_json_open(json, xh_memory_type_label(device, pool->memory_type, suffix.text).text, '{');
         write_pool_members(json, device->api, pool);
         xh_json_close(json, '}');

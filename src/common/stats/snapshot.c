@@ -226,12 +226,12 @@ static void record_pool(void *source, recorder *buffer, xh_snapshot *snapshot)
     xh_pool *pool = source;
     const xh_pool_config *config = xh_config_of(pool);
     snapshot->custom_pool = config->is_custom ? pool : NULL;
-    snapshot->name = record_name(buffer, config->name);
     snapshot->memory_type = config->memory_type;
     snapshot->group = config->holds_slices ? config->group : (uint32_t)config->contents;
     snapshot->holds_slices = config->holds_slices;
     snapshot->is_mapped = config->is_mapped;
     freeze_pool(pool);
+    snapshot->name = record_name(buffer, config->name);
     snapshot->is_linear = config->algorithm == XH_ALGORITHM_LINEAR;
     snapshot->block_size = xh_preferred_block_size(pool);
     snapshot->statistics = walk_pool_locked(pool, buffer);

@@ -101,9 +101,22 @@ static XH_ALWAYS_INLINE void hand_out_locked(xh_virtual *space, xh_range *found,
         *offset = found->offset;
 }
 
+static xh_range *allocate_lowest_locked(xh_virtual *space, uint64_t size, uint64_t alignment)
+{
+    drain_queue_locked(space);
+    for (xh_range *before = &space->span.head; before != &space->span.tail; before = before->after) {
+        const uint64_t offset = xh_align_up(xh_range_end(before), alignment);
+        if (xh_range_fits(offset - xh_range_end(before), size, before->free_size))
+            return xh_ranges_allocate_at(&space->ranges, before, offset, size);
+    }
+    return NULL;
+}
+
 static xh_range *allocate_locked(xh_virtual *space, const xh_virtual_request *request, size_t search_limit)
 {
     const uint64_t alignment = xh_max(request->alignment, 1);
+    if (request->lowest && space->ranges.algorithm == XH_ALGORITHM_GENERAL)
+        return allocate_lowest_locked(space, request->size, alignment);
     return space->ranges.algorithm == XH_ALGORITHM_GENERAL
                ? xh_ranges_allocate(&space->ranges, request->size, alignment, search_limit)
                : xh_ranges_allocate_linear(&space->ranges, &space->span, request->size, alignment, request->from_top);
@@ -139,7 +152,7 @@ xh_result xh_virtual_allocate(xh_virtual *space, const xh_virtual_request *reque
         return XH_FAIL_NULL("range");
     /* The usual case: the first free range that is tried will do. */
     if (XH_LIKELY(is_valid_request(space, request) && space->ranges.algorithm == XH_ALGORITHM_GENERAL &&
-                  (space->single_threaded || xh_try_lock(&space->lock)))) {
+                  !request->lowest && (space->single_threaded || xh_try_lock(&space->lock)))) {
         xh_range *found = XH_LIKELY(space->ranges.spare_records != NULL)
                               ? xh_ranges_allocate_first(&space->ranges, request->size, xh_max(request->alignment, 1))
                               : NULL;
