@@ -36,6 +36,7 @@ static const workload workloads[] = {
     {"defrag", bench_defrag},
     {"calls", bench_calls},
     {"million", bench_million},
+    {"drop_in", bench_drop_in},
 };
 /* clang-format on */
 

@@ -46,6 +46,7 @@ typedef struct side_desc {
     bool pooled;      /* allocate from a pool of one's own, in device memory */
     bool named;       /* each allocation gets a name of NAME_BYTES. Not for virtual ranges */
     bool asks_budget; /* VMA gets the budget from the driver, where the device can tell it, as crossheap always does */
+    bool old_usage;   /* VMA is asked for GPU_ONLY */
     bool count_host;  /* measure side.host */
 } side_desc;
 

@@ -173,7 +173,9 @@ static void open_allocator(const bench *run, their_side *self)
     check_vk(vmaCreateAllocator(&info, &self->allocator));
 
     const bool bare = base->desc.style == STYLE_MEMORY;
-    if (bare) /* VMA_MEMORY_USAGE_AUTO needs a resource's description */
+    if (base->desc.old_usage)
+        self->allocation.usage = VMA_MEMORY_USAGE_GPU_ONLY;
+    else if (bare) /* VMA_MEMORY_USAGE_AUTO needs a resource's description */
         self->allocation.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     else
         self->allocation.usage = VMA_MEMORY_USAGE_AUTO;

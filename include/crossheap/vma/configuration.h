@@ -1,0 +1,84 @@
+/* Part of <crossheap/vma.h>: which VMA this is, and defaults for the macros that only its implementation sets. */
+#ifndef CROSSHEAP_VMA_CONFIGURATION_H
+#define CROSSHEAP_VMA_CONFIGURATION_H
+
+#ifdef VMA_CONFIGURATION_USER_INCLUDES_H
+#include VMA_CONFIGURATION_USER_INCLUDES_H
+#endif
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The x of VMA 3.x, told by macros that came with each release. 3.3 counts as 3.2, since no type differs. Define it
+ * yourself if a copy from between two releases does not compile. */
+#ifndef XH_VMA_MINOR
+#if defined(VMA_VERSION) && defined(VMA_GET_PHYSICAL_DEVICE_PROPERTIES2)
+#define XH_VMA_MINOR 4
+#elif defined(VMA_EXTERNAL_MEMORY_WIN32) && defined(VMA_EXTENDS_VK_STRUCT)
+#define XH_VMA_MINOR 2
+#elif defined(VMA_KHR_MAINTENANCE5) && defined(VMA_EXTENDS_VK_STRUCT)
+#define XH_VMA_MINOR 1
+#else
+#define XH_VMA_MINOR 0
+#endif
+#endif
+
+#if XH_VMA_MINOR >= 2 && VMA_EXTERNAL_MEMORY_WIN32
+#define XH_VMA_WIN32 1
+#include <windows.h>
+#else
+#define XH_VMA_WIN32 0
+#endif
+
+/* Gets one line for each call that is refused, and for each leak. Define it to send them to your own log. */
+#ifndef XH_VMA_REPORT
+#define XH_VMA_REPORT(line) fprintf(stderr, "crossheap: %s\n", (line))
+#endif
+
+#ifndef VMA_ASSERT
+#define VMA_ASSERT(condition) assert(condition)
+#endif
+#ifndef VMA_ASSERT_LEAK
+#define VMA_ASSERT_LEAK(condition) VMA_ASSERT(condition)
+#endif
+
+#ifndef VMA_STATIC_VULKAN_FUNCTIONS
+#ifdef VK_NO_PROTOTYPES
+#define VMA_STATIC_VULKAN_FUNCTIONS 0
+#else
+#define VMA_STATIC_VULKAN_FUNCTIONS 1
+#endif
+#endif
+
+#ifndef VMA_DEFAULT_LARGE_HEAP_BLOCK_SIZE
+#define VMA_DEFAULT_LARGE_HEAP_BLOCK_SIZE (UINT64_C(256) << 20)
+#endif
+#if !defined(VMA_MIN_ALIGNMENT) && defined(VMA_DEBUG_ALIGNMENT)
+#define VMA_MIN_ALIGNMENT VMA_DEBUG_ALIGNMENT
+#elif !defined(VMA_MIN_ALIGNMENT)
+#define VMA_MIN_ALIGNMENT 1
+#endif
+#ifndef VMA_DEBUG_MIN_BUFFER_IMAGE_GRANULARITY
+#define VMA_DEBUG_MIN_BUFFER_IMAGE_GRANULARITY 1
+#endif
+#ifndef VMA_DEBUG_MARGIN
+#define VMA_DEBUG_MARGIN 0
+#endif
+#ifndef VMA_DEBUG_DETECT_CORRUPTION
+#define VMA_DEBUG_DETECT_CORRUPTION 0
+#endif
+#ifndef VMA_DEBUG_INITIALIZE_ALLOCATIONS
+#define VMA_DEBUG_INITIALIZE_ALLOCATIONS 0
+#endif
+#ifndef VMA_DEBUG_ALWAYS_DEDICATED_MEMORY
+#define VMA_DEBUG_ALWAYS_DEDICATED_MEMORY 0
+#endif
+#ifndef VMA_DEBUG_GLOBAL_MUTEX
+#define VMA_DEBUG_GLOBAL_MUTEX 0
+#endif
+
+#define XH_VMA_FUNCTION(type) VMA_CALL_PRE type VMA_CALL_POST
+
+#endif

@@ -1,0 +1,246 @@
+/* What <crossheap/vma.h> does beyond VMA: the way to crossheap's own calls, and failures that say why. */
+#include "fixture.h"
+
+#include <crossheap/vma_handles.h>
+
+#include "support/counting_host.h"
+
+#define AUTO ALLOCATION(.usage = VMA_MEMORY_USAGE_AUTO)
+
+/* The call gives `expected`, and reports one line that contains `part`. */
+#define assert_refused(call, expected, part)                                                                           \
+    do {                                                                                                               \
+        noted.reports = 0;                                                                                             \
+        assert_int_equal((call), (expected));                                                                          \
+        assert_int_equal(noted.reports, 1);                                                                            \
+        assert_contains(noted.last_report, (part));                                                                    \
+    } while (0)
+
+static xh_queue *open_queue(const vma_fixture *f)
+{
+    xh_queue *queue = NULL;
+    assert_ok(xh_vk_create_queue(xh_vma_allocator(f->vma), &(xh_vk_queue_desc){sim_vk_queue(f->gpu, 0, 0)}, &queue));
+    return queue;
+}
+
+static void the_uploader_fills_what_vma_calls_made(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const vma_buffer made = create_buffer(&f, 6, AUTO);
+    const VkImageCreateInfo info = image_info(1, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
+    VkImage image = VK_NULL_HANDLE;
+    VmaAllocation texture = NULL;
+    assert_vk(vmaCreateImage(f.vma, &info, AUTO, &image, &texture, NULL));
+    assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "hello", 6));
+    assert_ok(xh_upload_texture(uploader, xh_vma_allocation(texture), NULL, "red", 4));
+
+    /* Neither way of destroying a buffer lets its upload reach a dead one. */
+    const vma_buffer doomed[] = {create_buffer(&f, 6, AUTO), create_buffer(&f, 6, AUTO)};
+    for (size_t i = 0; i < COUNT_OF(doomed); i++)
+        assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(doomed[i].allocation), NULL, "adieu", 6));
+    destroy_buffer(&f, doomed[0]);
+    vmaFreeMemory(f.vma, doomed[1].allocation);
+    destroy_raw_buffer(&f, doomed[1].buffer);
+
+    xh_ticket ticket;
+    assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, UINT64_MAX));
+    assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, made.buffer), "hello");
+    assert_memory_equal(sim_vk_image_bytes(f.gpu, image, (VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}), "red", 4);
+    xh_free(xh_vma_allocation(made.allocation));
+    vmaDestroyImage(f.vma, image, texture);
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+    assert_null(xh_vma_allocator(NULL));
+}
+
+static void sharing_finds_its_extensions_and_features_can_be_added(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    sim_vk_config config = realistic_config(SIM_NV_BAR);
+    config.features = SIM_VK_MEMORY_FD | SIM_VK_MEMORY_WIN32 | SIM_VK_PRIORITY | SIM_VK_PAGEABLE;
+    prepare_vma(&f, &config);
+    for (int has_more = 0; has_more < 2; has_more++) {
+        vmaDestroyAllocator(f.vma);
+        const xh_vk_allocator_desc more = {.device_create_info = &f.gpu->create_info};
+        assert_vk(xh_vma_create_allocator(&f.info, has_more ? &more : NULL, &f.vma));
+        assert_int_equal(xh_get_device_info(xh_vma_allocator(f.vma))->has_repriority, has_more);
+        xh_allocation *shared = NULL;
+        assert_ok(xh_create_buffer(xh_vma_allocator(f.vma), &(xh_buffer_desc){KIB},
+                                   &(xh_allocation_desc){.shared = true}, &shared));
+        assert_int_not_equal(f.gpu->last_memory.export_types, 0);
+        xh_free(shared);
+    }
+    close_vma(&f);
+}
+
+static void each_side_defragments_only_its_own_allocations(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_allocator *allocator = xh_vma_allocator(f.vma);
+    vma_buffer theirs[60];
+    xh_allocation *ours[COUNT_OF(theirs)];
+    for (size_t i = 0; i < COUNT_OF(theirs); i++)
+        theirs[i] = create_buffer(&f, MIB / 4, ALLOCATION(.usage = VMA_MEMORY_USAGE_AUTO, .pUserData = theirs));
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        assert_ok(xh_create_buffer(allocator, &(xh_buffer_desc){MIB / 4}, NULL, &ours[i]));
+    for (size_t i = 0; i < COUNT_OF(theirs); i += 2) {
+        destroy_buffer(&f, theirs[i]);
+        xh_free(ours[i]);
+    }
+    VmaDefragmentationContext context = NULL;
+    VmaDefragmentationPassMoveInfo moves;
+    assert_vk(vmaBeginDefragmentation(f.vma, &(VmaDefragmentationInfo){0}, &context));
+    assert_int_equal(vmaBeginDefragmentationPass(f.vma, context, &moves), VK_INCOMPLETE);
+    for (uint32_t i = 0; i < moves.moveCount; i++)
+        assert_ptr_equal(xh_get_info(xh_vma_allocation(moves.pMoves[i].srcAllocation)).user_data, theirs);
+    vmaEndDefragmentation(f.vma, context, NULL);
+
+    xh_defrag *run = NULL;
+    xh_defrag_pass pass;
+    assert_ok(xh_begin_defrag(allocator, &(xh_defrag_desc){.move_pinned = true}, &run));
+    assert_ok(xh_begin_defrag_pass(run, &pass));
+    assert_true(pass.move_count > 0);
+    for (uint32_t i = 0; i < pass.move_count; i++)
+        assert_null(pass.moves[i].user_data);
+    xh_end_defrag(run);
+    for (size_t i = 1; i < COUNT_OF(theirs); i += 2) {
+        destroy_buffer(&f, theirs[i]);
+        xh_free(ours[i]);
+    }
+    close_vma(&f);
+}
+
+static void refusals_say_why(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    VkBuffer buffer = VK_NULL_HANDLE;
+    VmaAllocation allocation = NULL;
+    const VkMemoryRequirements needs = {KIB, 1, UINT32_MAX};
+    assert_refused(vmaAllocateMemory(f.vma, &needs, AUTO, &allocation, NULL), VK_ERROR_FEATURE_NOT_PRESENT, "AUTO");
+    assert_refused(vmaAllocateMemory(f.vma, &needs, ALLOCATION(.usage = 77), &allocation, NULL),
+                   VK_ERROR_INITIALIZATION_FAILED, "usage");
+    VkBufferCreateInfo info = buffer_info(KIB, VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
+    assert_refused(vmaCreateBuffer(f.vma, &info, AUTO, &buffer, &allocation, NULL), VK_ERROR_INITIALIZATION_FAILED,
+                   "address");
+    info = buffer_info(0, COPIES);
+    assert_refused(vmaCreateBuffer(f.vma, &info, AUTO, &buffer, &allocation, NULL), VK_ERROR_INITIALIZATION_FAILED,
+                   "size");
+
+    const vma_buffer made = create_buffer(&f, KIB, AUTO);
+    void *data = NULL;
+    assert_refused(vmaMapMemory(f.vma, made.allocation, &data), VK_ERROR_MEMORY_MAP_FAILED, "not host-visible");
+    vmaUnmapMemory(f.vma, made.allocation);
+    assert_int_equal(noted.assertions--, 1);
+    destroy_buffer(&f, made);
+
+    VmaAllocator other = NULL;
+    f.info.pVulkanFunctions = NULL;
+    assert_refused(vmaCreateAllocator(&f.info, &other), VK_ERROR_INITIALIZATION_FAILED, "pVulkanFunctions");
+    close_vma(&f);
+}
+
+static void a_leak_is_named_and_its_resource_left_alone(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    const vma_buffer made = create_buffer(&f, KIB, AUTO);
+    vmaSetAllocationName(f.vma, made.allocation, "forgotten");
+    destroy_raw_buffer(&f, made.buffer);
+    vmaDestroyAllocator(f.vma);
+    assert_contains(noted.last_report, "forgotten");
+    assert_int_equal(noted.assertions, 1);
+    sim_vk_destroy(f.gpu);
+}
+
+static VKAPI_ATTR void *VKAPI_CALL allocate_counted(void *context, size_t size, size_t alignment,
+                                                    VkSystemAllocationScope scope)
+{
+    (void)scope;
+    /* The simulated driver's own requests, which it cannot do without, are the less aligned ones. */
+    counting_host *host = (counting_host *)context + (alignment < 16);
+    void **memory = counting_host_allocator(host).allocate(host, size + 16);
+    if (memory)
+        *memory = host;
+    return memory ? (char *)memory + 16 : NULL;
+}
+
+static VKAPI_ATTR void VKAPI_CALL free_counted(void *context, void *memory)
+{
+    (void)context;
+    void **start = (void **)((char *)memory - 16);
+    counting_host_allocator(*start).free(*start, (void *)start);
+}
+
+/* Makes one of each object. Any call may fail for want of host memory, and for no other reason. */
+static void use_host_memory(vma_fixture *f)
+{
+    VmaPool pool = NULL;
+    vma_buffer made = {0};
+    VmaVirtualBlock block = NULL;
+    VmaDefragmentationContext run = NULL;
+    VmaDefragmentationPassMoveInfo pass;
+    const VkBufferCreateInfo info = buffer_info(KIB, COPIES);
+    VkResult result = vmaCreateAllocator(&f->info, &f->vma);
+    if (result == VK_SUCCESS)
+        result = vmaCreatePool(f->vma, &(VmaPoolCreateInfo){0}, &pool);
+    if (result == VK_SUCCESS)
+        result = vmaCreateBuffer(f->vma, &info, ALLOCATION(.pool = pool), &made.buffer, &made.allocation, NULL);
+    if (result == VK_SUCCESS)
+        result = vmaCreateVirtualBlock(&(VmaVirtualBlockCreateInfo){KIB, 0, f->info.pAllocationCallbacks}, &block);
+    if (result == VK_SUCCESS)
+        result = vmaBeginDefragmentation(f->vma, &(VmaDefragmentationInfo){.pool = pool}, &run);
+    if (result == VK_SUCCESS)
+        result = vmaBeginDefragmentationPass(f->vma, run, &pass);
+    assert_true(result == VK_SUCCESS || result == VK_ERROR_OUT_OF_HOST_MEMORY);
+    if (run)
+        vmaEndDefragmentation(f->vma, run, NULL);
+    vmaDestroyVirtualBlock(block);
+    destroy_buffer(f, made);
+    vmaDestroyPool(f->vma, pool);
+}
+
+static void each_refusal_of_host_memory_is_survived(void **state)
+{
+    (void)state;
+    const sim_vk_config config = realistic_config(SIM_NV_BAR);
+    int64_t skipped = 0;
+    for (bool was_refused = true; was_refused; skipped++) {
+        counting_host hosts[2] = {{0}};
+        const VkAllocationCallbacks callbacks = {hosts, allocate_counted, NULL, free_counted};
+        counting_host_refuse(&hosts[0], skipped, 1);
+        vma_fixture f;
+        prepare_vma(&f, &config);
+        f.info.pAllocationCallbacks = &callbacks;
+        use_host_memory(&f);
+        close_vma(&f);
+        assert_int_equal(hosts[0].live + hosts[1].live, 0);
+        was_refused = hosts[0].refusals != 0;
+    }
+    assert_true(skipped > 8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_uploader_fills_what_vma_calls_made),
+        cmocka_unit_test(sharing_finds_its_extensions_and_features_can_be_added),
+        cmocka_unit_test(each_side_defragments_only_its_own_allocations),
+        cmocka_unit_test(refusals_say_why),
+        cmocka_unit_test(a_leak_is_named_and_its_resource_left_alone),
+        cmocka_unit_test(each_refusal_of_host_memory_is_survived),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
