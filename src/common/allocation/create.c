@@ -85,7 +85,8 @@ static xh_result move_in(xh_allocator *allocator, xh_request *request, const xh_
     xh_block *block = xh_block_of(found);
     xh_result result = xh_load_u32(&block->is_evicted) != 0 ? xh_make_block_resident(block) : XH_OK;
     uint32_t traits = traits_for(plan->desc, xh_plan_is_mappable(plan, request, block->pool));
-    traits |= xh_record_spill(plan, found);
+    /* The owner of a marked allocation counts on its memory type. */
+    traits |= plan->desc->marked || plan->desc->memory_next != NULL ? 0 : xh_record_spill(plan, found);
     if (block->buffer != 0) {
         request->resource = block->buffer;
         traits |= XH_TRAIT_SLICE;

@@ -29,7 +29,8 @@ static inline xh_result xh_reach(xh_allocation *allocation, uint8_t **data)
 
 static inline bool xh_needs_flushing(const xh_allocation *allocation, uint64_t size)
 {
-    return (xh_block_of(allocation)->properties & XH_MEMORY_HOST_COHERENT) == 0 && size != 0;
+    const xh_block *block = xh_block_of(allocation);
+    return (block->properties & XH_MEMORY_HOST_COHERENT) == 0 && block->memory.mapped != NULL && size != 0;
 }
 
 /* Flushes or invalidates a range that is known to lie in the allocation's footprint. */
