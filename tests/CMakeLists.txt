@@ -9,7 +9,7 @@ xh_add_helper(xh_test_support support xh_test_platform)
 
 # SwiftShader is the tests' second adapter. Linux distributions have it only as a part of Chromium.
 if(NOT WIN32 AND NOT CMAKE_CROSSCOMPILING)
-    find_file(XH_SWIFTSHADER vk_swiftshader_icd.json REQUIRED DOC "SwiftShader's manifest; empty to do without it"
+    find_file(XH_SWIFTSHADER vk_swiftshader_icd.json DOC "SwiftShader's manifest; empty to do without it"
         PATHS /usr/lib/chromium /usr/lib64/chromium-browser /snap/chromium/current/usr/lib/chromium-browser
             /opt/google/chrome)
 endif()

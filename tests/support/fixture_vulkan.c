@@ -25,6 +25,8 @@ static const char *swiftshader_manifest(void)
     const char *manifest = getenv("XH_SWIFTSHADER");
     if (!manifest)
         manifest = XH_SWIFTSHADER;
+    if (strstr(manifest, "-NOTFOUND"))
+        fail_msg("%s", "SwiftShader is missing; install chromium-common (apt), or name its manifest in XH_SWIFTSHADER");
     const char *first = getenv("VK_DRIVER_FILES");
     skip_unless(manifest[0], "this platform has no SwiftShader to be a second adapter");
     skip_unless(!first || strcmp(first, manifest) != 0, "SwiftShader is the only adapter");
