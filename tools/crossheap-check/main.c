@@ -17,6 +17,7 @@ static const char usage[] =
     "  ok    every byte arrived\n"
     "  no    crossheap refuses this beforehand, for the reason in the note\n"
     "  FAIL  it should have worked. Please report it, with the whole output\n"
+    "The last column is the route that a frame stream took: shared textures, host pages, or copies by the CPU.\n"
     "The exit status is 1 after a FAIL or with no adapter, else 0.\n";
 
 static uint32_t open_adapters(const graphics_api *api, adapter *adapters, uint32_t room)

@@ -11,6 +11,11 @@ void print_system(void)
     printf("%s %s %s", system.sysname, system.release, system.machine);
 }
 
+unsigned long process_id(void)
+{
+    return (unsigned long)getpid();
+}
+
 void merge_error_output(void)
 {
     dup2(STDOUT_FILENO, STDERR_FILENO);

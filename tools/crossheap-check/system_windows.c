@@ -26,6 +26,11 @@ void print_system(void)
         printf(" under Wine %s", get_wine_version());
 }
 
+unsigned long process_id(void)
+{
+    return GetCurrentProcessId();
+}
+
 void merge_error_output(void)
 {
     (void)_dup2(_fileno(stdout), _fileno(stderr));

@@ -37,8 +37,10 @@ static size_t note_number(table *t, const outcome *cell)
 
 static void print_cell(table *t, const outcome *cell)
 {
-    char text[32] = "ok";
-    if (cell->verdict != WORKS)
+    char text[32];
+    if (cell->verdict == WORKS)
+        snprintf(text, sizeof text, "%s", cell->route ? cell->route : "ok");
+    else
         snprintf(text, sizeof text, "%s %zu", cell->verdict == REFUSED ? "no" : "FAIL", note_number(t, cell));
     printf(CELL, text);
     t->worst = cell->verdict > t->worst ? cell->verdict : t->worst;
@@ -57,12 +59,17 @@ static void print_row(table *t, const adapter *from, const adapter *to)
         print_cell(t, &cell);
         fence = cell.fence ? cell.fence : fence;
     }
-    puts(fence);
+    printf(CELL, fence);
+    if (to && t->worst != STUCK) {
+        const outcome cell = run_stream_trial(&from->writer, &to->reader);
+        print_cell(t, &cell);
+    }
+    putchar('\n');
 }
 
 verdict print_table(const adapter *adapters, uint32_t count)
 {
-    table t = {.notes = calloc((size_t)count * (count + 1) * COLUMN_COUNT, sizeof *t.notes)};
+    table t = {.notes = calloc((size_t)count * (count + 1) * (COLUMN_COUNT + 1), sizeof *t.notes)};
     if (!t.notes) {
         puts("There is no memory for the table.");
         return BROKEN;
@@ -70,7 +77,7 @@ verdict print_table(const adapter *adapters, uint32_t count)
     printf(ROW_TITLE, "");
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         printf(CELL, columns[i].title);
-    puts("fence");
+    printf(CELL "stream\n", "fence");
     for (uint32_t from = 0; from < count; from++) {
         print_row(&t, &adapters[from], NULL);
         for (uint32_t to = 0; to < count; to++)

@@ -1,5 +1,7 @@
 #include "trial.h"
 
+#include "system.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -182,15 +184,22 @@ static void send_frames(trial *t)
 }
 
 /* The first failure is the one to report, unless the GPU then turns out to be stuck. */
-static void clean_up(trial *t)
+static bool gpu_has_finished(trial *t)
 {
     const outcome before = t->outcome;
     if (t->outcome.verdict != STUCK && finish_transfers(t, t->writer.end))
         finish_transfers(t, t->reader.end);
     if (t->outcome.verdict == STUCK)
-        return;
+        return false;
     if (before.verdict != WORKS)
         t->outcome = before;
+    return true;
+}
+
+static void clean_up(trial *t)
+{
+    if (!gpu_has_finished(t))
+        return;
     xh_destroy_fence(t->reader.fence);
     xh_destroy_fence(t->writer.fence);
     if (t->is_shared)
@@ -207,5 +216,47 @@ outcome run_trial(const endpoint *writer, const endpoint *reader, xh_format form
     if (t.is_shared ? create_shared(&t) : create_private(&t))
         send_frames(&t);
     clean_up(&t);
+    return t.outcome;
+}
+
+static bool stream_frame(trial *t, xh_sender *sender, xh_receiver *receiver, int number)
+{
+    xh_stream_frame frame;
+    if (!TRY(t, xh_begin_send(sender, &t->texture, 1, &frame)))
+        return false;
+    t->writer.resource = frame.textures[0];
+    if (!write_frame(t) || !TRY(t, xh_end_send(sender, &frame)) ||
+        !TRY(t, xh_begin_receive(receiver, TRIAL_TIMEOUT_NS, &frame)))
+        return false;
+    t->reader.resource = frame.textures[0];
+    return read_frame(t) && frame_matches(t, number) && TRY(t, xh_end_receive(receiver, &frame));
+}
+
+static const char *route_name(xh_stream_route route)
+{
+    if (route == XH_STREAM_SHARED)
+        return "shared";
+    return route == XH_STREAM_HOST_PAGES ? "pages" : "copies";
+}
+
+outcome run_stream_trial(const endpoint *writer, const endpoint *reader)
+{
+    trial t = {.writer.end = writer, .reader.end = reader};
+    describe_resource(&t, XH_FORMAT_RGBA8_UNORM);
+    char name[64];
+    snprintf(name, sizeof name, "crossheap-check %lu", process_id());
+    const xh_sender_desc desc = {.name = name, .mode = XH_SEND_EVERY_FRAME, .timeout_ns = TRIAL_TIMEOUT_NS};
+    xh_sender *sender = NULL;
+    xh_receiver *receiver = NULL;
+    bool going = TRY(&t, xh_open_sender(writer->queue, &desc, &sender)) &&
+                 TRY(&t, xh_open_receiver(reader->queue, &(xh_receiver_desc){.name = name}, &receiver));
+    for (int frame = 1; going && frame <= FRAMES; frame++)
+        going = stream_frame(&t, sender, receiver, frame);
+    if (going)
+        t.outcome.route = route_name(xh_get_receiver_link(receiver).route);
+    if (gpu_has_finished(&t)) {
+        xh_close_receiver(receiver);
+        xh_close_sender(sender);
+    }
     return t.outcome;
 }

@@ -17,9 +17,13 @@ typedef struct outcome {
     verdict verdict;
     char reason[384];
     const char *fence; /* "GPU" or "CPU"; null if none was used */
+    const char *route; /* of a stream */
 } outcome;
 
 /* With XH_FORMAT_UNKNOWN it tries a buffer. With one endpoint as both sides, the resource is not shared. */
 outcome run_trial(const endpoint *writer, const endpoint *reader, xh_format format);
+
+/* The same through a frame stream, which also has routes between different adapters. */
+outcome run_stream_trial(const endpoint *writer, const endpoint *reader);
 
 #endif
