@@ -1,6 +1,7 @@
 #include "vulkan/host_pages.h"
 
 #include "common/util/error.h"
+#include "vulkan/buffer.h"
 #include "vulkan/external.h"
 #include "vulkan/share_create_info.h"
 #include "vulkan/share_device.h"
