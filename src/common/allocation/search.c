@@ -14,6 +14,8 @@ enum {
     MAX_PRESSURE_CALLS = 64
 };
 
+#define MIN_LARGE_SIZE (4 * XH_MIB)
+
 typedef struct search {
     xh_allocator *allocator;
     xh_request *request;
@@ -63,7 +65,8 @@ static bool should_dedicate(const search *state)
         return false;
     const xh_heap *heap = xh_heap_at(state->allocator, xh_config_of(state->pool)->heap);
     const bool is_nearly_full = xh_load_u64(&heap->block_bytes) + plan->size > heap->size / 4 * 3;
-    return state->growth.is_last_resort || (is_nearly_full && plan->size >= heap->size / LARGE_SHARE_OF_HEAP);
+    const bool is_large = plan->size >= xh_max(heap->size / LARGE_SHARE_OF_HEAP, MIN_LARGE_SIZE);
+    return state->growth.is_last_resort || (is_nearly_full && is_large);
 }
 
 /* XH_ERROR_NO_SPACE, with no message, if the existing blocks are full. */
