@@ -172,6 +172,16 @@ SPILL_TEST(what_was_meant_for_the_host_or_is_pinned_stays, 0)
     check_and_free(s, &pinned);
 }
 
+/* VMA promises that of its allocations. */
+SPILL_TEST(what_is_marked_keeps_its_memory_type, 0)
+{
+    allocation_set set = spill_buffers(s, DESC(.marked = true));
+    const size_t spilled = count_spilled(&set);
+    defragment(s->allocator, DEFRAG(.marked = true, .move_addressed = true), copy_like_the_gpu, s);
+    assert_int_equal(count_spilled(&set), spilled);
+    check_and_free(s, &set);
+}
+
 SPILL_TEST(what_could_be_mapped_still_can, .debug.guard_bytes = 16, .debug.track_frees = true)
 {
     const xh_access accesses[] = {XH_ACCESS_WRITE, XH_ACCESS_WRITE_OR_STAGE};
@@ -385,6 +395,7 @@ int main(void)
         cmocka_unit_test(bare_memory_comes_back_when_you_copy),
         cmocka_unit_test(what_was_dedicated_for_its_size_comes_back_but_not_what_asked_to_be),
         cmocka_unit_test(what_was_meant_for_the_host_or_is_pinned_stays),
+        cmocka_unit_test(what_is_marked_keeps_its_memory_type),
         cmocka_unit_test(what_could_be_mapped_still_can),
         cmocka_unit_test(only_as_much_comes_back_as_the_budget_allows),
         cmocka_unit_test(compacting_device_memory_makes_the_room),

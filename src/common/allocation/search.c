@@ -255,7 +255,6 @@ xh_result xh_find_spare_memory(xh_allocator *allocator, const xh_plan *plan, xh_
     /* Another program may have freed memory since, which only the driver can tell. */
     xh_forget_refusal(state.pool);
     const xh_result result = try_pool(&state);
-    if (result == XH_OK)
-        *allocation = record_found(&state);
+    *allocation = state.growth.allocation != NULL ? record_found(&state) : NULL;
     return result;
 }

@@ -15,8 +15,9 @@ static xh_memory_properties properties_to_keep(const xh_plan *plan, const xh_blo
 uint32_t xh_record_spill(const xh_plan *plan, const xh_allocation *found)
 {
     /* Memory that the caller or the driver wants dedicated never moves. Memory for aliases stays in its pool, by which
-     * its pending work is found. */
-    if (!plan->may_suballocate || plan->desc->can_alias)
+     * its pending work is found. The owner of a marked allocation, such as a program for VMA, expects its type to stay.
+     */
+    if (!plan->may_suballocate || plan->desc->can_alias || plan->desc->marked)
         return 0;
     const xh_block *block = xh_block_of(found);
     const xh_memory_properties needed = XH_MEMORY_DEVICE_LOCAL | properties_to_keep(plan, block);
