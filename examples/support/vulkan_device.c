@@ -46,12 +46,19 @@ static bool is_false_report(const char *id)
     return VK_API_VERSION_MINOR(validation_layer_version) < 4;
 }
 
+/* SwiftShader imports host memory but does not report that, and the 1.4 layer believes the report. On other drivers
+ * crossheap asks first. */
+static bool doubts_host_import(const char *message)
+{
+    return strstr(message, "HOST_ALLOCATION_BIT_EXT") && strstr(message, "VkExternalBufferProperties");
+}
+
 static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                                                  VkDebugUtilsMessageTypeFlagsEXT types,
                                                  const VkDebugUtilsMessengerCallbackDataEXT *data, void *user)
 {
     (void)severity, (void)types, (void)user;
-    if (is_false_report(data->pMessageIdName))
+    if (is_false_report(data->pMessageIdName) || doubts_host_import(data->pMessage))
         return VK_FALSE;
     validation_messages++; /* a race could lose a count, but never the fact */
     fprintf(stderr, "%s\n", data->pMessage);

@@ -22,6 +22,14 @@ static xh_result check_pages(xh_allocator *allocator, const void *pages, uint64_
     return result;
 }
 
+/* SwiftShader imports host memory, but its query of external buffers knows nothing of that handle type. */
+static bool is_swiftshader(const xh_vk_allocator *allocator)
+{
+    VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+    allocator->vk.GetPhysicalDeviceProperties2(allocator->physical_device, &all);
+    return all.properties.vendorID == 0x1AE0 && all.properties.deviceID == 0xC0DE;
+}
+
 xh_result xh_vk_import_pages(xh_allocator *allocator, void *pages, uint64_t size, xh_allocation **buffer)
 {
     *buffer = NULL;
@@ -41,7 +49,7 @@ xh_result xh_vk_import_pages(xh_allocator *allocator, void *pages, uint64_t size
     xh_request request;
     bool is_dedicated_only = false;
     xh_result result = check_pages(allocator, pages, size);
-    if (result == XH_OK)
+    if (result == XH_OK && !is_swiftshader(xh_vk(allocator)))
         result =
             xh_vk_query_external(allocator, &recipe, VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT, &is_dedicated_only);
     if (result == XH_OK)

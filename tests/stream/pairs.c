@@ -29,6 +29,11 @@ static bool imports_pages(const stream_end *end)
     return end->fixture->vulkan && (end->fixture->vulkan->features & VULKAN_HOST_POINTERS) != 0;
 }
 
+static bool is_software(const stream_end *end)
+{
+    return end->fixture->vulkan->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
 /* As on Windows, where D3D12 cannot open Vulkan's memory. */
 static bool receiver_creates(const pair *p)
 {
@@ -41,8 +46,11 @@ static void expect_route(const pair *p, bool shares, const char *reason)
     assert_int_equal(xh_get_sender_links(p->sender, &links[1], 1), 1);
     for (int i = 0; i < 2; i++) {
         assert_int_equal(links[i].route == XH_STREAM_SHARED, shares);
-        /* A driver with the extension may still refuse shared pages, and then the reason says so. */
-        if (!shares && (!imports_pages(&p->from) || !imports_pages(&p->to) || links[i].route != XH_STREAM_HOST_PAGES)) {
+        /* A GPU's driver with the extension may still refuse shared pages, and then the reason says so. */
+        if (!shares && imports_pages(&p->from) && imports_pages(&p->to) &&
+            (links[i].route == XH_STREAM_HOST_PAGES || (is_software(&p->from) && is_software(&p->to)))) {
+            assert_int_equal(links[i].route, XH_STREAM_HOST_PAGES);
+        } else if (!shares) {
             assert_int_equal(links[i].route, XH_STREAM_COPIES);
             assert_contains(links[i].reason, "import host pages");
         }
@@ -226,20 +234,6 @@ static void frames_cross_between_two_drivers(fixture *r)
     fixture_close(other);
 }
 
-static void software_drivers_import_the_pages(fixture *r)
-{
-    skip_unless(r->vulkan->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU &&
-                    (r->vulkan->features & VULKAN_HOST_POINTERS) != 0,
-                "it is not known that this driver imports shared pages");
-    pair p = {.from = open_end(r)};
-    p.to = p.from;
-    join(&p, (xh_sender_desc){.no_sharing = true}, (xh_receiver_desc){0});
-    receive_up_to(&p.to, p.receiver, send_frame(&p.from, p.sender, 100, 100));
-    assert_int_equal(xh_get_receiver_link(p.receiver).route, XH_STREAM_HOST_PAGES);
-    part(&p);
-    close_end(&p.from);
-}
-
 static void a_device_with_no_extension_takes_plain_copies(fixture *r)
 {
     fixture *bare = fixture_open((fixture_options){XH_API_VULKAN, VK_API_VERSION_1_1, UINT32_MAX});
@@ -318,7 +312,6 @@ static void an_unfinished_frame_reaches_no_receiver_and_holds_up_none(fixture *r
 }
 
 STREAM_MAIN(FIXTURE_TEST(each_api_gets_frames_on_the_best_route), FIXTURE_TEST(each_api_gets_frames_through_host_pages),
-            FIXTURE_TEST(frames_cross_between_two_drivers), VULKAN_TEST(software_drivers_import_the_pages),
-            VULKAN_TEST(a_device_with_no_extension_takes_plain_copies),
+            FIXTURE_TEST(frames_cross_between_two_drivers), VULKAN_TEST(a_device_with_no_extension_takes_plain_copies),
             FIXTURE_TEST(a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize),
             VULKAN_TEST(an_unfinished_frame_reaches_no_receiver_and_holds_up_none))

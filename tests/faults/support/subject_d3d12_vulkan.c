@@ -51,7 +51,7 @@ subject pair_open(uint32_t index)
     const struct pairing *pairing = &pairings[index];
     sim_vk_config config = sim_vk_config_of(SIM_NV_BAR);
     config.api_version = VK_API_VERSION_1_1;
-    config.features = SIM_VK_TIMELINE | pairing->features;
+    config.features = SIM_VK_TIMELINE | SIM_VK_HOST_POINTER | pairing->features;
     config.luid = 0x1234;
     config.pace = SIM_VK_WHEN_AWAITED;
     const subject vulkan = vulkan_subject(sim_vk_create(&config)), d3d12 = open_d3d12(vulkan.native);

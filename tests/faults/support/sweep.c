@@ -250,7 +250,7 @@ static uint64_t strike_each_call(subject (*open)(uint32_t), uint32_t index, scen
     return skipped;
 }
 
-static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settings, uint32_t pairs)
+static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settings, uint32_t subjects, uint32_t pairs)
 {
     static bool registered;
     registered = registered || atexit(report_unfinished_run) == 0;
@@ -258,7 +258,7 @@ static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settin
     const int64_t handles = open_handle_count();
     const uint32_t stride = getenv("XH_THOROUGH") ? 1 : 3;
     uint64_t strikes = 0;
-    for (uint32_t index = 0; index < subject_count(); index++) {
+    for (uint32_t index = 0; index < subjects; index++) {
         for (size_t i = index % stride; i < COUNT_OF(faults); i += stride)
             strikes += strike_each_call(subject_open, index, play, settings, &faults[i]);
     }
@@ -273,10 +273,18 @@ static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settin
 
 void sweep(scenario *play, const xh_allocator_settings *settings)
 {
-    sweep_with_pairs(play, settings, 0);
+    sweep_with_pairs(play, settings, subject_count(), 0);
 }
 
 void sweep_sharing(scenario *play)
 {
-    sweep_with_pairs(play, NULL, pair_count());
+    sweep_with_pairs(play, NULL, subject_count(), pair_count());
+}
+
+void sweep_pairs(scenario *play, uint32_t count)
+{
+    if (getenv("XH_THOROUGH") || pair_count() == 0)
+        sweep_sharing(play);
+    else
+        sweep_with_pairs(play, NULL, 0, count < pair_count() ? count : pair_count());
 }

@@ -45,6 +45,9 @@ void sweep(scenario *play, const xh_allocator_settings *settings);
 /* For a script that shares, between `allocator` and `peer`. Each kind of fault also meets each pair of APIs. */
 void sweep_sharing(scenario *play);
 
+/* For a long script: only the first `count` pairs, unless XH_THOROUGH is set or the build has no pairs. */
+void sweep_pairs(scenario *play, uint32_t count);
+
 #define STEP(s, call)                                                                                                  \
     do {                                                                                                               \
         if ((s)->device.driver->lost)                                                                                  \
