@@ -14,6 +14,7 @@
 #define UNCOPYABLE_USAGE (0x100000U | 0x1000000U)
 /* The second is VK_BUFFER_CREATE_DESCRIPTOR_BUFFER_CAPTURE_REPLAY_BIT_EXT, which older headers lack. */
 #define CAPTURE_REPLAY_FLAGS (VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT | 0x20U)
+#define USAGE_OF_1_0 0x1FFU
 #define MAX_PREDICTED_SIZE (256 * XH_KIB)
 
 /* VkBufferUsageFlags2CreateInfo, which older headers lack. Its usage replaces that of the create info. */
@@ -90,7 +91,10 @@ static XH_ALWAYS_INLINE xh_result describe(const void *native, xh_request *reque
     request->native = info;
     request->is_irregular = info->pNext != NULL || info->flags != 0 || info->sharingMode != VK_SHARING_MODE_EXCLUSIVE ||
                             (usage & UNCOPYABLE_USAGE) != 0;
-    request->shape.buffer = (xh_buffer_shape){info->size, portable_usage((uint32_t)usage), (uint32_t)usage};
+    /* Most buffers have only the bits of Vulkan 1.0, and for those the compiler drops half of the table. */
+    const xh_buffer_usage portable =
+        usage <= USAGE_OF_1_0 ? portable_usage(usage & USAGE_OF_1_0) : portable_usage((uint32_t)usage);
+    request->shape.buffer = (xh_buffer_shape){info->size, portable, (uint32_t)usage};
     return xh_check_size("info.size", info->size);
 }
 

@@ -10,7 +10,7 @@ static inline VkDeviceSize xh_vma_size(const xh_allocation_info *info)
     return info->placement == XH_PLACEMENT_DEDICATED && !(VMA_DEBUG_MARGIN) ? info->block_size : info->size;
 }
 
-static inline xh_allocation_info xh_vma_get_info(xh_allocation *allocation, VmaAllocationInfo *out)
+static xh_allocation_info xh_vma_get_info(xh_allocation *allocation, VmaAllocationInfo *out)
 {
     const xh_allocation_info info = xh_get_info(allocation);
     out->memoryType = info.memory_type;
@@ -54,14 +54,14 @@ static VkResult xh_vma_allocation_failure(xh_result result, const xh_allocation_
 }
 
 /* The end of each call that allocates. `made` is null after a failure, and `out_info` may be null. */
-static inline VkResult xh_vma_hand_out(xh_result result, const xh_allocation_desc *desc, xh_allocation *made,
-                                       VmaAllocation *out, VmaAllocationInfo *out_info)
+static XH_VMA_INLINE VkResult xh_vma_hand_out(VmaAllocator allocator, xh_result result, const xh_allocation_desc *desc,
+                                              xh_allocation *made, VmaAllocation *out, VmaAllocationInfo *out_info)
 {
     *out = xh_vma_handle(made);
     if (result != XH_OK)
         return xh_vma_allocation_failure(result, desc);
     if (out_info)
-        xh_vma_get_info(made, out_info);
+        vmaGetAllocationInfo(allocator, *out, out_info);
     return VK_SUCCESS;
 }
 
@@ -69,8 +69,7 @@ static VkResult xh_vma_find_type(VmaAllocator allocator, uint32_t types, const V
                                  xh_vma_resource resource, uint32_t *type)
 {
     *type = UINT32_MAX;
-    xh_allocation_desc desc;
-    memset(&desc, 0, sizeof desc);
+    xh_allocation_desc desc = allocator->blank;
     const VkResult result = xh_vma_describe_type(allocator, info, resource, &desc);
     if (result != VK_SUCCESS)
         return result;
@@ -86,12 +85,12 @@ vmaFindMemoryTypeIndex(VmaAllocator allocator, uint32_t memoryTypeBits,
                             pMemoryTypeIndex);
 }
 
-static inline VkResult xh_vma_describe_memory(VmaAllocator allocator, const VkMemoryRequirements *native,
-                                              const VmaAllocationCreateInfo *info, xh_requirements *requirements,
-                                              xh_allocation_desc *desc)
+static XH_VMA_INLINE VkResult xh_vma_describe_memory(VmaAllocator allocator, const VkMemoryRequirements *native,
+                                                     const VmaAllocationCreateInfo *info, xh_requirements *requirements,
+                                                     xh_allocation_desc *desc)
 {
     requirements->size = native->size;
-    requirements->alignment = native->alignment;
+    requirements->alignment = xh_vma_max(native->alignment, 1);
     requirements->memory_types = native->memoryTypeBits;
     requirements->contents = info->pool && info->pool->ignores_granularity ? XH_CONTENTS_BUFFERS : XH_CONTENTS_ANY;
     /* To crossheap no bits mean all types. */
@@ -114,7 +113,7 @@ vmaAllocateMemory(VmaAllocator allocator, const VkMemoryRequirements *pVkMemoryR
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_allocate(allocator->heap, &requirements, &desc, &made);
-    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -133,7 +132,7 @@ vmaAllocateDedicatedMemory(VmaAllocator allocator, const VkMemoryRequirements *p
     desc.placement = XH_PLACEMENT_DEDICATED;
     desc.memory_next = pMemoryAllocateNext;
     const xh_result result = xh_allocate(allocator->heap, &requirements, &desc, &made);
-    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -147,7 +146,7 @@ vmaAllocateMemoryForBuffer(VmaAllocator allocator, VkBuffer buffer, const VmaAll
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_vk_allocate_for_buffer(allocator->heap, buffer, &desc, &made);
-    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -161,7 +160,7 @@ vmaAllocateMemoryForImage(VmaAllocator allocator, VkImage image, const VmaAlloca
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_vk_allocate_for_image(allocator->heap, image, &desc, &made);
-    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 /* Its resource is the program's to destroy, which it may have done already. */

@@ -2,6 +2,7 @@
 #ifndef CROSSHEAP_VMA_ALLOCATOR_H
 #define CROSSHEAP_VMA_ALLOCATOR_H
 
+#include "describe.h"
 #include "loading.h"
 #include "win32.h"
 
@@ -135,6 +136,7 @@ VkResult xh_vma_create_allocator(const VmaAllocatorCreateInfo *info, const xh_vk
     VmaAllocator created = (VmaAllocator)xh_vma_new(&callbacks, sizeof *created);
     if (!created)
         return VK_ERROR_OUT_OF_HOST_MEMORY;
+    created->blank = xh_vma_blank_description();
     created->has_priorities = (info->flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_PRIORITY_BIT) != 0;
     created->has_bind2 = xh_vma_api_version(info) >= VK_API_VERSION_1_1 ||
                          (info->flags & VMA_ALLOCATOR_CREATE_KHR_BIND_MEMORY2_BIT) != 0;

@@ -79,6 +79,13 @@
 #define VMA_DEBUG_GLOBAL_MUTEX 0
 #endif
 
+/* For the steps of an allocation, which takes so little time that calls between them would show. */
+#ifdef _MSC_VER
+#define XH_VMA_INLINE __forceinline
+#else
+#define XH_VMA_INLINE inline __attribute__((always_inline))
+#endif
+
 #define XH_VMA_FUNCTION(type) VMA_CALL_PRE type VMA_CALL_POST
 
 #endif

@@ -40,6 +40,19 @@ static inline xh_vma_resource xh_vma_buffer_resource(const VkBufferCreateInfo *i
     return xh_vma_resource_with(info->usage);
 }
 
+/* What all descriptions start from. It is kept and copied, which is faster than clearing one. */
+static xh_allocation_desc xh_vma_blank_description(void)
+{
+    xh_allocation_desc desc;
+    memset(&desc, 0, sizeof desc);
+    desc.location = XH_LOCATION_ANY;
+    desc.marked = true; /* the program holds the resource's handle, so only its own defragmentation may move it */
+    /* Allocations that each start on a page of the granularity never share one. */
+    const uint64_t alignment = xh_vma_max(VMA_MIN_ALIGNMENT, VMA_DEBUG_MIN_BUFFER_IMAGE_GRANULARITY);
+    desc.alignment = alignment > 1 ? alignment : 0;
+    return desc;
+}
+
 /* The three automatic usages. */
 static inline void xh_vma_describe_auto(VmaAllocator allocator, const VmaAllocationCreateInfo *info, bool is_used,
                                         xh_allocation_desc *desc)
@@ -83,11 +96,10 @@ static VkResult xh_vma_describe_exotic(VmaAllocator allocator, const VmaAllocati
     return desc->memory_types != 0 ? VK_SUCCESS : VK_ERROR_FEATURE_NOT_PRESENT;
 }
 
-/* Sets the fields that choose the memory type, in a description that is all zero. */
-static inline VkResult xh_vma_describe_type(VmaAllocator allocator, const VmaAllocationCreateInfo *info,
-                                            xh_vma_resource resource, xh_allocation_desc *desc)
+/* Sets the fields that choose the memory type, in a copy of the blank description. */
+static XH_VMA_INLINE VkResult xh_vma_describe_type(VmaAllocator allocator, const VmaAllocationCreateInfo *info,
+                                                   xh_vma_resource resource, xh_allocation_desc *desc)
 {
-    desc->location = XH_LOCATION_ANY;
     desc->required = info->requiredFlags & XH_VMA_KNOWN_PROPERTIES;
     desc->preferred = info->preferredFlags & XH_VMA_KNOWN_PROPERTIES;
     desc->memory_types = info->memoryTypeBits;
@@ -162,29 +174,25 @@ static void xh_vma_describe_rare_flags(const VmaAllocationCreateInfo *info, xh_a
     }
 }
 
-static inline VkResult xh_vma_describe(VmaAllocator allocator, const VmaAllocationCreateInfo *info,
-                                       xh_vma_resource resource, xh_allocation_desc *desc)
+static XH_VMA_INLINE VkResult xh_vma_describe(VmaAllocator allocator, const VmaAllocationCreateInfo *info,
+                                              xh_vma_resource resource, xh_allocation_desc *desc)
 {
     const VkFlags rare_flags = VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT | VMA_ALLOCATION_CREATE_NEVER_ALLOCATE_BIT |
                                VMA_ALLOCATION_CREATE_USER_DATA_COPY_STRING_BIT |
                                VMA_ALLOCATION_CREATE_UPPER_ADDRESS_BIT | VMA_ALLOCATION_CREATE_WITHIN_BUDGET_BIT |
                                VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT;
-    memset(desc, 0, sizeof *desc);
+    *desc = allocator->blank;
     desc->mapped = (info->flags & VMA_ALLOCATION_CREATE_MAPPED_BIT) != 0;
     /* With the automatic usages VMA allows mapping only if a flag asks for it, and with the others always. */
     desc->mappable = info->usage < VMA_MEMORY_USAGE_AUTO ||
                      (info->flags & (XH_VMA_HOST_ACCESS | VMA_ALLOCATION_CREATE_MAPPED_BIT)) != 0;
-    desc->marked = true; /* the program holds the resource's handle, so only its own defragmentation may move it */
     desc->user_data = info->pUserData;
-    /* Allocations that each start on a page of the granularity never share one. */
-    desc->alignment = xh_vma_max(VMA_MIN_ALIGNMENT, VMA_DEBUG_MIN_BUFFER_IMAGE_GRANULARITY);
 #if XH_VMA_MINOR >= 4
     desc->alignment = xh_vma_max(desc->alignment, info->minAlignment);
 #endif
     if ((info->flags & rare_flags) || info->usage == VMA_MEMORY_USAGE_GPU_LAZILY_ALLOCATED)
         xh_vma_describe_rare_flags(info, desc);
     if (info->pool) {
-        desc->location = XH_LOCATION_ANY;
         desc->pool = info->pool->heap;
         return VK_SUCCESS;
     }

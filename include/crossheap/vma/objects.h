@@ -7,6 +7,7 @@
 
 struct VmaAllocator_T {
     xh_allocator *heap; /* first, where xh_vma_allocator finds it */
+    xh_allocation_desc blank;
     bool is_integrated;
     bool has_priorities;
     bool has_bind2;

@@ -78,10 +78,10 @@ static VkResult xh_vma_keep_buffer(VmaAllocator allocator, VkResult result, VkBu
     return result;
 }
 
-static inline VkResult xh_vma_create_buffer(VmaAllocator allocator, const VkBufferCreateInfo *buffer_info,
-                                            const VmaAllocationCreateInfo *info, VkDeviceSize alignment,
-                                            const void *memory_next, VkBuffer *buffer, VmaAllocation *allocation,
-                                            VmaAllocationInfo *allocation_info)
+static XH_VMA_INLINE VkResult xh_vma_create_buffer(VmaAllocator allocator, const VkBufferCreateInfo *buffer_info,
+                                                   const VmaAllocationCreateInfo *info, VkDeviceSize alignment,
+                                                   const void *memory_next, VkBuffer *buffer, VmaAllocation *allocation,
+                                                   VmaAllocationInfo *allocation_info)
 {
     *buffer = VK_NULL_HANDLE;
     *allocation = NULL;
@@ -96,13 +96,14 @@ static inline VkResult xh_vma_create_buffer(VmaAllocator allocator, const VkBuff
         const xh_result created = xh_vk_create_buffer(allocator->heap, buffer_info, &desc, &made);
         if (made)
             *buffer = xh_vk_buffer(made);
-        return xh_vma_hand_out(created, &desc, made, allocation, allocation_info);
+        return xh_vma_hand_out(allocator, created, &desc, made, allocation, allocation_info);
     }
     result = xh_vma_new_buffer(allocator, buffer_info, buffer);
     if (result != VK_SUCCESS)
         return result;
     const xh_result allocated = xh_vk_allocate_for_buffer(allocator->heap, *buffer, &desc, &made);
-    return xh_vma_keep_buffer(allocator, xh_vma_hand_out(allocated, &desc, made, allocation, allocation_info), buffer);
+    return xh_vma_keep_buffer(allocator,
+                              xh_vma_hand_out(allocator, allocated, &desc, made, allocation, allocation_info), buffer);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -256,13 +257,14 @@ static VkResult xh_vma_create_image(VmaAllocator allocator, const VkImageCreateI
         const xh_result created = xh_vk_create_image(allocator->heap, image_info, &desc, &made);
         if (made)
             *image = xh_vk_image(made);
-        return xh_vma_hand_out(created, &desc, made, allocation, allocation_info);
+        return xh_vma_hand_out(allocator, created, &desc, made, allocation, allocation_info);
     }
     result = xh_vma_new_image(allocator, image_info, image);
     if (result != VK_SUCCESS)
         return result;
     const xh_result allocated = xh_vk_allocate_for_image(allocator->heap, *image, &desc, &made);
-    return xh_vma_keep_image(allocator, xh_vma_hand_out(allocated, &desc, made, allocation, allocation_info), image);
+    return xh_vma_keep_image(allocator, xh_vma_hand_out(allocator, allocated, &desc, made, allocation, allocation_info),
+                             image);
 }
 
 XH_VMA_FUNCTION(VkResult)

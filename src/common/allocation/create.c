@@ -137,13 +137,13 @@ static XH_NEVER_INLINE xh_result create_generally(xh_allocator *allocator, xh_re
  * `known` is then a copy of `desc` that shows it those zeros. */
 
 static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
-                                         xh_allocation **allocation)
+                                         const xh_allocation_desc *known, xh_allocation **allocation)
 {
-    const bool maps_texture = request->kind == XH_KIND_TEXTURE && xh_asks_for_mapping(desc);
-    if (XH_UNLIKELY(!xh_suits_fast_path(allocator, desc, XH_PLACEMENT_AUTO) || maps_texture))
+    const bool maps_texture = request->kind == XH_KIND_TEXTURE && xh_asks_for_mapping(known);
+    if (XH_UNLIKELY(!xh_suits_fast_path(allocator, known, XH_PLACEMENT_AUTO) || maps_texture))
         return create_generally(allocator, request, desc, allocation);
     request->may_estimate =
-        (desc->pool != NULL ? xh_config_of(desc->pool)->block_size : allocator->settings.block_size) == 0;
+        (known->pool != NULL ? xh_config_of(known->pool)->block_size : allocator->settings.block_size) == 0;
     xh_result result = request->kind != XH_KIND_MEMORY ? allocator->backend->prepare(allocator, request) : XH_OK;
     if (XH_UNLIKELY(result != XH_OK))
         return result;
@@ -151,7 +151,7 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
     xh_allocation *found = NULL;
     if (XH_LIKELY(request->dedication == XH_DEDICATION_NONE && request->required == 0 &&
                   request->use != XH_GPU_USE_TRANSIENT))
-        found = xh_find_memory_fast(allocator, desc, *requirements, request->use,
+        found = xh_find_memory_fast(allocator, known, *requirements, request->use,
                                     allocator->group_by_contents[requirements->contents],
                                     request->kind == XH_KIND_BUFFER ? request->shape.buffer.size : requirements->size);
     if (XH_UNLIKELY(found == NULL))
@@ -159,7 +159,7 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
 
     result = attach(allocator, request, found);
     const uint32_t traits =
-        traits_for(desc, xh_asks_for_mapping(desc) && xh_can_map(allocator, xh_block_of(found)->properties, request));
+        traits_for(known, xh_asks_for_mapping(known) && xh_can_map(allocator, xh_block_of(found)->properties, request));
     xh_record_request(found, request, requirements->contents, traits);
     if (XH_LIKELY(result == XH_OK))
         result = finish(allocator, request, desc, found, traits);
@@ -173,8 +173,12 @@ static XH_ALWAYS_INLINE xh_result create(xh_allocator *allocator, xh_request *re
 xh_result xh_create(xh_allocator *allocator, xh_request *request, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
-    return desc == NULL ? create(allocator, request, &xh_default_desc, allocation)
-                        : create(allocator, request, desc, allocation);
+    if (desc == NULL)
+        return create(allocator, request, &xh_default_desc, &xh_default_desc, allocation);
+    if (!xh_has_only_properties(desc))
+        return create(allocator, request, desc, desc, allocation);
+    const xh_allocation_desc known = xh_with_only_properties(desc);
+    return create(allocator, request, desc, &known, allocation);
 }
 
 /* Bare memory and slices involve no driver, so they need no request either. Null leaves them to xh_create. */
@@ -300,8 +304,16 @@ static XH_NEVER_INLINE xh_result create_any_memory(xh_allocator *allocator, cons
     return create_memory_as(allocator, requirements, desc, desc, allocation);
 }
 
-xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
-                      xh_allocation **allocation)
+static XH_NEVER_INLINE xh_result create_memory_by_properties(xh_allocator *allocator,
+                                                             const xh_requirements *requirements,
+                                                             const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    const xh_allocation_desc known = xh_with_only_properties(desc);
+    return create_memory_as(allocator, requirements, desc, &known, allocation);
+}
+
+static XH_NEVER_INLINE xh_result create_common_memory(xh_allocator *allocator, const xh_requirements *requirements,
+                                                      const xh_allocation_desc *desc, xh_allocation **allocation)
 {
     if (desc == NULL)
         return create_memory_as(allocator, requirements, desc, &xh_default_desc, allocation);
@@ -309,4 +321,12 @@ xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requiremen
         return create_any_memory(allocator, requirements, desc, allocation);
     const xh_allocation_desc known = xh_without_rare_fields(desc);
     return create_memory_as(allocator, requirements, desc, &known, allocation);
+}
+
+xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements, const xh_allocation_desc *desc,
+                      xh_allocation **allocation)
+{
+    return desc != NULL && xh_has_only_properties(desc)
+               ? create_memory_by_properties(allocator, requirements, desc, allocation)
+               : create_common_memory(allocator, requirements, desc, allocation);
 }

@@ -33,12 +33,17 @@ static XH_ALWAYS_INLINE bool xh_suits_fast_path(const xh_allocator *allocator, c
     return unusual == 0 && !has_switch && is_placed && has_common_pool;
 }
 
-/* Whether a description sets any of the fields that few do. */
+/* Whether a description sets any of the fields that few do, leaving aside those that name memory properties. */
+static XH_ALWAYS_INLINE bool xh_has_rare_placement(const xh_allocation_desc *desc)
+{
+    return ((uint32_t)desc->priority | desc->memory_types | desc->alignment | (uintptr_t)desc->memory_next |
+            (uintptr_t)desc->pool | (uint32_t)(desc->shared | desc->no_new_block | desc->can_alias | desc->from_top)) !=
+           0;
+}
+
 static XH_ALWAYS_INLINE bool xh_has_rare_fields(const xh_allocation_desc *desc)
 {
-    return ((uint32_t)desc->priority | desc->required | desc->preferred | desc->avoided | desc->memory_types |
-            desc->alignment | (uintptr_t)desc->memory_next | (uintptr_t)desc->pool |
-            (uint32_t)(desc->shared | desc->no_new_block | desc->can_alias | desc->from_top)) != 0;
+    return xh_has_rare_placement(desc) | ((desc->required | desc->preferred | desc->avoided) != 0);
 }
 
 /* An equal copy of a description that has none, in which the compiler can see that. */
@@ -51,6 +56,25 @@ static XH_ALWAYS_INLINE xh_allocation_desc xh_without_rare_fields(const xh_alloc
     copy.pool = NULL;
     copy.memory_next = NULL;
     copy.shared = copy.no_new_block = copy.can_alias = copy.from_top = false;
+    return copy;
+}
+
+/* The other common kind of description, which names properties in place of an access and a location. */
+static XH_ALWAYS_INLINE bool xh_has_only_properties(const xh_allocation_desc *desc)
+{
+    return desc->location == XH_LOCATION_ANY && ((uint32_t)desc->access | (uint32_t)desc->placement) == 0 &&
+           !xh_has_rare_placement(desc);
+}
+
+static XH_ALWAYS_INLINE xh_allocation_desc xh_with_only_properties(const xh_allocation_desc *desc)
+{
+    xh_allocation_desc copy = xh_without_rare_fields(desc);
+    copy.access = XH_ACCESS_NONE;
+    copy.location = XH_LOCATION_ANY;
+    copy.placement = XH_PLACEMENT_AUTO;
+    copy.required = desc->required;
+    copy.preferred = desc->preferred;
+    copy.avoided = desc->avoided;
     return copy;
 }
 

@@ -14,16 +14,6 @@ xh_result xh_reject_handle(const xh_allocation *allocation, const char *action)
     return XH_ERROR_FREED;
 }
 
-bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
-{
-    if (xh_check_handle(allocation, "use") != XH_OK)
-        return false;
-    if (xh_allocator_of(allocation)->device.info.api == api)
-        return true;
-    xh_set_error("allocation is not a %s allocation", api == XH_API_VULKAN ? "Vulkan" : "D3D12");
-    return false;
-}
-
 uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear)
 {
     uint32_t status = xh_load_u32(&allocation->status);

@@ -3,6 +3,7 @@
 #define XH_COMMON_HANDLE_H
 
 #include "common/pool/record.h"
+#include "common/util/error.h"
 
 /* Explains a null or freed handle, and logs the latter if frees are tracked. */
 xh_result xh_reject_handle(const xh_allocation *allocation, const char *action);
@@ -16,7 +17,15 @@ static inline xh_result xh_check_handle(const xh_allocation *allocation, const c
 }
 
 /* For the native getters: whether the handle is live and of this API. Sets the message if not. */
-bool xh_belongs_to(const xh_allocation *allocation, xh_api api);
+static inline bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
+{
+    if (xh_check_handle(allocation, "use") != XH_OK)
+        return false;
+    if (XH_LIKELY(xh_allocator_of(allocation)->device.info.api == api))
+        return true;
+    xh_set_error("allocation is not a %s allocation", api == XH_API_VULKAN ? "Vulkan" : "D3D12");
+    return false;
+}
 
 /* Sets and clears status bits of a live allocation, and gives the status from before. */
 uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear);
