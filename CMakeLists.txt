@@ -6,6 +6,7 @@ project(crossheap
 
 option(XH_VULKAN "Build the Vulkan backend" ON)
 option(XH_D3D12 "Build the Direct3D 12 backend (on vkd3d outside Windows)" ON)
+option(XH_VKD3D_PROTON "Outside Windows, build for vkd3d-proton's calling convention, not vkd3d's" OFF)
 option(XH_SHARED "Build a shared library" ${BUILD_SHARED_LIBS})
 option(XH_EXAMPLES "Build the examples and crossheap-check (needs volk and stb)" ${PROJECT_IS_TOP_LEVEL})
 option(XH_TESTS "Build the tests (needs volk, stb and cmocka)" ${PROJECT_IS_TOP_LEVEL})

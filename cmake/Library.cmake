@@ -1,8 +1,12 @@
 # The library itself: crossheap::crossheap.
 
+if(XH_D3D12 AND NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+    message(FATAL_ERROR "The D3D12 backend needs a 64-bit program. Set XH_D3D12=OFF to build for Vulkan alone.")
+endif()
+
 # On vkd3d, shared D3D12 textures are made by the Vulkan backend, so it is built in even when it was not asked for.
 set(XH_ON_VKD3D OFF)
-if(XH_D3D12 AND NOT WIN32)
+if(XH_D3D12 AND NOT WIN32 AND NOT XH_VKD3D_PROTON)
     set(XH_ON_VKD3D ON)
 endif()
 
@@ -38,15 +42,18 @@ function(xh_add_library target type)
     if(XH_VULKAN OR XH_ON_VKD3D)
         xh_glob_sources(sources src/vulkan)
         target_sources(${target} PRIVATE ${sources})
-        target_link_libraries(${target} PUBLIC Vulkan::Headers)
+        target_link_libraries(${target} PUBLIC VulkanHeaders::VulkanHeaders)
     endif()
     if(XH_D3D12)
         xh_glob_sources(sources src/d3d12)
         target_sources(${target} PRIVATE ${sources})
-        target_link_libraries(${target} PUBLIC Microsoft::DirectX-Headers)
+        target_link_libraries(${target} PUBLIC DirectXHeaders::DirectXHeaders PRIVATE ${CMAKE_DL_LIBS})
+    endif()
+    if(XH_VKD3D_PROTON)
+        target_compile_definitions(${target} PUBLIC XH_VKD3D_PROTON)
     endif()
     if(XH_ON_VKD3D)
-        target_link_libraries(${target} PUBLIC Vkd3d::Vkd3d PRIVATE ${CMAKE_DL_LIBS})
+        target_link_libraries(${target} PUBLIC Vkd3d::Vkd3d)
     endif()
 endfunction()
 

@@ -7,12 +7,12 @@ find_package(Stb REQUIRED GLOBAL)
 
 add_library(xh_example_platform INTERFACE)
 target_include_directories(xh_example_platform INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(xh_example_platform INTERFACE xh_static Volk::Volk Stb::Stb Microsoft::DirectX-Headers Threads::Threads)
+target_link_libraries(xh_example_platform INTERFACE
+    xh_static Volk::Volk Stb::Stb DirectXHeaders::DirectXHeaders Threads::Threads)
 if(WIN32)
     target_link_libraries(xh_example_platform INTERFACE d3d12 dxgi)
 else()
-    find_package(Vkd3d REQUIRED GLOBAL)
-    target_link_libraries(xh_example_platform INTERFACE Vkd3d::Vkd3d m)
+    target_link_libraries(xh_example_platform INTERFACE m)
 endif()
 
 xh_glob_sources(sources support)

@@ -41,7 +41,8 @@ install_packages() {
 build_libraries=(libc6-dev libvulkan-dev libvulkan-volk-dev directx-headers-dev libvkd3d-dev libstb-dev
     mesa-vulkan-drivers)
 build_tools=(gcc cmake ninja-build)
-test_libraries=(libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri libopengl-dev)
+test_libraries=(libcmocka-dev vulkan-validationlayers libegl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri libopengl-dev
+    libwayland-dev libx11-dev libxcb1-dev)
 test_tools=(g++ git pkgconf python3)
 vma_package=libvulkan-memory-allocator-dev
 

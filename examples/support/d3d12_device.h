@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 typedef struct d3d12_options {
-    bool validation;  /* Windows' debug layer */
+    bool validation;  /* Windows' debug layer, or the Khronos layer under vkd3d */
     uint32_t adapter; /* as in xh_d3d12_device_desc */
 } d3d12_options;
 
@@ -41,7 +41,7 @@ bool d3d12_wait_fence(ID3D12Fence *fence, uint64_t value);
 /* Waits for all that a queue of this device was given. */
 bool d3d12_wait_idle(d3d12_device *device, ID3D12CommandQueue *queue);
 
-/* The debug layer's errors so far. Each is also printed. Always 0 without that layer. */
+/* The layer's errors so far. Each is also printed. Always 0 without a layer. */
 uint32_t d3d12_validation_messages(const d3d12_device *device);
 
 /* Releases any COM object. Null is ignored. */

@@ -1,4 +1,5 @@
 #include "d3d12_device.h"
+#include "vkd3d_validation.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -19,12 +20,13 @@ bool d3d12_wait_fence(ID3D12Fence *fence, uint64_t value)
 
 bool d3d12_prepare(xh_d3d12_device_desc *desc, bool validation)
 {
-    (void)desc, (void)validation;
-    return true;
+    if (validation)
+        desc->get_instance_proc_addr = vkd3d_validating_loader;
+    return !validation || vulkan_load();
 }
 
 uint32_t d3d12_validation_messages(const d3d12_device *device)
 {
     (void)device;
-    return 0;
+    return vulkan_validation_messages();
 }

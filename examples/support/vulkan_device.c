@@ -18,6 +18,7 @@
 #endif
 
 enum {
+    MAX_INSTANCE_EXTENSIONS = 32,
     MAX_LAYERS = 64,
     MAX_PHYSICAL_DEVICES = 32,
     MAX_QUEUE_FAMILIES = 32,
@@ -53,7 +54,7 @@ static bool doubts_host_import(const char *message)
     return strstr(message, "HOST_ALLOCATION_BIT_EXT") && strstr(message, "VkExternalBufferProperties");
 }
 
-static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+VKAPI_ATTR VkBool32 VKAPI_CALL vulkan_on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
                                                  VkDebugUtilsMessageTypeFlagsEXT types,
                                                  const VkDebugUtilsMessengerCallbackDataEXT *data, void *user)
 {
@@ -65,32 +66,91 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlag
     return VK_FALSE;
 }
 
-static bool create_instance(vulkan_device *device, const vulkan_options *options)
+static void note_layer_version(void)
 {
-    const bool validation = options->validation;
-    const bool is_headless = (options->with & VULKAN_HEADLESS_SWAPCHAIN) != 0;
+    VkLayerProperties layers[MAX_LAYERS];
+    uint32_t count = COUNT(layers);
+    if (validation_layer_version == 0 && vkEnumerateInstanceLayerProperties(&count, layers) >= 0)
+        for (uint32_t i = 0; i < count; i++)
+            if (strcmp(layers[i].layerName, VALIDATION_LAYER) == 0)
+                validation_layer_version = layers[i].specVersion;
+}
+
+static VkResult create_messenger(VkInstance instance, PFN_vkDebugUtilsMessengerCallbackEXT on_message,
+                                 VkDebugUtilsMessengerEXT *messenger)
+{
+    const VkDebugUtilsMessengerCreateInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+                                                     .messageSeverity =
+                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+                                                     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                     .pfnUserCallback = on_message};
+    const PFN_vkVoidFunction create = vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT");
+    return ((PFN_vkCreateDebugUtilsMessengerEXT)create)(instance, &info, NULL, messenger);
+}
+
+VkResult vulkan_create_validated_instance(const VkInstanceCreateInfo *plain,
+                                          PFN_vkDebugUtilsMessengerCallbackEXT on_message, VkInstance *instance,
+                                          VkDebugUtilsMessengerEXT *messenger)
+{
     static const char *const layers[] = {VALIDATION_LAYER};
-    static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                             VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME, VK_KHR_SURFACE_EXTENSION_NAME,
-                                             VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME};
     static const VkValidationFeatureEnableEXT checks[] = {VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT};
     const VkValidationFeaturesEXT features = {.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
+                                              .pNext = plain->pNext,
                                               .enabledValidationFeatureCount = COUNT(checks),
                                               .pEnabledValidationFeatures = checks};
+    const char *extensions[MAX_INSTANCE_EXTENSIONS] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
+                                                       VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+    VkInstanceCreateInfo info = *plain;
+    info.pNext = &features;
+    info.enabledLayerCount = COUNT(layers);
+    info.ppEnabledLayerNames = layers;
+    info.enabledExtensionCount = 2;
+    info.ppEnabledExtensionNames = extensions;
+    for (uint32_t i = 0; i < plain->enabledExtensionCount && info.enabledExtensionCount < COUNT(extensions); i++)
+        extensions[info.enabledExtensionCount++] = plain->ppEnabledExtensionNames[i];
+
+    VkResult result = vkCreateInstance(&info, NULL, instance);
+    if (result == VK_ERROR_LAYER_NOT_PRESENT)
+        fail(VALIDATION_LAYER " is not installed; it comes with " VALIDATION_PACKAGE, result);
+    if (result != VK_SUCCESS)
+        return result;
+    note_layer_version();
+    result = create_messenger(*instance, on_message, messenger);
+    if (result != VK_SUCCESS) {
+        vulkan_destroy_instance(*instance, VK_NULL_HANDLE);
+        *instance = VK_NULL_HANDLE;
+    }
+    return result;
+}
+
+/* volk's global pointers may be those of another instance, or not loaded. */
+void vulkan_destroy_instance(VkInstance instance, VkDebugUtilsMessengerEXT messenger)
+{
+    if (messenger) {
+        const PFN_vkVoidFunction destroy = vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT");
+        ((PFN_vkDestroyDebugUtilsMessengerEXT)destroy)(instance, messenger, NULL);
+    }
+    if (instance)
+        ((PFN_vkDestroyInstance)vkGetInstanceProcAddr(instance, "vkDestroyInstance"))(instance, NULL);
+}
+
+static bool create_instance(vulkan_device *device, const vulkan_options *options)
+{
+    static const char *const surfaces[] = {VK_KHR_SURFACE_EXTENSION_NAME, VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME};
+    const bool is_headless = (options->with & VULKAN_HEADLESS_SWAPCHAIN) != 0;
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                            .apiVersion = device->api_version};
     const VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                       .pNext = validation ? &features : NULL,
                                        .pApplicationInfo = &application,
-                                       .enabledLayerCount = validation ? COUNT(layers) : 0,
-                                       .ppEnabledLayerNames = layers,
-                                       .enabledExtensionCount = (validation ? 2U : 0U) + (is_headless ? 2U : 0U),
-                                       .ppEnabledExtensionNames = validation ? extensions : extensions + 2};
-    const VkResult result = vkCreateInstance(&info, NULL, &device->instance);
-    if (result == VK_ERROR_LAYER_NOT_PRESENT)
-        return fail(VALIDATION_LAYER " is not installed; it comes with " VALIDATION_PACKAGE, result);
+                                       .enabledExtensionCount = is_headless ? COUNT(surfaces) : 0,
+                                       .ppEnabledExtensionNames = surfaces};
+    const VkResult result =
+        options->validation
+            ? vulkan_create_validated_instance(&info, vulkan_on_message, &device->instance, &device->messenger)
+            : vkCreateInstance(&info, NULL, &device->instance);
     if (result != VK_SUCCESS)
-        return fail("no instance; is a driver installed?", result);
+        return result != VK_ERROR_LAYER_NOT_PRESENT && fail("no instance; is a driver installed?", result);
     /* The loader's own entry points, which serve every instance. */
     volkLoadInstanceOnly(device->instance);
     return true;
@@ -121,29 +181,6 @@ static bool create_instance_on_driver(vulkan_device *device, const vulkan_option
     const bool created = create_instance(device, options);
     set_variable(DRIVER_VARIABLE, before[0] ? before : NULL);
     return created;
-}
-
-static void note_layer_version(void)
-{
-    VkLayerProperties layers[MAX_LAYERS];
-    uint32_t count = COUNT(layers);
-    if (validation_layer_version == 0 && vkEnumerateInstanceLayerProperties(&count, layers) >= 0)
-        for (uint32_t i = 0; i < count; i++)
-            if (strcmp(layers[i].layerName, VALIDATION_LAYER) == 0)
-                validation_layer_version = layers[i].specVersion;
-}
-
-static bool create_messenger(vulkan_device *device)
-{
-    note_layer_version();
-    const VkDebugUtilsMessengerCreateInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
-                                                     .messageSeverity =
-                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
-                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
-                                                     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-                                                     .pfnUserCallback = on_message};
-    const VkResult result = vkCreateDebugUtilsMessengerEXT(device->instance, &info, NULL, &device->messenger);
-    return result == VK_SUCCESS || fail("no debug messenger", result);
 }
 
 static int rank(VkPhysicalDeviceType type)
@@ -386,7 +423,7 @@ static bool bring_up(vulkan_device *device, const vulkan_options *options)
         return false;
     const uint32_t loader_version = lower_version(volkGetInstanceVersion(), VK_HEADER_VERSION_COMPLETE);
     device->api_version = options->api_version ? options->api_version : loader_version;
-    if (!create_instance_on_driver(device, options) || (options->validation && !create_messenger(device)))
+    if (!create_instance_on_driver(device, options))
         return false;
 
     device->physical_device = vulkan_choose_physical_device(device->instance, options, &device->properties);
@@ -416,13 +453,7 @@ void vulkan_close(vulkan_device *device)
         device->vk.vkDeviceWaitIdle(device->device);
         device->vk.vkDestroyDevice(device->device, NULL);
     }
-    if (device->messenger) {
-        /* A later instance without the extension has cleared volk's global pointer. */
-        const PFN_vkVoidFunction destroy = vkGetInstanceProcAddr(device->instance, "vkDestroyDebugUtilsMessengerEXT");
-        ((PFN_vkDestroyDebugUtilsMessengerEXT)destroy)(device->instance, device->messenger, NULL);
-    }
-    if (device->instance)
-        vkDestroyInstance(device->instance, NULL);
+    vulkan_destroy_instance(device->instance, device->messenger);
     free(device);
 }
 

@@ -100,6 +100,20 @@ uint32_t vulkan_count_adapters(void);
 VkPhysicalDevice vulkan_choose_physical_device(VkInstance instance, const vulkan_options *options,
                                                VkPhysicalDeviceProperties *properties);
 
+/* vkCreateInstance with the Khronos layer and synchronisation validation, whose errors and warnings go to on_message.
+ */
+VkResult vulkan_create_validated_instance(const VkInstanceCreateInfo *plain,
+                                          PFN_vkDebugUtilsMessengerCallbackEXT on_message, VkInstance *instance,
+                                          VkDebugUtilsMessengerEXT *messenger);
+
+/* Either may be null. */
+void vulkan_destroy_instance(VkInstance instance, VkDebugUtilsMessengerEXT messenger);
+
+/* Counts and prints a message. */
+VKAPI_ATTR VkBool32 VKAPI_CALL vulkan_on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                                 VkDebugUtilsMessageTypeFlagsEXT types,
+                                                 const VkDebugUtilsMessengerCallbackDataEXT *data, void *user);
+
 /* The errors and validity warnings of all devices so far. Each is also printed. */
 uint32_t vulkan_validation_messages(void);
 

@@ -8,6 +8,10 @@
 #include "d3d12/result.h"
 #include "d3d12/workarounds.h"
 
+#if UINTPTR_MAX != UINT64_MAX
+#error "The D3D12 backend needs a 64-bit program."
+#endif
+
 #define XH_D3D12_MAX_MEMORY_TYPES 6
 #define XH_D3D12_HEAP_TYPE_COUNT 6 /* with 0, which stands for any */
 

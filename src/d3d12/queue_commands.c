@@ -108,15 +108,24 @@ static uint32_t *track(xh_commands *commands, xh_resource resource, uint32_t ini
 }
 
 /* A placed target must be discarded or cleared before anything but a copy of whole subresources may touch it. */
-static uint32_t initialise_target(barrier_batch *batch, xh_resource target)
+static uint32_t initialise_target(barrier_batch *batch, xh_resource target, uint32_t before)
 {
     const bool is_depth =
         (target.allocation->shape.texture.native_usage & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL) != 0;
     const uint32_t state = is_depth ? D3D12_RESOURCE_STATE_DEPTH_WRITE : D3D12_RESOURCE_STATE_RENDER_TARGET;
-    add_transition(batch, target.handle, COMMON, state);
+    add_transition(batch, target.handle, before, state);
     emit(batch);
     ID3D12GraphicsCommandList_DiscardResource(batch->list, XH_D3D12_HANDLE(ID3D12Resource, target.handle), NULL);
     return state;
+}
+
+/* An alias that comes back into use is still in its last state, but its contents and their metadata are another's. */
+static bool needs_initialising(const xh_queue *queue, const xh_barrier *barrier)
+{
+    const uint32_t traits = barrier->resource.allocation->traits;
+    const bool is_reused = barrier->discard && (traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0;
+    return (barrier->before == XH_STATE_UNDEFINED || is_reused) && (traits & XH_TRAIT_NEEDS_CLEAR) != 0 &&
+           queue->is_graphics && !xh_d3d12_needs(queue->allocator, XH_NO_DISCARD);
 }
 
 static void add_change(barrier_batch *batch, const xh_barrier *barrier, uint32_t before, uint32_t after)
@@ -143,11 +152,10 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
         barrier->handover == XH_HANDOVER_ACQUIRE ? COMMON : native_state(queue, allocation, barrier->before);
     const uint32_t after =
         barrier->handover == XH_HANDOVER_RELEASE ? COMMON : native_state(queue, allocation, barrier->after);
-    const bool initialises = barrier->before == XH_STATE_UNDEFINED &&
-                             (allocation->traits & XH_TRAIT_NEEDS_CLEAR) != 0 && queue->is_graphics &&
-                             !xh_d3d12_needs(queue->allocator, XH_NO_DISCARD);
+    const bool initialises = needs_initialising(queue, barrier);
     if (initialises)
-        before = initialise_target(batch, barrier->resource);
+        before = initialise_target(batch, barrier->resource,
+                                   xh_d3d12_decays(queue, allocation) && !commands->is_borrowed ? COMMON : before);
     if (!xh_d3d12_decays(queue, allocation)) {
         add_change(batch, barrier, before, after);
         return;

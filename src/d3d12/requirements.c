@@ -109,6 +109,22 @@ static uint32_t small_alignment(const xh_texture_shape *shape)
                               : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
 }
 
+/* The bytes of the top mip's first plane, which no runtime can do without; 0 for an unknown format. */
+static uint64_t least_size(const xh_texture_shape *shape)
+{
+    const xh_format_info *format = xh_get_format_info((xh_format)shape->format);
+    if (format == NULL)
+        return 0;
+    return (uint64_t)(shape->width / format->block_width) * (shape->height / format->block_height) *
+           shape->depth_or_layers * format->block_bytes;
+}
+
+static xh_result refuse_size(uint64_t least)
+{
+    return XH_FAIL(XH_ERROR_TOO_LARGE,
+                   "the texture needs at least %" PRIu64 " bytes, more than this device can give one resource", least);
+}
+
 static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, const xh_request *request, uint64_t *value)
 {
     D3D12_RESOURCE_DESC desc;
@@ -116,6 +132,10 @@ static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, const x
     const xh_result result = xh_d3d12_check_texture(allocator, request, &desc);
     if (result != XH_OK)
         return result;
+    /* vkd3d passes such a texture on to Vulkan unchecked, and some drivers then answer with a size that has wrapped. */
+    const uint64_t least = least_size(&request->shape.texture);
+    if (least > allocator->common.device.info.max_allocation_size)
+        return refuse_size(least);
     D3D12_RESOURCE_ALLOCATION_INFO info = {0};
     bool is_small = may_be_small(allocator, request, &desc);
     if (is_small) {
@@ -130,6 +150,8 @@ static XH_NEVER_INLINE xh_result find_out(xh_d3d12_allocator *allocator, const x
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
                        "the runtime refuses DXGI format %d with this size, layout, alignment and flags 0x%X",
                        (int)desc.Format, (unsigned)desc.Flags);
+    if (info.SizeInBytes < least)
+        return refuse_size(least);
     *value = info.SizeInBytes << VALUE_SIZE_SHIFT | (is_small ? VALUE_SMALL : 0) | xh_highest_bit(info.Alignment);
     return XH_OK;
 }

@@ -20,6 +20,7 @@ typedef struct keeper {
     xh_atomic_u32 references;
     xh_bridge *bridge;
     xh_allocation *image;
+    xh_ticket unfinished; /* of a move_to_common whose wait failed */
 } keeper;
 
 static const GUID keeper_key = {0x6f1d3c52, 0x8a47, 0x4be9, {0x9d, 0x21, 0x5c, 0x0e, 0x73, 0xb8, 0x46, 0xaf}};
@@ -47,7 +48,10 @@ static ULONG STDMETHODCALLTYPE release_keeper(IUnknown *unknown)
     const uint32_t left = xh_add_u32(&kept->references, UINT32_MAX) - 1;
     if (left == 0) {
         xh_bridge *bridge = kept->bridge;
-        xh_free(kept->image);
+        if (kept->unfinished.queue == NULL || xh_free_after(kept->unfinished, kept->image) != XH_OK) {
+            xh_drain(kept->unfinished);
+            xh_free(kept->image);
+        }
         xh_host_free(&bridge->host, kept);
         xh_release_bridge(bridge);
     }
@@ -218,24 +222,29 @@ static xh_result plan_import(xh_allocator *allocator, const xh_share_record *rec
 }
 
 /* vkd3d would take a new image out of the undefined layout when it first records it, and so discard what the other
- * side has written by then. This does it beforehand. It takes over the image when it fails. */
-static xh_result move_to_common(xh_queue *queue, xh_allocation *image)
+ * side has written by then. This does it beforehand. */
+static xh_result move_to_common(keeper *kept)
 {
+    xh_queue *queue = kept->bridge->queues[D3D12_COMMAND_LIST_TYPE_DIRECT];
     xh_commands *commands = NULL;
     xh_ticket ticket = {0};
     xh_result result = xh_begin_commands(queue, &commands);
     if (result == XH_OK) {
-        const xh_barrier barrier = {xh_resource_of(image), .before = XH_STATE_UNDEFINED, .after = XH_STATE_COMMON};
+        const xh_barrier barrier = {xh_resource_of(kept->image), .before = XH_STATE_UNDEFINED,
+                                    .after = XH_STATE_COMMON};
         xh_record_barriers(commands, &barrier, 1);
         result = xh_submit_commands(queue, commands, NULL, &ticket);
     }
     if (result == XH_OK)
         result = xh_wait_ticket(ticket, xh_timeout_or_default(0));
-    if (result != XH_OK && (ticket.queue == NULL || xh_free_after(ticket, image) != XH_OK)) {
-        xh_drain(ticket);
-        xh_free(image);
-    }
+    if (result != XH_OK)
+        kept->unfinished = ticket;
     return result;
+}
+
+static xh_result start_view(xh_allocation *view)
+{
+    return move_to_common((keeper *)xh_block_of(view)->memory.sharing);
 }
 
 typedef struct transfer {
@@ -249,8 +258,7 @@ static xh_result make_image(xh_bridge *bridge, const transfer *job, xh_allocatio
     if (job->imported != NULL)
         return xh_vk_sharing.import(bridge->vulkan, job->imported, &desc, image);
     xh_request request = {.kind = XH_KIND_TEXTURE};
-    const xh_result result = xh_vk_sharing.create(bridge->vulkan, &request, job->created, &desc, image);
-    return result == XH_OK ? move_to_common(bridge->queues[D3D12_COMMAND_LIST_TYPE_DIRECT], *image) : result;
+    return xh_vk_sharing.create(bridge->vulkan, &request, job->created, &desc, image);
 }
 
 static xh_result wrap(xh_allocator *allocator, const xh_memory_order *order, keeper *kept, xh_memory *memory)
@@ -278,7 +286,8 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
     keeper *kept = xh_host_allocate(&bridge->host, sizeof *kept);
     if (kept == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    xh_result result = make_image(bridge, order->owner->supply_context, &kept->image);
+    const transfer *job = order->owner->supply_context;
+    xh_result result = make_image(bridge, job, &kept->image);
     if (result != XH_OK) {
         xh_host_free(&bridge->host, kept);
         return result;
@@ -289,7 +298,10 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
     kept->bridge = bridge;
     xh_store_u32(&kept->references, 1);
     xh_add_u32(&bridge->references, 1);
-    result = wrap(allocator, order, kept, memory);
+    if (job->imported == NULL)
+        result = move_to_common(kept);
+    if (result == XH_OK)
+        result = wrap(allocator, order, kept, memory);
     if (result != XH_OK) {
         release_keeper(&kept->unknown);
         return result;
@@ -413,6 +425,7 @@ static const xh_share_backend sharing = {
     .export_handle = export_handle,
     .plan_import = plan_import,
     .import = import,
+    .start_view = start_view,
     .destroy = destroy,
     .fences = &fences,
 };

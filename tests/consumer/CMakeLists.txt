@@ -1,7 +1,8 @@
 # Projects outside this tree that use crossheap in each way that it offers, and the code in the manual.
 
 # An instrumented library needs its own flags to link, and these tests add nothing to what it finds.
-if(XH_SANITIZE OR XH_COVERAGE)
+# The engine is written for vkd3d.
+if(XH_SANITIZE OR XH_COVERAGE OR XH_VKD3D_PROTON)
     return()
 endif()
 

@@ -46,6 +46,7 @@ typedef struct sim_d3d12_config {
     uint64_t budgets[2];       /* Default: the heap's size */
     uint64_t outside_usage[2]; /* added to the usage that is reported */
     uint64_t tight_padding;    /* bytes added to each tightly aligned buffer */
+    bool wraps_sizes;          /* to 32 bits, in what it answers */
     bool declines_small_alignment;
     bool wraps_lists; /* a list names the wrapper as its device, if that created it */
     DXGI_FORMAT unsupported_format;

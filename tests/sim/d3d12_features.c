@@ -107,6 +107,8 @@ static D3D12_RESOURCE_ALLOCATION_INFO *measure(void *self, const char *call, D3D
     if (desc->Dimension != D3D12_RESOURCE_DIMENSION_BUFFER)
         gpu->small_probes += desc->Alignment == (desc->SampleDesc.Count > 1 ? 64 * XH_KIB : 4 * XH_KIB);
     *result = sim_d3d12_measure(gpu, desc, castable_count);
+    if (gpu->config.wraps_sizes)
+        result->SizeInBytes &= UINT32_MAX;
     sim_leave(&gpu->driver);
     return result;
 }

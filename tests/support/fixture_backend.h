@@ -4,6 +4,13 @@
 
 #include "fixture.h"
 
+/* The validation layer's own locks would hide our races from ThreadSanitizer, and draw its reports. */
+#ifdef __SANITIZE_THREAD__
+#define THREAD_SANITIZER 1
+#else
+#define THREAD_SANITIZER 0
+#endif
+
 /* A subresource's size in texels, and its shape in staging memory. */
 typedef struct fixture_footprint {
     fixture_subresource part;

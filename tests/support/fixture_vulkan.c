@@ -7,13 +7,6 @@ typedef struct vulkan_commands {
     VkCommandBuffer buffer;
 } vulkan_commands;
 
-/* The validation layer's own locks would hide our races from ThreadSanitizer, and draw its reports. */
-#ifdef __SANITIZE_THREAD__
-#define THREAD_SANITIZER 1
-#else
-#define THREAD_SANITIZER 0
-#endif
-
 static vulkan_commands *commands(const fixture *r)
 {
     return r->commands;

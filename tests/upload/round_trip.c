@@ -1,4 +1,5 @@
 /* Random data through every format and shape. The fixture's own copies check each direction apart from the other. */
+#include "support/known_messages.h"
 #include "upload/support/dock.h"
 #include "upload/support/workout.h"
 
@@ -143,10 +144,9 @@ static void they_are_split_on_a_copy_queue_too(fixture *r)
     split_on(r, (dock_options){.staging_size = MIB, .with_copy_queue = true});
 }
 
-static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t steps)
+static void work_out_with(fixture *r, workout_blocks blocks, dock_options options, uint64_t seed, uint32_t steps)
 {
     dock d = dock_open(r, options);
-    const workout_blocks blocks = r->api == XH_API_VULKAN ? TAME_BLOCKS : ALL_BLOCKS;
     workout w = workout_start(r->allocator, seed, has_bc(r) ? blocks : NO_BLOCKS);
     workout_run(&w, d.uploader, steps);
     expect_state(r, XH_STATE_READ);
@@ -154,6 +154,18 @@ static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t s
         model_check_on_fixture(r, &w.models[i]);
     workout_end(&w);
     dock_close(&d);
+}
+
+static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t steps)
+{
+    work_out_with(r, TAME_BLOCKS, options, seed, steps);
+#if XH_D3D12
+    if (r->d3d12 && has_bc(r)) {
+        excuse_hazards_between_blocks(r);
+        work_out_with(r, ALL_BLOCKS, options, seed, steps);
+        end_excuse();
+    }
+#endif
 }
 
 static void random_regions_keep_their_order(fixture *r)

@@ -121,6 +121,32 @@ static void a_placed_target_is_discarded_before_it_is_filled_in_pieces(void **st
     close_scene(&s);
 }
 
+/* The simulation fails a barrier whose StateBefore is not the resource's state. */
+static void an_alias_that_is_used_again_is_still_in_its_last_state(void **state)
+{
+    (void)state;
+    for (int is_target = 0; is_target < 2; is_target++) {
+        const scene s = open_scene(SIM_D3D12_TIER_2, D3D12_COMMAND_LIST_TYPE_DIRECT, false);
+        const xh_texture_desc desc = {300, 300, .format = XH_FORMAT_RGBA8_UNORM,
+                                      .usage = XH_TEXTURE_SAMPLED | (is_target ? XH_TEXTURE_RENDER_TARGET : 0)};
+        xh_requirements requirements;
+        xh_allocation *memory = NULL, *alias = NULL;
+        assert_ok(xh_get_texture_requirements(s.allocator, &desc, &requirements));
+        assert_ok(xh_allocate(s.allocator, &requirements, NULL, &memory));
+        assert_ok(xh_alias_texture(memory, 0, &desc, &alias));
+        model m = model_of(alias, 3);
+        for (int use = 1; use <= 3; use++) {
+            assert_ok(model_upload(s.uploader, &m, XH_STATE_UNDEFINED, XH_STATE_READ));
+            finish_uploads(s.uploader);
+            assert_same_bytes(sim_d3d12_bytes(xh_d3d12_resource(alias)), m.bytes, m.size);
+            assert_int_equal(sim_calls(&s.gpu->driver, "DiscardResource"), is_target * use);
+        }
+        model_free(&m);
+        xh_free(memory);
+        close_scene(&s);
+    }
+}
+
 static void other_queues_fill_a_placed_target_in_whole_mips(void **state)
 {
     (void)state;
@@ -238,6 +264,7 @@ int main(void)
         cmocka_unit_test(other_queues_name_only_the_states_that_they_may),
         cmocka_unit_test(depth_and_stencil_planes_keep_apart),
         cmocka_unit_test(a_placed_target_is_discarded_before_it_is_filled_in_pieces),
+        cmocka_unit_test(an_alias_that_is_used_again_is_still_in_its_last_state),
         cmocka_unit_test(other_queues_fill_a_placed_target_in_whole_mips),
         cmocka_unit_test(what_the_caller_may_have_filled_is_not_taken_for_new),
         cmocka_unit_test(a_signal_that_fails_after_its_list_is_made_again),

@@ -1,5 +1,7 @@
 /* Hand-overs in your own command lists: move the resource to D3D12_RESOURCE_STATE_COMMON and signal the fence below. On
- * vkd3d, ownership has to move as well, so give xh_release and xh_acquire the resource in that state. */
+ * vkd3d, ownership has to move as well, so give xh_release and xh_acquire the resource in that state. A side that does
+ * one half of a hand-over in its own lists does the other half so too, or calls both with the resource in
+ * XH_STATE_COMMON. */
 #ifndef CROSSHEAP_D3D12_FENCE_H
 #define CROSSHEAP_D3D12_FENCE_H
 

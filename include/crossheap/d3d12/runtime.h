@@ -2,6 +2,14 @@
 #ifndef CROSSHEAP_D3D12_RUNTIME_H
 #define CROSSHEAP_D3D12_RUNTIME_H
 
+/* Outside Windows: vkd3d keeps Windows' calling convention on x86-64, and vkd3d-proton has the system's. The build
+ * option XH_VKD3D_PROTON defines the macro of that name for all who link crossheap. */
+#if !defined(_WIN32) && defined(__x86_64__) && !defined(XH_VKD3D_PROTON)
+#define XH_COM_CALL __attribute__((ms_abi))
+#elif !defined(_WIN32)
+#define XH_COM_CALL
+#endif
+
 #if defined(__d3d12_h__) || defined(__vkd3d_d3d12_h__)
 /* The caller has chosen. */
 
@@ -21,22 +29,40 @@
 #include <vkd3d_d3d12.h>
 
 #else
-/* vkd3d keeps the calling conventions of Windows, while the Linux half of DirectX-Headers is written for WSL's. */
-#include <wsl/stubs/basetsd.h>
-#ifdef __x86_64__
-#undef STDMETHODCALLTYPE
-#undef WINAPI
-#define STDMETHODCALLTYPE __attribute__((ms_abi))
-#define WINAPI __attribute__((ms_abi))
+#include "directx_headers.h"
 #endif
-#include <wsl/winadapter.h>
-/* Selects the declarations in which a method returns a struct through a pointer. */
-#define _WIN32 1 /* NOLINT(bugprone-reserved-identifier) */
-#include <directx/d3d12.h>
-#undef _WIN32
-#ifndef VKD3D_NO_WIN32_TYPES
-#define VKD3D_NO_WIN32_TYPES /* lets vkd3d.h follow */
+
+/* With declarations for another convention, a program would compile and its COM calls would return garbage. */
+#ifndef _WIN32
+#ifndef __cplusplus
+#define XH_DEMAND_TYPE(value, type, message) _Static_assert(_Generic((value), type : 1, default : 0), message)
+#else
+#define XH_DEMAND_TYPE(value, type, message) static_assert(sizeof(xh_type_check<type>::of(value)) == 1, message)
+extern "C++" {
+template <typename Type> struct xh_type_check {
+    static char of(Type value);
+    static long of(...);
+};
+}
 #endif
+#define XH_WRONG_ORDER                                                                                                 \
+    "include <crossheap/d3d12.h> first: these D3D12 headers lack the calling convention of the runtime"
+
+#if defined(__cplusplus) && !defined(CINTERFACE)
+XH_DEMAND_TYPE(&IUnknown::Release, ULONG (XH_COM_CALL IUnknown::*)(), XH_WRONG_ORDER);
+#ifdef __d3d12_h__
+XH_DEMAND_TYPE(&ID3D12Heap::GetDesc, D3D12_HEAP_DESC *(XH_COM_CALL ID3D12Heap::*)(D3D12_HEAP_DESC *), XH_WRONG_ORDER);
+#endif
+#else
+XH_DEMAND_TYPE(((IUnknown *)0)->lpVtbl->Release, ULONG(XH_COM_CALL *)(IUnknown *), XH_WRONG_ORDER);
+#ifdef __d3d12_h__
+XH_DEMAND_TYPE(((ID3D12Heap *)0)->lpVtbl->GetDesc, D3D12_HEAP_DESC *(XH_COM_CALL *)(ID3D12Heap *, D3D12_HEAP_DESC *),
+               XH_WRONG_ORDER);
+#endif
+#endif
+
+#undef XH_WRONG_ORDER
+#undef XH_DEMAND_TYPE
 #endif
 
 #endif

@@ -175,16 +175,22 @@ static xh_result create_and_share(xh_allocator *creator, xh_allocator *importer,
 {
     xh_allocation_desc shared;
     xh_allocation *created = NULL;
+    xh_allocation *view = NULL;
     xh_result result = xh_describe_shared(creator, desc, &shared);
     if (result == XH_OK)
         result = xh_create_texture(creator, texture, &shared, &created);
     if (result == XH_OK)
-        result = xh_share(created, importer, in_importer);
-    if (result == XH_OK)
-        *in_creator = created;
-    else
+        result = xh_share(created, importer, &view);
+    if (result == XH_OK && xh_sharing_of(importer)->start_view != NULL)
+        result = xh_sharing_of(importer)->start_view(view);
+    if (result != XH_OK) {
+        xh_free(view);
         xh_free(created);
-    return result;
+        return result;
+    }
+    *in_creator = created;
+    *in_importer = view;
+    return XH_OK;
 }
 
 xh_result xh_create_texture_pair(xh_allocator *first, xh_allocator *second, const xh_texture_desc *texture,

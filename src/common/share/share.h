@@ -60,6 +60,8 @@ struct xh_share_backend {
      */
     xh_result (*import)(xh_allocator *allocator, xh_share_record *record, const xh_allocation_desc *desc,
                         xh_allocation **allocation);
+    /* Null, or readies the view of a texture that nobody has written yet, so that its side may write first. */
+    xh_result (*start_view)(xh_allocation *view);
     /* Frees xh_allocator.sharing, which is not null. */
     void (*destroy)(xh_allocator *allocator, void *sharing);
     const xh_fence_backend *fences;

@@ -22,12 +22,13 @@
 #define DEVICE_ID (&IID_ID3D12Device)
 #endif
 
-#ifdef _WIN32
+#ifndef ENGINE_USES_VKD3D_HEADERS
 static HRESULT create_device(ID3D12Device **device)
 {
-    return D3D12CreateDevice(NULL, D3D_FEATURE_LEVEL_11_0, DEVICE_ID, (void **)device);
+    return xh_d3d12_create_device(NULL, device) == XH_OK ? S_OK : E_FAIL;
 }
 #else
+/* An engine that sets vkd3d up by itself. */
 static HRESULT ignore_event(HANDLE event)
 {
     (void)event;

@@ -16,7 +16,7 @@ static const struct pairing {
 } pairings[] = {
     {"D3D12 with Vulkan", WIN32_HANDLES, XH_API_D3D12, XH_API_VULKAN},
     {"Vulkan with D3D12", WIN32_HANDLES, XH_API_VULKAN, XH_API_D3D12},
-#ifndef _WIN32
+#if XH_ON_VKD3D
     {"vkd3d with Vulkan", DESCRIPTORS, XH_API_D3D12, XH_API_VULKAN},
     {"Vulkan with vkd3d", SIM_VK_MEMORY_FD, XH_API_VULKAN, XH_API_D3D12},
     {"vkd3d with vkd3d", DESCRIPTORS, XH_API_D3D12, XH_API_D3D12},
@@ -37,7 +37,7 @@ static subject open_d3d12(sim_vk *vulkan)
     sim_d3d12 *gpu = sim_d3d12_create(&config);
     gpu->driver.twin = &vulkan->driver;
     vulkan->driver.twin = &gpu->driver;
-#ifndef _WIN32
+#if XH_ON_VKD3D
     if (is_vkd3d)
         pose_as_vkd3d(gpu, vulkan);
 #endif
