@@ -61,9 +61,12 @@ typedef struct xh_d3d12_capabilities {
 typedef struct xh_d3d12_resource_desc {
     D3D12_RESOURCE_DESC resource; /* with an Alignment of 0 it gets the smallest that the device allows */
     /* Default: COMMON. In an UPLOAD heap it is always GENERIC_READ, and in a READBACK heap COPY_DEST. A texture
-     * with another one, or with a layout, needs its state named in its first transfer or release. */
+     * with another one needs its state named in its first transfer or release. */
     D3D12_RESOURCE_STATES initial_state;
-    uint32_t initial_layout; /* a D3D12_BARRIER_LAYOUT, in place of initial_state. Buffers have none */
+    /* A D3D12_BARRIER_LAYOUT, in place of initial_state. Buffers have none. crossheap records legacy barriers, which
+     * may meet a layout only in COMMON. So for a texture with another one it takes no state but XH_STATE_COMMON: bring
+     * the texture to that layout before a transfer, move or release, which leaves it there. */
+    uint32_t initial_layout;
     const D3D12_CLEAR_VALUE *clear_value;
     const DXGI_FORMAT *castable_formats; /* these go with initial_layout, not with initial_state */
     uint32_t castable_format_count;
@@ -92,11 +95,12 @@ XH_API xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, 
 XH_API xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d12_resource_desc *resource,
                                           const xh_allocation_desc *desc, xh_allocation **allocation);
 
-/* Wraps a resource that stays yours, such as a swap chain's buffer, a reserved one or one from another allocator, so that
- * the uploader can reach it. No reference is added. `name` is copied, and may be null. The allocation has no memory: it
- * cannot be mapped, aliased, shared or moved, and no count includes it. A texture's state is never guessed: give `before`,
- * or call xh_set_texture_state. Give it to xh_free before you release the resource; that submits and awaits its
- * transfers, but for a manual uploader's, which you submit first. Fails for null, or for host memory. Any thread. */
+/* Wraps a resource that stays yours, such as a swap chain's buffer, a reserved one or one from another allocator, so
+ * that the uploader can reach it. No reference is added. `name` is copied, and may be null. The allocation has no
+ * memory: it cannot be mapped, aliased, shared or moved, and no count includes it. A texture's state is never guessed:
+ * give `before`, or call xh_set_texture_state. Give it to xh_free before you release the resource; that submits and
+ * awaits its transfers, but for a manual uploader's, which you submit first. Fails for null, or for host memory. Any
+ * thread. */
 XH_API xh_result xh_d3d12_wrap_resource(xh_allocator *allocator, ID3D12Resource *resource, const char *name,
                                         xh_allocation **allocation);
 

@@ -171,6 +171,7 @@ static xh_result describe_texture(const xh_d3d12_resource_desc *native, xh_dimen
         .native_usage = (uint32_t)desc->Flags & ~(uint32_t)XH_D3D12_RESOURCE_FLAG_TIGHT,
     };
     request->is_opaque = true;
+    request->has_own_layout = native->initial_layout != (uint32_t)D3D12_BARRIER_LAYOUT_COMMON;
     request->is_irregular |= desc->Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN || desc->SampleDesc.Quality != 0 ||
                              native->clear_value != NULL || native->castable_format_count != 0 ||
                              native->mip_region[0] != 0;

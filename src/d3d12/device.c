@@ -164,6 +164,8 @@ static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter
     device->default_alignment = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
     device->max_alignment = D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
     device->block_granularity = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT;
+    for (int contents = 0; contents < XH_CONTENTS_COUNT; contents++)
+        device->block_steps[contents] = xh_d3d12_heap_alignment((xh_contents)contents);
 
     device->slice_usage = XH_PLAIN_BUFFER_USAGE | XH_RAY_TRACING_USAGE;
     device->separates_storage = true;

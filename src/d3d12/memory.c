@@ -17,14 +17,10 @@ static D3D12_HEAP_DESC heap_desc(const xh_d3d12_allocator *allocator, const xh_m
     if (properties->Type != D3D12_HEAP_TYPE_DEFAULT)
         contents = XH_CONTENTS_BUFFERS;
     const uint32_t zeroing = allocator->capabilities.unzeroed_heaps ? D3D12_HEAP_FLAG_CREATE_NOT_ZEROED : 0;
-    /* A heap's alignment is fixed before its tenants are known. Multisampled targets need 4 MiB, and so does a buffer
-     * whose address must be aligned above 64 KiB. */
-    const uint64_t alignment = contents == XH_CONTENTS_TEXTURES ? D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
-                                                                : D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
     return (D3D12_HEAP_DESC){
         .SizeInBytes = xh_align_up(order->size, D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT),
         .Properties = *properties,
-        .Alignment = alignment,
+        .Alignment = xh_d3d12_heap_alignment(contents),
         .Flags = (D3D12_HEAP_FLAGS)(class_flags[contents] | zeroing | order->options.flags),
     };
 }

@@ -4,6 +4,14 @@
 
 #include "d3d12/device.h"
 
+/* A heap's alignment is fixed before its resources are known. Multisampled targets need 4 MiB, and so does a buffer
+ * whose address must be aligned above 64 KiB. */
+static inline uint64_t xh_d3d12_heap_alignment(xh_contents contents)
+{
+    return contents == XH_CONTENTS_TEXTURES ? D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
+                                            : D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
+}
+
 xh_result xh_d3d12_create_memory(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
 /* Releases memory->handle and memory->pageable, where they are set. */
 void xh_d3d12_destroy_memory(xh_allocator *allocator, const xh_memory *memory);

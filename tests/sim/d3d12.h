@@ -98,7 +98,7 @@ typedef struct sim_d3d12_resource_facts {
     bool is_committed;
     uint64_t offset;
     D3D12_RESOURCE_STATES state; /* now */
-    D3D12_BARRIER_LAYOUT layout; /* at creation */
+    D3D12_BARRIER_LAYOUT layout; /* at creation, until sim_d3d12_move_to_common_layout */
     bool has_clear_value;
     uint32_t castable_format_count;
     uint32_t map_count;
@@ -107,6 +107,9 @@ typedef struct sim_d3d12_resource_facts {
 
 sim_d3d12_heap_facts sim_d3d12_inspect_heap(ID3D12Heap *heap);
 sim_d3d12_resource_facts sim_d3d12_inspect(ID3D12Resource *resource);
+
+/* Stands for the enhanced barrier of a test. */
+void sim_d3d12_move_to_common_layout(ID3D12Resource *resource);
 
 /* The bytes as the GPU sees them, to read or write. A texture is packed tightly, in the order of its subresources. */
 uint8_t *sim_d3d12_bytes(ID3D12Resource *resource);

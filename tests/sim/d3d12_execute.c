@@ -44,6 +44,8 @@ static bool transition(sim_d3d12 *gpu, const sim_command *command, D3D12_COMMAND
     SIM_DEMAND(gpu, command->to.SubresourceIndex == D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES,
                "the simulation follows whole resources only");
     SIM_DEMAND(gpu, !has_fixed_state(resource), "a barrier names a buffer in an UPLOAD or READBACK heap");
+    SIM_DEMAND(gpu, resource->facts.layout == D3D12_BARRIER_LAYOUT_COMMON,
+               "a legacy barrier meets another layout than the common one");
     SIM_DEMAND(gpu, command->before != command->after, "a barrier changes nothing");
     SIM_DEMAND(gpu, type != D3D12_COMMAND_LIST_TYPE_COPY || !((command->before | command->after) & ~copy_states),
                "a copy list names a state that it does not have");

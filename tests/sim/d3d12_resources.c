@@ -302,3 +302,8 @@ uint8_t *sim_d3d12_bytes(ID3D12Resource *resource)
     sim_leave(driver);
     return bytes;
 }
+
+void sim_d3d12_move_to_common_layout(ID3D12Resource *resource)
+{
+    ((sim_resource *)resource)->facts.layout = D3D12_BARRIER_LAYOUT_COMMON;
+}

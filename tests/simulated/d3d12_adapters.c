@@ -1,4 +1,4 @@
-/* The workarounds for Windows drivers, and features that come only in pairs. */
+/* The workarounds for Windows drivers, and rules that only Microsoft's documents tell. */
 #include "support/d3d12_fixture.h"
 
 #define AMD 0x1002
@@ -123,6 +123,26 @@ static void castable_formats_need_enhanced_barriers_too(void **state)
     finish(&f);
 }
 
+/* The system would round any other size up, unseen by the counts and of no use to anybody. */
+static void a_heap_is_a_multiple_of_its_alignment(void **state)
+{
+    (void)state;
+    for (int model = 0; model < SIM_D3D12_MODEL_COUNT; model++) {
+        sim_fixture f = start((sim_d3d12_model)model);
+        for (uint32_t i = 1; i <= 40; i++) {
+            add_buffer(&f, i * 300 * KIB, XH_BUFFER_VERTEX, DEFAULTS);
+            add_buffer(&f, i * 30 * KIB, 0, WITH(.access = XH_ACCESS_WRITE));
+            add_texture(&f, SQUARE(i * 30, TARGET), DEFAULTS);
+            add_texture(&f, SQUARE(i * 30, SAMPLED), DEFAULTS);
+        }
+        for (size_t i = 0; i < f.kept_count; i++) {
+            const D3D12_HEAP_DESC heap = facts_of(f.kept[i]).heap.desc;
+            assert_true(is_committed(f.kept[i]) || heap.SizeInBytes % heap.Alignment == 0);
+        }
+        finish(&f);
+    }
+}
+
 static void a_size_that_has_wrapped_in_the_driver_is_not_believed(void **state)
 {
     (void)state;
@@ -142,6 +162,7 @@ int main(void)
         cmocka_unit_test(who_asks_for_a_heap_still_gets_one),
         cmocka_unit_test(cached_memory_needs_no_coherent_uma),
         cmocka_unit_test(castable_formats_need_enhanced_barriers_too),
+        cmocka_unit_test(a_heap_is_a_multiple_of_its_alignment),
         cmocka_unit_test(a_size_that_has_wrapped_in_the_driver_is_not_believed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
  */
 #include "sim/d3d12.h"
 
+#include "support/d3d12_descs.h"
 #include "upload/support/dock.h"
 #include "upload/support/workout.h"
 
@@ -147,6 +148,32 @@ static void an_alias_that_is_used_again_is_still_in_its_last_state(void **state)
     }
 }
 
+static void a_texture_with_a_layout_meets_our_barriers_only_in_common(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_D3D12_NEWEST, D3D12_COMMAND_LIST_TYPE_DIRECT, false);
+    xh_d3d12_resource_desc desc = native_texture(16, 0);
+    desc.initial_layout = D3D12_BARRIER_LAYOUT_SHADER_RESOURCE;
+    xh_allocation *texture = NULL;
+    assert_ok(xh_d3d12_create_resource(s.allocator, &desc, NULL, &texture));
+    model m = model_of(texture, 1);
+    assert_fails(model_upload(s.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_INVALID_ARGUMENT, "before");
+    assert_fails(model_upload(s.uploader, &m, XH_STATE_READ, XH_STATE_AUTO), XH_ERROR_UNSUPPORTED, "initial_layout");
+    assert_fails(model_upload(s.uploader, &m, XH_STATE_UNDEFINED, XH_STATE_AUTO), XH_ERROR_UNSUPPORTED,
+                 "initial_layout");
+    assert_fails(model_upload(s.uploader, &m, XH_STATE_COMMON, XH_STATE_READ), XH_ERROR_UNSUPPORTED, "initial_layout");
+    assert_fails(xh_set_texture_state(texture, XH_STATE_READ), XH_ERROR_UNSUPPORTED, "initial_layout");
+
+    ID3D12Resource *resource = xh_d3d12_resource(texture);
+    sim_d3d12_move_to_common_layout(resource);
+    assert_ok(model_upload(s.uploader, &m, XH_STATE_COMMON, XH_STATE_AUTO));
+    finish_uploads(s.uploader);
+    assert_same_bytes(sim_d3d12_bytes(resource), m.bytes, m.size);
+    assert_int_equal(sim_d3d12_inspect(resource).state, D3D12_RESOURCE_STATE_COMMON);
+    model_free(&m);
+    close_scene(&s);
+}
+
 static void other_queues_fill_a_placed_target_in_whole_mips(void **state)
 {
     (void)state;
@@ -265,6 +292,7 @@ int main(void)
         cmocka_unit_test(depth_and_stencil_planes_keep_apart),
         cmocka_unit_test(a_placed_target_is_discarded_before_it_is_filled_in_pieces),
         cmocka_unit_test(an_alias_that_is_used_again_is_still_in_its_last_state),
+        cmocka_unit_test(a_texture_with_a_layout_meets_our_barriers_only_in_common),
         cmocka_unit_test(other_queues_fill_a_placed_target_in_whole_mips),
         cmocka_unit_test(what_the_caller_may_have_filled_is_not_taken_for_new),
         cmocka_unit_test(a_signal_that_fails_after_its_list_is_made_again),

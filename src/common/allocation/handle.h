@@ -44,10 +44,12 @@ static XH_ALWAYS_INLINE void xh_record_request(xh_allocation *allocation, const 
 {
     allocation->kind = request->kind & 3U;
     allocation->contents = contents & 3U;
+    allocation->has_own_layout = false;
     allocation->resource = request->kind != XH_KIND_MEMORY ? request->resource : 0;
     allocation->traits = (uint16_t)(traits | (request->needs_clear ? XH_TRAIT_NEEDS_CLEAR : 0U) |
                                     (request->is_irregular ? XH_TRAIT_IRREGULAR : 0U));
     if (request->kind == XH_KIND_TEXTURE) {
+        allocation->has_own_layout = request->has_own_layout;
         allocation->shape.texture = request->shape.texture;
     } else if (request->kind == XH_KIND_BUFFER) {
         allocation->buffer.shape = request->shape.buffer;

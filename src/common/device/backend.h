@@ -79,6 +79,8 @@ typedef struct xh_device_traits {
     uint64_t default_alignment; /* of bare memory whose requirements give none */
     uint64_t max_alignment;     /* that the start of a memory object can have */
     uint64_t block_granularity; /* blocks are a multiple of this */
+    /* 0, or the system rounds a block for these contents up to a multiple of this. Sizes that we choose are such. */
+    uint64_t block_steps[XH_CONTENTS_COUNT];
     /* Slices. */
     xh_buffer_usage slice_usage; /* all that the device has */
     bool separates_storage;      /* slices with XH_BUFFER_STORAGE need buffers of their own */

@@ -101,9 +101,10 @@ struct xh_request {
     /* From a portable description the native words are 0, and prepare fills them in. With them set and `native` null,
      * prepare makes the same resource again. */
     xh_shape shape;
-    const void *native; /* the backend's own description, which prepare prefers to the shape */
-    bool is_irregular;  /* the shape does not tell all, so the resource cannot be made again from it */
-    bool is_opaque;     /* a texture in the driver's own layout, which cannot be mapped; prepare may set it */
+    const void *native;  /* the backend's own description, which prepare prefers to the shape */
+    bool is_irregular;   /* the shape does not tell all, so the resource cannot be made again from it */
+    bool has_own_layout; /* a texture that starts in a layout of D3D12's enhanced barriers, other than the common one */
+    bool is_opaque;      /* a texture in the driver's own layout, which cannot be mapped; prepare may set it */
     /* Sharing. With `supply` the allocation is dedicated, and that call replaces the backend's create_memory. */
     xh_result (*supply)(xh_allocator *allocator, const xh_memory_order *order, xh_memory *memory);
     void *supply_context;     /* reach it as order->owner->supply_context: with `supply`, the owner is always set */

@@ -110,10 +110,19 @@ static uint64_t growing_block_size(const xh_pool_config *config, uint64_t pool_b
     return xh_align_up(xh_max((size + needed / 2) / needed, 1) * needed, BLOCK_SIZE_UNIT);
 }
 
+static uint64_t in_whole_steps(const xh_pool_config *config, uint64_t size)
+{
+    const uint64_t step = config->holds_slices ? 0 : config->allocator->device.block_steps[config->contents];
+    return step != 0 ? xh_align_up(size, step) : size;
+}
+
 uint64_t xh_next_block_size(const xh_pool_config *config, uint64_t pool_bytes, uint64_t needed)
 {
     uint64_t size = config->block_size;
     if (size == 0)
-        size = xh_max(under_ceiling(config, growing_block_size(config, pool_bytes, needed)), config->min_block_size);
+        size =
+            xh_max(under_ceiling(
+                       config, in_whole_steps(config, xh_max(growing_block_size(config, pool_bytes, needed), needed))),
+                   config->min_block_size);
     return xh_max(xh_min(size, xh_max_memory_size(config)), needed);
 }

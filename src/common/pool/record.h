@@ -75,9 +75,10 @@ struct xh_allocation {
     xh_atomic_pointer extra; /* see xh_extra_of */
     xh_atomic_u32 status;
     uint16_t traits;
-    uint8_t alignment_log2;     /* that its place must keep */
-    unsigned char kind : 2;     /* xh_kind */
-    unsigned char contents : 6; /* xh_contents; it fills the byte, so that both are set by one store */
+    uint8_t alignment_log2;           /* that its place must keep */
+    unsigned char kind : 2;           /* xh_kind */
+    unsigned char contents : 5;       /* xh_contents */
+    unsigned char has_own_layout : 1; /* see xh_request. It fills the byte, so that one store sets all three */
     union {
         xh_shape shape;
         struct {

@@ -29,6 +29,13 @@ static bool is_wrapped(const xh_allocation *allocation)
     return (allocation->traits & XH_TRAIT_WRAPPED) != 0;
 }
 
+/* D3D12 lets its legacy barriers, which are ours, and its enhanced ones meet only in the common layout. */
+static bool leaves_common_layout(const xh_allocation *allocation, xh_state state)
+{
+    return allocation->kind == XH_KIND_TEXTURE && allocation->has_own_layout && state != XH_STATE_AUTO &&
+           state != XH_STATE_COMMON;
+}
+
 static bool allows(const xh_allocation *allocation, xh_state state)
 {
     const state_rule *rule = &rules[state];
@@ -44,6 +51,11 @@ xh_result xh_check_state(const xh_allocation *allocation, xh_state state, const 
 {
     if ((size_t)state >= XH_COUNT_OF(rules))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is %d, which is no xh_state", field, (int)state);
+    if (leaves_common_layout(allocation, state))
+        return XH_FAIL(XH_ERROR_UNSUPPORTED,
+                       "%s is XH_STATE_%s, but \"%s\" has an initial_layout: bring it to D3D12_BARRIER_LAYOUT_COMMON, "
+                       "and give XH_STATE_COMMON",
+                       field, rules[state].name, xh_name_of(allocation));
     if (!allows(allocation, state))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is XH_STATE_%s, but \"%s\" lacks the usage for that", field,
                        rules[state].name, xh_name_of(allocation));
@@ -54,7 +66,7 @@ xh_state xh_usual_state(const xh_allocation *allocation)
 {
     if (allocation->kind == XH_KIND_TEXTURE) {
         for (int state = XH_STATE_READ; state <= XH_STATE_DEPTH_WRITE; state++) {
-            if (allows(allocation, (xh_state)state))
+            if (allows(allocation, (xh_state)state) && !leaves_common_layout(allocation, (xh_state)state))
                 return (xh_state)state;
         }
     }
