@@ -227,7 +227,7 @@ static xh_result describe_queue(xh_d3d12_queue *queue)
     common->offset_alignment = D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT;
     for (int axis = 0; axis < 3; axis++)
         common->granularity[axis] = 1;
-    common->copies_planes = !xh_d3d12_needs(common->allocator, XH_NO_STENCIL_COPIES);
+    common->copies_planes = !xh_d3d12_needs(common->allocator, XH_NO_PLANE_COPIES);
     return XH_OK;
 }
 

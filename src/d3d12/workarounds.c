@@ -23,7 +23,7 @@ static const struct runtime_row {
 } runtime_rows[] = {
     /* vk_image_subresource_layers_from_d3d12 takes the index of a stencil plane for that of a layer. 2.1 reports the
      * plane in GetCopyableFootprints, and still writes past the texture. */
-    {VKD3D, 0, XH_NO_STENCIL_COPIES},
+    {VKD3D, 0, XH_NO_PLANE_COPIES},
     /* vk_image_buffer_copy_from_d3d12 hands the box to Vulkan as it is. */
     {VKD3D, 0, XH_BOXES_IN_TEXELS},
     {PROTON, 0, XH_BOXES_IN_TEXELS},

@@ -5,8 +5,8 @@
 #include "d3d12/com.h"
 
 typedef enum xh_workaround {
-    /* Refuse copies to and from a format with stencil. */
-    XH_NO_STENCIL_COPIES = 1 << 0,
+    /* Refuse copies to and from a format with several planes. */
+    XH_NO_PLANE_COPIES = 1 << 0,
     /* End a copy's box at the mip's edge, where D3D12 wants whole blocks. */
     XH_BOXES_IN_TEXELS = 1 << 1,
     /* Put a Signal and a Wait between two ExecuteCommandLists. */
