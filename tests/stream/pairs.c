@@ -29,9 +29,10 @@ static bool imports_pages(const stream_end *end)
     return end->fixture->vulkan && (end->fixture->vulkan->features & VULKAN_HOST_POINTERS) != 0;
 }
 
-static bool is_software(const stream_end *end)
+/* Wine reports no external buffers of any kind, whatever the driver. */
+static bool is_known_to_import(const stream_end *end)
 {
-    return end->fixture->vulkan->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    return !under_wine() && end->fixture->vulkan->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
 /* As on Windows, where D3D12 cannot open Vulkan's memory. */
@@ -48,7 +49,7 @@ static void expect_route(const pair *p, bool shares, const char *reason)
         assert_int_equal(links[i].route == XH_STREAM_SHARED, shares);
         /* A GPU's driver with the extension may still refuse shared pages, and then the reason says so. */
         if (!shares && imports_pages(&p->from) && imports_pages(&p->to) &&
-            (links[i].route == XH_STREAM_HOST_PAGES || (is_software(&p->from) && is_software(&p->to)))) {
+            (links[i].route == XH_STREAM_HOST_PAGES || (is_known_to_import(&p->from) && is_known_to_import(&p->to)))) {
             assert_int_equal(links[i].route, XH_STREAM_HOST_PAGES);
         } else if (!shares) {
             assert_int_equal(links[i].route, XH_STREAM_COPIES);
