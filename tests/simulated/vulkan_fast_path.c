@@ -1,6 +1,6 @@
 /* The fast path must choose as the general path does. Two allocators on equal devices get the same random calls: one
  * through the public functions, the other through the general path alone. */
-#include "support/vulkan_machine.h"
+#include "support/vulkan_fixture.h"
 
 #include "common/allocation/create.h"
 #include "common/allocation/describe.h"
@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct side {
-    machine m;
+    sim_fixture f;
     xh_pool *pools[POOLS];
     xh_allocation *held[SLOTS];
 } side;
@@ -87,16 +87,16 @@ static xh_result call_publicly(side *on, call it, xh_allocation **allocation)
     it.desc.pool = it.pool < POOLS ? on->pools[it.pool] : NULL;
     const xh_allocation_desc *desc = it.has_desc ? &it.desc : NULL;
     if (it.kind == XH_KIND_BUFFER)
-        return xh_create_buffer(on->m.allocator, &it.buffer, desc, allocation);
+        return xh_create_buffer(on->f.allocator, &it.buffer, desc, allocation);
     if (it.kind == XH_KIND_TEXTURE)
-        return xh_create_texture(on->m.allocator, &it.texture, desc, allocation);
-    return xh_allocate(on->m.allocator, &it.memory, desc, allocation);
+        return xh_create_texture(on->f.allocator, &it.texture, desc, allocation);
+    return xh_allocate(on->f.allocator, &it.memory, desc, allocation);
 }
 
 static xh_result call_generally(side *on, call it, xh_allocation **allocation)
 {
     it.desc.pool = it.pool < POOLS ? on->pools[it.pool] : NULL;
-    xh_allocator *allocator = on->m.allocator;
+    xh_allocator *allocator = on->f.allocator;
     xh_request request;
     xh_result result = it.kind == XH_KIND_BUFFER    ? xh_describe_buffer(&it.buffer, &request)
                        : it.kind == XH_KIND_TEXTURE ? xh_describe_texture(&it.texture, &request)
@@ -128,16 +128,16 @@ static void open_side(side *it, sim_vk_model model)
 {
     const xh_pool_desc descs[POOLS] = {
         {.access = XH_ACCESS_WRITE}, {.contents = XH_CONTENTS_TEXTURES}, {.block_size = 16 * MIB}, {.slices = true}};
-    *it = (side){.m = machine_open(model)};
+    *it = (side){.f = sim_fixture_open(model)};
     for (size_t i = 0; i < POOLS; i++)
-        assert_ok(xh_create_pool(it->m.allocator, &descs[i], &it->pools[i]));
+        assert_ok(xh_create_pool(it->f.allocator, &descs[i], &it->pools[i]));
 }
 
 static void close_side(side *it)
 {
     for (size_t i = 0; i < SLOTS; i++)
         xh_free(it->held[i]);
-    machine_stop(&it->m);
+    sim_fixture_stop(&it->f);
 }
 
 static void both_paths_choose_alike(void **state)
