@@ -205,8 +205,9 @@ XH_API xh_result xh_create_texture(xh_allocator *allocator, const xh_texture_des
 XH_API xh_result xh_allocate(xh_allocator *allocator, const xh_requirements *requirements,
                              const xh_allocation_desc *desc, xh_allocation **allocation);
 
-/* Frees any allocation, with its resource and mapping. The GPU must have finished with it. Null is ignored. Never fails
- * and allocates nothing. Any thread, not only the one that allocated. */
+/* Frees any allocation, with its resource and mapping. Your own commands must have finished with it; see xh_free_after.
+ * If crossheap has a transfer, an open staging or a move of it pending, its memory stays taken and counted until that
+ * is over. Null is ignored. Never fails and allocates nothing. Any thread, not only the one that allocated. */
 XH_API void xh_free(xh_allocation *allocation);
 
 /* Where the allocation lives; all zero for null. Defragmentation may change its place. Never fails. Any thread. */
@@ -231,8 +232,8 @@ XH_API void xh_set_user_data(xh_allocation *allocation, void *user_data);
 /* Changes xh_allocation_desc.pinned, from the next pass of defragmentation on. Null is ignored. Any thread. */
 XH_API void xh_set_pinned(xh_allocation *allocation, bool pinned);
 
-/* The GPU's address of the first byte of a buffer or slice that has XH_BUFFER_ADDRESS (on D3D12, of any), else 0. From
- * then on defragmentation moves it only if told that it may. Any thread. */
+/* The GPU's address of the first byte of a buffer or slice that has XH_BUFFER_ADDRESS (on D3D12, of any), else 0.
+ * Defragmentation moves such a buffer only with move_addressed. Any thread. */
 XH_API uint64_t xh_gpu_address(xh_allocation *allocation);
 
 typedef struct xh_memory_choice {

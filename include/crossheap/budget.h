@@ -41,7 +41,8 @@ XH_API xh_result xh_use_idle_time(xh_allocator *allocator, uint64_t budget_ns);
  * XH_ERROR_UNSUPPORTED without xh_device_info.has_repriority. Any thread. */
 XH_API xh_result xh_set_priority(xh_allocation *allocation, xh_priority priority);
 
-/* Says that the GPU has finished with an allocation and will not use it before xh_make_resident. Its contents are kept.
+/* Says that your commands have finished with an allocation and will not use it before xh_make_resident. It first sees
+ * pending transfers through as xh_map does, and later ones are refused. Its contents are kept.
  * A block is evicted once all its allocations are. Evicting twice is the same as once, and an evicted allocation may be
  * freed. XH_ERROR_UNSUPPORTED without xh_device_info.has_residency; XH_ERROR_IN_USE while it is being moved;
  * XH_ERROR_CONFLICT for an alias. Any thread, one at a time for each allocation. */

@@ -1,9 +1,13 @@
-/* The CPU's access to an allocation. Offsets count from the allocation's first byte, for slices too. None of these
- * calls waits for the GPU. Unless xh_allocation_info.mappable is set, a flush or invalidation does nothing, and the
- * others fail with XH_ERROR_NOT_MAPPABLE. Each fails with
- * XH_ERROR_OUT_OF_RANGE, touching nothing, if its range passes the end. Any thread may call them, also on one
- * allocation, as long as nobody writes bytes that another is using. On memory that is not coherent, that goes for the
- * whole atoms (up to 256 bytes) that xh_read and xh_invalidate touch. */
+/* The CPU's access to an allocation. Offsets count from the allocation's first byte, for slices too. Unless
+ * xh_allocation_info.mappable is set, a flush or invalidation does nothing, and the other calls fail with
+ * XH_ERROR_NOT_MAPPABLE. Each fails with XH_ERROR_OUT_OF_RANGE, touching nothing, if its range passes the end. Any
+ * thread may call them, also on one allocation, as long as nobody writes bytes that another is using. On memory that is
+ * not coherent, that goes for the whole atoms (up to 256 bytes) that xh_read and xh_invalidate touch.
+ *
+ * None waits for your own commands. xh_map, xh_write and xh_read do come after crossheap's transfers of the allocation:
+ * they submit and await those, within the queue's timeout, and can fail as xh_submit_uploads does. They give
+ * XH_ERROR_IN_USE if a manual uploader has not submitted them, and XH_ERROR_CONFLICT on a thread that may not submit.
+ */
 #ifndef CROSSHEAP_MAPPING_H
 #define CROSSHEAP_MAPPING_H
 

@@ -46,12 +46,13 @@ typedef struct xh_pool_info {
  * the allocator. Fails as xh_allocate does, and with XH_ERROR_TOO_LARGE for min_blocks above 65536. Any thread. */
 XH_API xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *desc, xh_pool **pool);
 
-/* Destroys an empty pool. XH_ERROR_IN_USE, with nothing changed, while it has allocations or is being defragmented.
- * Null is ignored. No other thread may be allocating from it. */
+/* Destroys a pool whose allocations are all freed, or given to a deferred free. Its blocks go back once crossheap's
+ * pending work on them is over. XH_ERROR_IN_USE, with nothing changed, while it has other allocations or is being
+ * defragmented. Null is ignored. No other thread may be allocating from it. */
 XH_API xh_result xh_destroy_pool(xh_pool *pool);
 
-/* Frees all the pool's allocations at once, as xh_free does. Null is ignored. Never fails. No other thread may be using
- * the pool or its allocations. */
+/* Frees all the pool's allocations at once, as xh_free does; one that has a deferred free still waits for that. Null is
+ * ignored. Never fails. No other thread may be using the pool or its allocations. */
 XH_API void xh_reset_pool(xh_pool *pool);
 
 /* The pool's memory type, name and counts; all zero for null. Cheap enough for every frame. Any thread. */

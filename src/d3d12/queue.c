@@ -196,10 +196,12 @@ static const xh_queue_backend backend = {
     .wait = wait_for_commands,
     .sync_point = sync_point,
     .check_copy = xh_d3d12_check_copy,
+    .decays = xh_d3d12_decays,
     .announce = xh_d3d12_announce,
     .barriers = xh_d3d12_record_barriers,
     .copy_bytes = xh_d3d12_copy_bytes,
     .copy_texels = xh_d3d12_copy_texels,
+    .copy_region = xh_d3d12_copy_region,
     .copy_texture = xh_d3d12_copy_texture,
     .destroy = destroy,
 };

@@ -250,6 +250,36 @@ static DXGI_FORMAT plane_format(const xh_texture_shape *shape, const xh_format_i
     return is_interleaved ? DXGI_FORMAT_R16G16_TYPELESS : DXGI_FORMAT_R16_TYPELESS;
 }
 
+static D3D12_TEXTURE_COPY_LOCATION subresource_at(xh_commands *commands, xh_resource texture, const xh_box *box,
+                                                  uint32_t state)
+{
+    const xh_texture_shape *shape = &texture.allocation->shape.texture;
+    return (D3D12_TEXTURE_COPY_LOCATION){.pResource = for_copy(commands, texture, state),
+                                         .Type = D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
+                                         .SubresourceIndex =
+                                             box->mip + shape->mips * (box->layer + box->plane * xh_layers_of(shape))};
+}
+
+/* Copies a box of a texture to `origin` in the destination. */
+static void copy_box(xh_commands *commands, const D3D12_TEXTURE_COPY_LOCATION *destination, const uint32_t origin[3],
+                     xh_resource texture, const xh_box *box)
+{
+    const D3D12_TEXTURE_COPY_LOCATION source = subresource_at(commands, texture, box, COPY_SOURCE);
+    const xh_format_info *format = xh_format_of(texture.allocation);
+    const bool in_texels = xh_d3d12_needs(commands->queue->allocator, XH_BOXES_IN_TEXELS);
+    const D3D12_BOX bounds = {
+        .left = box->origin[0],
+        .top = box->origin[1],
+        .front = box->origin[2],
+        .right = box->origin[0] + (UINT)xh_align_up(box->extent[0], in_texels ? 1 : format->block_width),
+        .bottom = box->origin[1] + (UINT)xh_align_up(box->extent[1], in_texels ? 1 : format->block_height),
+        .back = box->origin[2] + box->extent[2]};
+    /* Depth must be copied with no box at all. */
+    const bool is_whole = xh_is_whole_mip(&texture.allocation->shape.texture, box);
+    ID3D12GraphicsCommandList_CopyTextureRegion((ID3D12GraphicsCommandList *)commands->native, destination, origin[0],
+                                                origin[1], origin[2], &source, is_whole ? NULL : &bounds);
+}
+
 void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
 {
     ID3D12GraphicsCommandList *list = commands->native;
@@ -258,30 +288,24 @@ void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
     const xh_format_info *format = xh_format_of(copy->texture.allocation);
     const UINT width = (UINT)xh_align_up(box->extent[0], format->block_width);
     const UINT height = (UINT)xh_align_up(box->extent[1], format->block_height);
-    const D3D12_TEXTURE_COPY_LOCATION texture = {
-        .pResource = for_copy(commands, copy->texture, copy->to_buffer ? COPY_SOURCE : COPY_DEST),
-        .Type = D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
-        .SubresourceIndex = box->mip + shape->mips * (box->layer + box->plane * xh_layers_of(shape))};
     const D3D12_TEXTURE_COPY_LOCATION buffer = {
         .pResource = for_copy(commands, copy->buffer, copy->to_buffer ? COPY_DEST : COPY_SOURCE),
         .Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
         .PlacedFootprint = {copy->offset,
                             {plane_format(shape, format, box->plane), width, height, box->extent[2], copy->row_pitch}}};
-    const uint32_t *origin = box->origin;
-    if (!copy->to_buffer) {
-        ID3D12GraphicsCommandList_CopyTextureRegion(list, &texture, origin[0], origin[1], origin[2], &buffer, NULL);
+    if (copy->to_buffer) {
+        copy_box(commands, &buffer, (const uint32_t[3]){0}, copy->texture, box);
         return;
     }
-    const bool in_texels = xh_d3d12_needs(commands->queue->allocator, XH_BOXES_IN_TEXELS);
-    const D3D12_BOX source = {.left = origin[0],
-                              .top = origin[1],
-                              .front = origin[2],
-                              .right = origin[0] + (in_texels ? box->extent[0] : width),
-                              .bottom = origin[1] + (in_texels ? box->extent[1] : height),
-                              .back = origin[2] + box->extent[2]};
-    /* Depth must be copied with no box at all. */
-    ID3D12GraphicsCommandList_CopyTextureRegion(list, &buffer, 0, 0, 0, &texture,
-                                                xh_is_whole_mip(shape, box) ? NULL : &source);
+    const D3D12_TEXTURE_COPY_LOCATION texture = subresource_at(commands, copy->texture, box, COPY_DEST);
+    ID3D12GraphicsCommandList_CopyTextureRegion(list, &texture, box->origin[0], box->origin[1], box->origin[2], &buffer,
+                                                NULL);
+}
+
+void xh_d3d12_copy_region(xh_commands *commands, const xh_region_copy *copy)
+{
+    const D3D12_TEXTURE_COPY_LOCATION destination = subresource_at(commands, copy->destination, &copy->to, COPY_DEST);
+    copy_box(commands, &destination, copy->to.origin, copy->source, &copy->from);
 }
 
 void xh_d3d12_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination)

@@ -9,6 +9,7 @@ bool xh_d3d12_announce(xh_commands *commands, xh_resource resource);
 void xh_d3d12_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count);
 void xh_d3d12_copy_bytes(xh_commands *commands, const xh_byte_copy *copy);
 void xh_d3d12_copy_texels(xh_commands *commands, const xh_texel_copy *copy);
+void xh_d3d12_copy_region(xh_commands *commands, const xh_region_copy *copy);
 void xh_d3d12_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination);
 
 /* Whether a resource is in COMMON between any two lists of this queue. */

@@ -165,6 +165,7 @@ static const xh_queue_backend backend = {
     .barriers = xh_vk_record_barriers,
     .copy_bytes = xh_vk_copy_bytes,
     .copy_texels = xh_vk_copy_texels,
+    .copy_region = xh_vk_copy_region,
     .copy_texture = xh_vk_copy_texture,
     .destroy = destroy,
 };

@@ -53,6 +53,7 @@ xh_result xh_vk_check_copy(const xh_queue *queue, const xh_allocation *allocatio
 void xh_vk_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count);
 void xh_vk_copy_bytes(xh_commands *commands, const xh_byte_copy *copy);
 void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy);
+void xh_vk_copy_region(xh_commands *commands, const xh_region_copy *copy);
 void xh_vk_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination);
 
 #endif

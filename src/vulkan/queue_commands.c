@@ -46,7 +46,8 @@ static scope scope_of(const xh_allocation *allocation, xh_state state)
         return (scope){VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT};
     if (state == XH_STATE_READ)
         return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT};
-    if (state == XH_STATE_UNDEFINED && (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS | XH_TRAIT_WRAPPED)) == 0)
+    if (state == XH_STATE_UNDEFINED &&
+        (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS | XH_TRAIT_WRAPPED)) == 0)
         return (scope){VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, 0};
     return (scope){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
 }
@@ -205,17 +206,27 @@ void xh_vk_copy_bytes(xh_commands *commands, const xh_byte_copy *copy)
                                                XH_VK_HANDLE(VkBuffer, copy->destination.handle), 1, &region);
 }
 
+static VkImageSubresourceLayers layers_of(const xh_format_info *format, const xh_box *box)
+{
+    return (VkImageSubresourceLayers){xh_vk_plane_aspect(format, box->plane), box->mip, box->layer, 1};
+}
+
+static VkOffset3D origin_of(const xh_box *box)
+{
+    return (VkOffset3D){(int32_t)box->origin[0], (int32_t)box->origin[1], (int32_t)box->origin[2]};
+}
+
 void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
 {
     const xh_vk_queue *queue = xh_vk_queue_of(commands);
     const xh_box *box = &copy->box;
     const xh_format_info *format = xh_format_of(copy->texture.allocation);
-    const VkBufferImageCopy region = {
-        .bufferOffset = copy->offset,
-        .bufferRowLength = copy->row_pitch / format->planes[box->plane].block_bytes * format->block_width,
-        .imageSubresource = {xh_vk_plane_aspect(format, box->plane), box->mip, box->layer, 1},
-        .imageOffset = {(int32_t)box->origin[0], (int32_t)box->origin[1], (int32_t)box->origin[2]},
-        .imageExtent = {box->extent[0], box->extent[1], box->extent[2]}};
+    const VkBufferImageCopy region = {.bufferOffset = copy->offset,
+                                      .bufferRowLength = copy->row_pitch / format->planes[box->plane].block_bytes *
+                                                         format->block_width,
+                                      .imageSubresource = layers_of(format, box),
+                                      .imageOffset = origin_of(box),
+                                      .imageExtent = {box->extent[0], box->extent[1], box->extent[2]}};
     VkImage image = XH_VK_HANDLE(VkImage, copy->texture.handle);
     VkBuffer buffer = XH_VK_HANDLE(VkBuffer, copy->buffer.handle);
     if (copy->to_buffer)
@@ -224,6 +235,20 @@ void xh_vk_copy_texels(xh_commands *commands, const xh_texel_copy *copy)
     else
         queue->vk.CmdCopyBufferToImage(commands->native, buffer, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1,
                                        &region);
+}
+
+void xh_vk_copy_region(xh_commands *commands, const xh_region_copy *copy)
+{
+    const xh_format_info *format = xh_format_of(copy->source.allocation);
+    const uint32_t *extent = copy->from.extent;
+    const VkImageCopy region = {layers_of(format, &copy->from),
+                                origin_of(&copy->from),
+                                layers_of(format, &copy->to),
+                                origin_of(&copy->to),
+                                {extent[0], extent[1], extent[2]}};
+    xh_vk_queue_of(commands)->vk.CmdCopyImage(
+        commands->native, XH_VK_HANDLE(VkImage, copy->source.handle), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+        XH_VK_HANDLE(VkImage, copy->destination.handle), VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &region);
 }
 
 void xh_vk_copy_texture(xh_commands *commands, xh_resource source, xh_resource destination)

@@ -97,6 +97,34 @@ static void decoding_into_staging_memory(void **state)
     sweep(play_staging, NULL);
 }
 
+static void play_copies_and_captures(scene *s)
+{
+    set_up(s, false);
+    STEP(s, xh_create_buffer(s->allocator, BUFFER(PAYLOAD), NULL, &s->held[2]));
+    STEP(s, xh_create_texture(s->allocator, &picture, NULL, &s->held[3]));
+    STEP(s, xh_upload_buffer(s->uploader, s->held[2], NULL, s->bytes, PAYLOAD));
+    STEP(s, xh_upload_texture(s->uploader, s->held[3], NULL, s->bytes, PAYLOAD));
+    STEP(s, xh_copy_buffer(s->uploader, s->held[0], NULL, s->held[2], NULL, PAYLOAD));
+    STEP(s, xh_copy_texture(s->uploader, s->held[1], NULL, s->held[3], NULL));
+    xh_capture captures[2] = {0};
+    STEP(s, xh_capture_buffer(s->uploader, s->held[0], NULL, KIB, &captures[0]));
+    STEP(s,
+         xh_capture_texture(s->uploader, s->held[1], &(xh_texture_transfer){.layers = 1, .height = 1}, &captures[1]));
+    read_back_and_compare(s);
+    for (size_t i = 0; i < COUNT_OF(captures); i++) {
+        STEP(s, xh_wait_capture(&captures[i], XH_WAIT_FOREVER));
+        if (!s->device.driver->lost)
+            assert_same_bytes(captures[i].data, s->bytes, 4 * (size_t)picture.width);
+        xh_release_capture(&captures[i]);
+    }
+}
+
+static void copies_and_captures(void **state)
+{
+    (void)state;
+    sweep(play_copies_and_captures, NULL);
+}
+
 /* The second write must first see the readback through. */
 static void play_in_place(scene *s)
 {
@@ -228,6 +256,7 @@ int main(void)
         cmocka_unit_test(uploads_and_readbacks),
         cmocka_unit_test(the_same_through_a_copy_queue),
         cmocka_unit_test(decoding_into_staging_memory),
+        cmocka_unit_test(copies_and_captures),
         cmocka_unit_test(a_staging_ring_that_wraps),
         cmocka_unit_test(tickets_and_deferred_frees),
         cmocka_unit_test(frames),

@@ -147,13 +147,17 @@ static bool copy_texels(sim_d3d12 *gpu, const sim_command *command)
     const bool uploads = command->to.Type == D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX;
     const D3D12_TEXTURE_COPY_LOCATION *location = uploads ? &command->to : &command->from;
     sim_resource *texture = resource_at(location);
-    SIM_DEMAND(gpu, command->to.Type != command->from.Type, "the simulation copies texels to and from buffers only");
+    const bool joins_textures = command->to.Type == command->from.Type;
+    SIM_DEMAND(gpu, uploads || !joins_textures, "texels are copied between two buffers");
     SIM_DEMAND(gpu, location->SubresourceIndex < sim_d3d12_subresource_count(&texture->facts.desc), "no such part");
     const sim_subresource part = sim_d3d12_subresource(&texture->facts.desc, location->SubresourceIndex);
     const uint32_t wide = part.block_width, high = part.block_height;
     grid to = {0};
     grid from = {0};
-    if (!grid_of(gpu, &command->to, part, &to) || !grid_of(gpu, &command->from, part, &from))
+    const sim_subresource source_part =
+        joins_textures ? sim_d3d12_subresource(&resource_at(&command->from)->facts.desc, command->from.SubresourceIndex)
+                       : part;
+    if (!grid_of(gpu, &command->to, part, &to) || !grid_of(gpu, &command->from, source_part, &from))
         return false;
 
     const D3D12_BOX whole = {0, 0, 0, from.extent[0] * wide, from.extent[1] * high, from.extent[2]};

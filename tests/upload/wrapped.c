@@ -81,6 +81,29 @@ static void uploads_and_readbacks_reach_the_engines_resources(fixture *r)
     close_engine(&e);
 }
 
+static void copies_go_to_and_from_them(fixture *r)
+{
+    const engine e = open_engine(r);
+    dock d = dock_open(r, (dock_options){0});
+    xh_allocation *buffer = wrap(r, e.buffer), *texture = wrap(r, e.texture);
+    const xh_texture_desc desc = xh_get_texture_desc(e.texture);
+    xh_allocation *our_buffer = fixture_buffer(r, BUFFER_SIZE, 0, NULL), *our_texture = fixture_texture(r, &desc, NULL);
+    const xh_texture_transfer in_common = {.before = XH_STATE_COMMON};
+    fixture_fill(r, our_buffer, 1);
+    fixture_fill(r, e.texture, 2);
+    assert_ok(xh_copy_buffer(d.uploader, buffer, NULL, our_buffer, NULL, BUFFER_SIZE));
+    assert_ok(xh_copy_texture(d.uploader, our_texture, &(xh_texture_transfer){.after = XH_STATE_COMMON}, texture,
+                              &in_common));
+    xh_free(buffer);
+    xh_free(texture);
+    fixture_check(r, e.buffer, 1);
+    fixture_check(r, our_texture, 2);
+    xh_free(our_buffer);
+    xh_free(our_texture);
+    dock_close(&d);
+    close_engine(&e);
+}
+
 /* The engine destroys its resource right after xh_free, so nothing of crossheap's may still refer to it. */
 static void freeing_the_wrapper_finishes_its_transfers(fixture *r)
 {
@@ -223,7 +246,7 @@ static void one_in_an_upload_heap_is_only_read(fixture *r)
     close_engine(&e);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(uploads_and_readbacks_reach_the_engines_resources),
+FIXTURE_MAIN(FIXTURE_TEST(uploads_and_readbacks_reach_the_engines_resources), FIXTURE_TEST(copies_go_to_and_from_them),
              FIXTURE_TEST(freeing_the_wrapper_finishes_its_transfers), FIXTURE_TEST(its_state_is_never_guessed),
              FIXTURE_TEST(it_has_no_memory_of_crossheaps), FIXTURE_TEST(a_wrapper_that_is_left_counts_as_a_leak),
              D3D12_TEST(one_in_an_upload_heap_is_only_read) VULKAN_TESTS)

@@ -207,11 +207,26 @@ static bool try_to_disturb(xh_allocation *allocation, uint32_t bits)
     return false;
 }
 
-static bool is_unsubmitted_elsewhere_locked(const xh_pending *added)
+static bool is_unsubmitted_elsewhere_locked(const xh_pending_table *table, const xh_allocation *allocation,
+                                            const xh_executor *uploader)
 {
-    xh_pending *first = *bucket_of(added->table, added->key);
-    const xh_pending *other = find_own(first, added->allocation, XH_PENDING_UNSUBMITTED);
-    return other != NULL && other->executor != added->executor;
+    const xh_pending *other = find_own(*bucket_of(table, key_of(allocation)), allocation, XH_PENDING_UNSUBMITTED);
+    return other != NULL && other->executor != uploader;
+}
+
+static xh_result refuse_second_uploader(const xh_allocation *allocation)
+{
+    return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of \"%s\" that it has not submitted",
+                   xh_name_of(allocation));
+}
+
+xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_executor *uploader)
+{
+    xh_pending_table *table = xh_allocator_of(allocation)->pending;
+    xh_acquire_lock(&table->lock);
+    const bool has_other = is_unsubmitted_elsewhere_locked(table, allocation, uploader);
+    xh_release_lock(&table->lock);
+    return has_other ? refuse_second_uploader(allocation) : XH_OK;
 }
 
 xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pending_kind kind, xh_executor *executor)
@@ -232,10 +247,9 @@ xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pend
                             .executor = executor};
     for (;;) {
         xh_acquire_lock(&table->lock);
-        if (kind == XH_PENDING_QUEUED && is_unsubmitted_elsewhere_locked(pending)) {
+        if (kind == XH_PENDING_QUEUED && is_unsubmitted_elsewhere_locked(table, allocation, executor)) {
             xh_release_lock(&table->lock);
-            return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of \"%s\" that it has not submitted",
-                           xh_name_of(allocation));
+            return refuse_second_uploader(allocation);
         }
         if (kind == XH_PENDING_MOVE_COPY || try_to_disturb(allocation, XH_STATUS_PENDING))
             break;
@@ -389,7 +403,8 @@ uint32_t xh_begin_free_slowly(xh_allocation *allocation)
         return 0;
     }
     /* The owner of a wrapped resource may destroy it next, so this free cannot be put off. */
-    if ((allocation->traits & XH_TRAIT_WRAPPED) != 0 && xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL) != XH_OK)
+    if ((allocation->traits & XH_TRAIT_WRAPPED) != 0 &&
+        xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL) != XH_OK)
         xh_log(xh_allocator_of(allocation), XH_LOG_ERROR, "a wrapped resource is still in use: %s", xh_last_error());
     /* The caller may have waited for the GPU by other means, and then expects the memory back at once. */
     const uint32_t before = xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP);

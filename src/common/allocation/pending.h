@@ -64,6 +64,9 @@ void xh_destroy_pending_table(xh_allocator *allocator);
  * has some, and for a move's destination. Call it between xh_begin_access and xh_end_access. */
 xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pending_kind kind, xh_executor *executor);
 
+/* That refusal of queued transfers, ahead of time. */
+xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_executor *uploader);
+
 /* Queued transfers are now in the caller's list. */
 void xh_note_recorded(xh_pending *pending);
 

@@ -58,6 +58,14 @@ typedef struct xh_texel_copy {
     xh_box box;
 } xh_texel_copy;
 
+/* Between two textures of one format. The boxes have the same extent. */
+typedef struct xh_region_copy {
+    xh_resource source;
+    xh_resource destination;
+    xh_box from;
+    xh_box to;
+} xh_region_copy;
+
 /* Offsets count in the native buffers, so add xh_buffer_offset. On D3D12 the two must be different native buffers. */
 typedef struct xh_byte_copy {
     xh_resource source;
@@ -109,11 +117,14 @@ typedef struct xh_queue_backend {
     /* What another queue of the device waits on for a ticket; false if only the CPU can wait. */
     bool (*sync_point)(xh_queue *queue, uint64_t value, xh_sync_point *point);
     xh_result (*check_copy)(const xh_queue *queue, const xh_allocation *allocation, bool is_written);
+    /* Whether a resource is back in XH_STATE_COMMON between two submits. Null if none ever is. */
+    bool (*decays)(const xh_queue *queue, const xh_allocation *allocation);
     /* Null if recording needs no memory. False if that ran out. */
     bool (*announce)(xh_commands *commands, xh_resource resource);
     void (*barriers)(xh_commands *commands, const xh_barrier *barriers, size_t count);
     void (*copy_bytes)(xh_commands *commands, const xh_byte_copy *copy);
     void (*copy_texels)(xh_commands *commands, const xh_texel_copy *copy);
+    void (*copy_region)(xh_commands *commands, const xh_region_copy *copy);
     void (*copy_texture)(xh_commands *commands, xh_resource source, xh_resource destination);
     void (*destroy)(xh_queue *queue);
 } xh_queue_backend;
@@ -313,7 +324,7 @@ static inline void xh_record_barriers(xh_commands *commands, const xh_barrier *b
     commands->queue->backend->barriers(commands, barriers, count);
 }
 
-/* For the three copies, the source is in XH_STATE_COPY_SOURCE and the destination in XH_STATE_COPY_DESTINATION. A
+/* For the four copies, the source is in XH_STATE_COPY_SOURCE and the destination in XH_STATE_COPY_DESTINATION. A
  * buffer that only the CPU touches otherwise needs no barrier before. */
 
 static inline void xh_record_byte_copy(xh_commands *commands, const xh_byte_copy *copy)
@@ -324,6 +335,11 @@ static inline void xh_record_byte_copy(xh_commands *commands, const xh_byte_copy
 static inline void xh_record_texel_copy(xh_commands *commands, const xh_texel_copy *copy)
 {
     commands->queue->backend->copy_texels(commands, copy);
+}
+
+static inline void xh_record_region_copy(xh_commands *commands, const xh_region_copy *copy)
+{
+    commands->queue->backend->copy_region(commands, copy);
 }
 
 /* All mips, layers, planes and samples, between textures of one shape. */

@@ -83,11 +83,16 @@ static bool is_aliased(const xh_allocation *allocation)
     return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0;
 }
 
+/* Whether no other resource, side or owner can have put contents in it. */
+static bool is_ours_alone(const xh_allocation *allocation)
+{
+    return !is_aliased(allocation) && (allocation->traits & (XH_TRAIT_SLICE | XH_TRAIT_SHARED)) == 0;
+}
+
 bool xh_is_private(const xh_allocation *allocation)
 {
     const uint32_t seen = XH_STATUS_HANDLE_SEEN | (allocation->kind == XH_KIND_BUFFER ? XH_STATUS_ADDRESS_HELD : 0U);
-    return (xh_load_u32(&allocation->status) & seen) == 0 && !is_aliased(allocation) &&
-           (allocation->traits & (XH_TRAIT_SLICE | XH_TRAIT_SHARED)) == 0;
+    return (xh_load_u32(&allocation->status) & seen) == 0 && is_ours_alone(allocation);
 }
 
 xh_state xh_noted_state(const xh_allocation *allocation)
@@ -158,11 +163,16 @@ static bool may_discard(const xh_allocation *texture, xh_state before, xh_covera
         return true;
     if (coverage != XH_COVERAGE_READ && is_new && xh_is_private(texture))
         return true;
-    /* Nothing of the contents is at stake, and such a texture has no other state to be left in. */
+    /* Vulkan discards from any layout, while a D3D12 barrier always needs the true state. */
+    if (before == XH_STATE_UNDEFINED)
+        return coverage == XH_COVERAGE_ALL && !xh_allocator_of(texture)->device.textures_start_common;
+    /* Nothing draws to a texture that is only sampled, so its handle was fetched for a view. */
     const xh_texture_usage written = XH_TEXTURE_STORAGE | XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_DEPTH_STENCIL;
     const bool is_only_sampled = (texture->shape.texture.usage & written) == 0;
+    if (coverage == XH_COVERAGE_MIPS)
+        return noted == XH_STATE_AUTO && is_only_sampled && is_ours_alone(texture);
     const bool is_unseen = (xh_load_u32(&texture->status) & XH_STATUS_HANDLE_SEEN) == 0;
-    return coverage == XH_COVERAGE_ALL && (is_only_sampled || is_unseen) && (is_new || noted == XH_STATE_READ);
+    return coverage == XH_COVERAGE_ALL && is_new && (is_unseen || is_only_sampled);
 }
 
 xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_coverage coverage)

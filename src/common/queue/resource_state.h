@@ -8,6 +8,7 @@
 /* What a transfer does to a texture's contents. */
 typedef enum xh_coverage {
     XH_COVERAGE_PART = 0, /* replaces some */
+    XH_COVERAGE_MIPS,     /* replaces whole mips, but not all */
     XH_COVERAGE_ALL,      /* replaces every mip, layer and plane */
     XH_COVERAGE_READ,
 } xh_coverage;

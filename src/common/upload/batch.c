@@ -139,6 +139,7 @@ xh_result xh_send_all(xh_uploader *uploader)
     if (result != XH_OK)
         return result;
     end_claims(uploader, false);
+    uploader->submit_count++;
     return xh_load_u32(&xh_main_queue(uploader)->is_lost) == 0
                ? XH_OK
                : XH_FAIL(XH_ERROR_DEVICE_LOST, "the queue's device is lost");

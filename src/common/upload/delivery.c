@@ -4,6 +4,10 @@
 
 #include "common/allocation/raw_access.h"
 #include "common/upload/plan.h"
+#include "common/util/arithmetic.h"
+
+/* A piece this large would only push other data out of the caches. */
+#define MIN_STREAMED_SIZE (2 * XH_MIB)
 
 typedef struct delivery {
     xh_callback callback;
@@ -21,8 +25,9 @@ static xh_result copy_out(const delivery *done)
     const xh_staging_range *range = done->range;
     if (range != NULL) {
         const xh_result result = xh_flush_unchecked(range->page->buffer, range->offset, range->length, true);
-        if (result == XH_OK)
-            xh_copy_volume(done->data, piece->data, xh_range_data(range), piece->staged, piece->volume, false);
+        if (result == XH_OK && done->data != NULL)
+            xh_copy_volume(done->data, piece->data, xh_range_data(range), piece->staged, piece->volume,
+                           piece->size >= MIN_STREAMED_SIZE);
         return result;
     }
     uint8_t *source = NULL;
@@ -78,7 +83,7 @@ xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_piece *piece, xh_s
                           .queue = xh_main_queue(uploader),
                           .piece = *piece,
                           .range = is_staged_readback ? range : NULL,
-                          .data = piece->is_readback ? data + piece->data_offset : NULL};
+                          .data = data != NULL ? data + piece->data_offset : NULL};
     xh_result result = XH_OK;
     if (!is_staged_readback) {
         const xh_pending_kind kind = piece->is_readback ? XH_PENDING_CPU_READ : XH_PENDING_INVALIDATE;

@@ -4,8 +4,8 @@
 
 #include "common/upload/uploader.h"
 
-/* xh_plan_piece, with such a step if the piece needs one. A readback goes to `data`, and without a range is read in
- * place. Needs the mutex. */
+/* xh_plan_piece, with such a step if the piece needs one. A readback goes to `data`, or stays in its range if that is
+ * null; without a range it is read in place. Needs the mutex. */
 xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, uint8_t *data);
 
 /* Makes the deliveries of a batch that will never be sent do nothing but end. */

@@ -14,12 +14,19 @@ typedef struct phase {
     uint32_t first_copy;
 } phase;
 
+typedef enum copy_kind {
+    COPY_BYTES,
+    COPY_TEXELS,
+    COPY_REGION,
+} copy_kind;
+
 typedef struct copy {
     union {
         xh_byte_copy bytes;
         xh_texel_copy texels;
+        xh_region_copy region;
     };
-    bool is_texture;
+    copy_kind kind;
     uint32_t previous; /* the same resource's, since its last barrier */
 } copy;
 
@@ -105,6 +112,14 @@ static xh_result check_later_before(const claim *claimed, xh_state before)
                    xh_name_of(claimed->resource.allocation));
 }
 
+/* The backend knows that of its own lists. In the caller's it goes by `before`, so a noted state must be corrected. */
+static bool has_decayed(const xh_uploader *uploader, const xh_piece *piece)
+{
+    const xh_queue *queue = xh_main_queue(uploader);
+    return uploader->is_manual && piece->before <= XH_STATE_UNDEFINED && queue->backend->decays != NULL &&
+           queue->backend->decays(queue, piece->allocation) && !xh_has_pending(piece->allocation, XH_PENDING_RECORDED);
+}
+
 static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
 {
     xh_allocation *allocation = piece->allocation;
@@ -123,14 +138,14 @@ static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32
     const xh_start_state start = xh_resolve_before(allocation, piece->before, piece->coverage);
     const xh_state expected = piece->before > XH_STATE_UNDEFINED ? piece->before : start.state;
     *index = *xh_add_to_table(&uploader->claim_indices, (uintptr_t)allocation, uploader->claims.count);
-    *XH_PUSH(&uploader->claims, claim) =
-        (claim){.resource = xh_resource_of(allocation),
-                .route = first_route(piece, start.state),
-                .state = start.state,
-                .resting = expected != XH_STATE_UNDEFINED ? expected : xh_usual_state(allocation),
-                .before = piece->before,
-                .discards = start.discard,
-                .first_batch = uploader->open.serial};
+    *XH_PUSH(&uploader->claims, claim) = (claim){
+        .resource = xh_resource_of(allocation),
+        .route = first_route(piece, start.state),
+        .state = start.state != XH_STATE_UNDEFINED && has_decayed(uploader, piece) ? XH_STATE_COMMON : start.state,
+        .resting = expected != XH_STATE_UNDEFINED ? expected : xh_usual_state(allocation),
+        .before = piece->before,
+        .discards = start.discard,
+        .first_batch = uploader->open.serial};
     return XH_OK;
 }
 
@@ -138,7 +153,10 @@ void xh_release_claims(xh_uploader *uploader, bool is_dropped)
 {
     for (uint32_t i = 0; i < uploader->claims.count; i++) {
         const claim *claimed = XH_ITEM(&uploader->claims, claim, i);
-        if (!is_dropped || (claimed->route == XH_ROUTE_MAIN && claimed->first_batch <= uploader->last_sent))
+        /* A copy whose other end was refused leaves a claim that has had no barrier. */
+        const bool is_used = claimed->barrier_batch != 0;
+        if (is_used &&
+            (!is_dropped || (claimed->route == XH_ROUTE_MAIN && claimed->first_batch <= uploader->last_sent)))
             xh_note_state(claimed->resource.allocation, claimed->resting);
     }
     uploader->last_aliased = NULL;
@@ -175,12 +193,17 @@ static bool ranges_meet(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_size
     return a < b + b_size && b < a + a_size;
 }
 
+static const xh_box *written_box(const copy *write)
+{
+    return write->kind == COPY_TEXELS ? &write->texels.box : &write->region.to;
+}
+
 static bool copies_meet(const copy *a, const copy *b)
 {
-    if (!a->is_texture)
+    if (a->kind == COPY_BYTES)
         return ranges_meet(a->bytes.destination_offset, a->bytes.size, b->bytes.destination_offset, b->bytes.size);
-    const xh_box *first = &a->texels.box;
-    const xh_box *second = &b->texels.box;
+    const xh_box *first = written_box(a);
+    const xh_box *second = written_box(b);
     bool meet = first->layer == second->layer && first->mip == second->mip;
     for (int axis = 0; axis < 3 && !is_subsampled(second); axis++)
         meet =
@@ -210,11 +233,21 @@ static copy copy_of(const xh_piece *piece, xh_resource resource, const xh_stagin
     if (piece->allocation->kind == XH_KIND_TEXTURE)
         return (copy){
             .texels = {resource, page, staged->offset, (uint32_t)piece->staged.row, piece->is_readback, piece->box},
-            .is_texture = true};
+            .kind = COPY_TEXELS};
     const uint64_t offset = xh_buffer_offset(piece->allocation) + piece->offset;
     if (piece->is_readback)
         return (copy){.bytes = {resource, page, offset, staged->offset, piece->size}};
     return (copy){.bytes = {page, resource, staged->offset, offset, piece->size}};
+}
+
+static copy copy_between(const xh_piece *from, const xh_piece *to)
+{
+    const xh_resource source = xh_resource_of(from->allocation);
+    const xh_resource destination = xh_resource_of(to->allocation);
+    if (to->allocation->kind == XH_KIND_TEXTURE)
+        return (copy){.region = {source, destination, from->box, to->box}, .kind = COPY_REGION};
+    return (copy){.bytes = {source, destination, xh_buffer_offset(from->allocation) + from->offset,
+                            xh_buffer_offset(to->allocation) + to->offset, to->size}};
 }
 
 /* Puts a barrier before the piece's copy. */
@@ -239,58 +272,91 @@ static void prepare_claim(xh_uploader *uploader, uint32_t index, xh_state state,
 }
 
 /* Resources that may overlap are used one at a time, each back in its state before the next is touched. */
-static xh_result separate_aliases(xh_uploader *uploader, const xh_allocation *allocation)
+static xh_result separate_aliases(xh_uploader *uploader, const xh_allocation *allocation, bool *follows_another)
 {
+    *follows_another = false;
     if ((allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) == 0)
         return XH_OK;
-    const bool follows_another = uploader->last_aliased != NULL && uploader->last_aliased != allocation;
-    const xh_result result = follows_another ? xh_plan_ending(uploader, false) : XH_OK;
+    *follows_another = uploader->last_aliased != NULL && uploader->last_aliased != allocation;
+    const xh_result result = *follows_another ? xh_plan_ending(uploader, false) : XH_OK;
     if (result == XH_OK)
         uploader->last_aliased = allocation;
     return result;
 }
 
-xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged)
+/* Does all that can fail for one end of a copy, and makes room for both ends. */
+static xh_result claim_end(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
 {
-    xh_result result = separate_aliases(uploader, piece->allocation);
+    bool follows_alias = false;
+    xh_result result = separate_aliases(uploader, piece->allocation, &follows_alias);
     if (result != XH_OK)
         return result;
-    xh_batch *batch = &uploader->open;
+    xh_command_plan *plans = uploader->open.plans;
     const xh_host_allocator *host = uploader->host;
-    if (!reserve_plan(host, &batch->plans[XH_ROUTE_MAIN], 1) ||
-        !XH_RESERVE(host, &uploader->open_claims, uint32_t, 1) ||
-        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_plan(host, &batch->plans[XH_ROUTE_COPY], 1)))
+    if (!reserve_plan(host, &plans[XH_ROUTE_MAIN], 2) || !XH_RESERVE(host, &uploader->open_claims, uint32_t, 2) ||
+        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_plan(host, &plans[XH_ROUTE_COPY], 2)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    uint32_t index = 0;
-    result = find_claim(uploader, piece, &index);
-    if (result != XH_OK)
-        return result;
-    claim *claimed = XH_ITEM(&uploader->claims, claim, index);
-    if (piece->after != XH_STATE_AUTO)
-        claimed->resting = piece->after;
+    result = find_claim(uploader, piece, index);
+    /* The other alias has overwritten it, also between two transfers of one submit. */
+    if (result == XH_OK && follows_alias && piece->before == XH_STATE_UNDEFINED)
+        XH_ITEM(&uploader->claims, claim, *index)->discards = piece->allocation->kind == XH_KIND_TEXTURE;
+    return result;
+}
+
+static void note_after(const xh_uploader *uploader, claim *claimed, xh_state after)
+{
+    if (after != XH_STATE_AUTO)
+        claimed->resting = after;
     if (!xh_can_name_state(xh_main_queue(uploader), claimed->resting))
         claimed->resting = XH_STATE_COMMON;
-    if (staged == NULL) {
-        prepare_claim(uploader, index, XH_STATE_COMMON, false);
-        return XH_OK;
-    }
+}
 
-    copy planned = copy_of(piece, claimed->resource, staged);
+/* Brings one end of a copy into its state, after all earlier copies that it depends on. */
+static void use_end(xh_uploader *uploader, uint32_t index, const xh_piece *piece, copy *planned)
+{
+    claim *claimed = XH_ITEM(&uploader->claims, claim, index);
+    note_after(uploader, claimed, piece->after);
     const stretch range = stretch_of(piece);
     const xh_state state = piece->is_readback ? XH_STATE_COPY_SOURCE : XH_STATE_COPY_DESTINATION;
     const bool leaves_copy_queue = claimed->route == XH_ROUTE_COPY && !piece->suits_copy_queue;
     if (!claimed->is_open || claimed->state != state || leaves_copy_queue ||
-        (!piece->is_readback && may_overlap(uploader, claimed, range, &planned)))
+        (!piece->is_readback && may_overlap(uploader, claimed, range, planned)))
         prepare_claim(uploader, index, state, leaves_copy_queue);
-    xh_command_plan *plan = &batch->plans[claimed->route];
-    planned.previous = claimed->last_copy;
-    claimed->last_copy = plan->copies.count;
+    if (piece->is_readback)
+        return;
+    planned->previous = claimed->last_copy;
+    claimed->last_copy = uploader->open.plans[claimed->route].copies.count;
     claimed->write_count++;
     claimed->written = (stretch){xh_min(claimed->written.start, range.start), xh_max(claimed->written.end, range.end)};
+}
+
+xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged)
+{
+    uint32_t source_index = 0;
+    uint32_t index = 0;
+    xh_result result = piece->source != NULL ? claim_end(uploader, piece->source, &source_index) : XH_OK;
+    if (result == XH_OK)
+        result = claim_end(uploader, piece, &index);
+    if (result != XH_OK)
+        return result;
+    claim *claimed = XH_ITEM(&uploader->claims, claim, index);
+    if (staged == NULL && piece->source == NULL) {
+        note_after(uploader, claimed, piece->after);
+        prepare_claim(uploader, index, XH_STATE_COMMON, false);
+        return XH_OK;
+    }
+    copy planned = staged != NULL ? copy_of(piece, claimed->resource, staged) : copy_between(piece->source, piece);
+    if (piece->source != NULL)
+        use_end(uploader, source_index, piece->source, &planned);
+    use_end(uploader, index, piece, &planned);
+    xh_batch *batch = &uploader->open;
+    xh_command_plan *plan = &batch->plans[claimed->route];
     *XH_PUSH(&plan->copies, copy) = planned;
-    xh_append_range(&plan->ranges, staged);
-    staged->page->last_batch = batch->serial;
-    batch->bytes += piece->size;
+    if (staged != NULL) {
+        xh_append_range(&plan->ranges, staged);
+        staged->page->last_batch = batch->serial;
+        batch->bytes += piece->size;
+    }
     return XH_OK;
 }
 
@@ -346,8 +412,14 @@ xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands)
         has_room = xh_announce(commands, XH_ITEM(&plan->barriers, xh_barrier, i)->resource);
     for (uint32_t i = 0; i < plan->copies.count && has_room; i++) {
         const copy *planned = XH_ITEM(&plan->copies, copy, i);
-        has_room = xh_announce(commands, planned->is_texture ? planned->texels.buffer : planned->bytes.source) &&
-                   xh_announce(commands, planned->is_texture ? planned->texels.texture : planned->bytes.destination);
+        if (planned->kind == COPY_TEXELS)
+            has_room = xh_announce(commands, planned->texels.buffer) && xh_announce(commands, planned->texels.texture);
+        else if (planned->kind == COPY_REGION)
+            has_room =
+                xh_announce(commands, planned->region.source) && xh_announce(commands, planned->region.destination);
+        else
+            has_room =
+                xh_announce(commands, planned->bytes.source) && xh_announce(commands, planned->bytes.destination);
     }
     return has_room ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
@@ -363,8 +435,10 @@ void xh_record_plan(const xh_command_plan *plan, xh_commands *commands)
                                end.first_barrier - start.first_barrier);
         for (uint32_t j = start.first_copy; j < end.first_copy; j++) {
             const copy *planned = XH_ITEM(&plan->copies, copy, j);
-            if (planned->is_texture)
+            if (planned->kind == COPY_TEXELS)
                 xh_record_texel_copy(commands, &planned->texels);
+            else if (planned->kind == COPY_REGION)
+                xh_record_region_copy(commands, &planned->region);
             else
                 xh_record_byte_copy(commands, &planned->bytes);
         }

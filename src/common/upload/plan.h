@@ -5,7 +5,8 @@
 
 #include "common/upload/uploader.h"
 
-/* The batch takes over the range. Without one, the piece only orders the queue's work before a reading in place. */
+/* The batch takes over the range. With neither that nor a source, the piece only orders the queue's work before a
+ * reading in place. */
 xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged);
 
 /* Ends the open batch by putting what it used on the main queue back in its state: the caller's own work may come next.

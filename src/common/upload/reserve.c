@@ -32,6 +32,25 @@ void xh_end_writing(xh_uploader *uploader)
     xh_wake_sleepers(uploader);
 }
 
+void xh_list_reservation(xh_reservation *reservation)
+{
+    xh_uploader *uploader = reservation->uploader;
+    reservation->next = uploader->reservations;
+    if (reservation->next != NULL)
+        reservation->next->previous = reservation;
+    uploader->reservations = reservation;
+}
+
+void xh_unlist_reservation(xh_reservation *reservation)
+{
+    xh_uploader *uploader = reservation->uploader;
+    *(reservation->previous != NULL ? &reservation->previous->next : &uploader->reservations) = reservation->next;
+    if (reservation->next != NULL)
+        reservation->next->previous = reservation->previous;
+    uploader->closed_reservations++;
+    xh_wake_sleepers(uploader);
+}
+
 static uint64_t reserved_size(const xh_uploader *uploader, const xh_piece *piece)
 {
     const uint64_t alignment = uploader->staging.alignment;
@@ -154,8 +173,8 @@ static xh_result refuse(const xh_uploader *uploader, uint64_t size, uint64_t use
             return XH_FAIL(XH_ERROR_CONFLICT, "the staging memory is full, so %s", xh_last_error());
     }
     return XH_FAIL(XH_ERROR_NO_SPACE,
-                   "open stagings and unsubmitted transfers hold %" PRIu64 " bytes of staging_size %" PRIu64
-                   ", and %" PRIu64 " more are needed",
+                   "open stagings, captures that are lent out and unsubmitted transfers hold %" PRIu64
+                   " bytes of staging_size %" PRIu64 ", and %" PRIu64 " more are needed",
                    used, uploader->limits.staging_size, size);
 }
 

@@ -11,7 +11,9 @@ xh_result xh_reserve_staging(xh_uploader *uploader, const xh_piece *piece, bool 
 /* Refuses a transfer whose pieces cannot all be queued, where no submit can come between them. Takes the mutex. */
 xh_result xh_check_transfer_fits(xh_uploader *uploader, const xh_transfer *transfer);
 
-/* These two need the mutex. */
+/* These need the mutex. */
+void xh_list_reservation(xh_reservation *reservation);
+void xh_unlist_reservation(xh_reservation *reservation);
 void xh_end_writing(xh_uploader *uploader);
 void xh_wake_sleepers(xh_uploader *uploader);
 

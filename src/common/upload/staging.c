@@ -35,22 +35,31 @@ static xh_result reserve(xh_uploader *uploader, const xh_piece *piece, xh_reserv
     return result;
 }
 
+/* Other transfers can come before the commit and change a texture's state. So the one that the staging names is noted
+ * now, and the commit starts from whichever is noted then. */
+static void note_named_state(xh_reservation *reservation)
+{
+    xh_piece *piece = &reservation->piece;
+    if (piece->allocation->kind != XH_KIND_TEXTURE || piece->before <= XH_STATE_UNDEFINED)
+        return;
+    if (!xh_has_pending(piece->allocation, XH_PENDING_QUEUED))
+        xh_note_state(piece->allocation, xh_resolve_before(piece->allocation, piece->before, piece->coverage).state);
+    piece->before = XH_STATE_AUTO;
+}
+
 static xh_result open_staging(xh_uploader *uploader, const xh_piece *piece, xh_staging *staging)
 {
-    if (piece->size > uploader->limits.staging_size)
-        return XH_FAIL(XH_ERROR_TOO_LARGE, "a staging of %" PRIu64 " bytes is more than staging_size, %" PRIu64,
-                       piece->size, uploader->limits.staging_size);
     xh_reservation *reservation = NULL;
-    xh_result result = xh_check_usable(piece->allocation);
+    xh_result result = xh_check_unsplit_size(uploader, piece);
+    if (result == XH_OK)
+        result = xh_check_usable(piece->allocation);
     if (result == XH_OK)
         result = reserve(uploader, piece, &reservation);
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&uploader->mutex);
-    reservation->next = uploader->reservations;
-    if (reservation->next != NULL)
-        reservation->next->previous = reservation;
-    uploader->reservations = reservation;
+    note_named_state(reservation);
+    xh_list_reservation(reservation);
     if (reservation->range != NULL)
         xh_end_writing(uploader);
     xh_mutex_unlock(&uploader->mutex);
@@ -95,16 +104,6 @@ xh_result xh_stage_texture(xh_uploader *uploader, xh_allocation *texture, const 
     return result;
 }
 
-static void unlist_locked(xh_reservation *reservation)
-{
-    xh_uploader *uploader = reservation->uploader;
-    *(reservation->previous != NULL ? &reservation->previous->next : &uploader->reservations) = reservation->next;
-    if (reservation->next != NULL)
-        reservation->next->previous = reservation->previous;
-    uploader->closed_reservations++;
-    xh_wake_sleepers(uploader);
-}
-
 static void close_staging(xh_staging *staging)
 {
     xh_reservation *reservation = staging->reservation;
@@ -126,13 +125,13 @@ static xh_result commit(xh_reservation *reservation)
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&uploader->mutex);
-    /* Another transfer has come between, so the state that this one named is out of date. */
-    if (xh_noted_state(piece.allocation) != reservation->noted_state)
+    /* Another transfer has come between, so the resource is no longer new. */
+    if (piece.before == XH_STATE_UNDEFINED && xh_noted_state(piece.allocation) != reservation->noted_state)
         piece.before = XH_STATE_AUTO;
     if (range != NULL)
         result = xh_plan_and_deliver(uploader, &piece, range, NULL);
     if (result == XH_OK) {
-        unlist_locked(reservation);
+        xh_unlist_reservation(reservation);
         xh_send_if_due(uploader);
     }
     xh_mutex_unlock(&uploader->mutex);
@@ -161,7 +160,7 @@ void xh_cancel_staging(xh_staging *staging)
     xh_mutex_lock(&uploader->mutex);
     if (staging->reservation->range != NULL)
         xh_free_staging_range(&uploader->staging, staging->reservation->range);
-    unlist_locked(staging->reservation);
+    xh_unlist_reservation(staging->reservation);
     xh_mutex_unlock(&uploader->mutex);
     close_staging(staging);
 }

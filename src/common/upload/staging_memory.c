@@ -1,7 +1,24 @@
 #include "common/upload/staging_memory.h"
 
+#include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
+
+/* Where the CPU can write all of the device's memory, that is the place for uploads: a driver supplies it many times
+ * faster than the host's, which it must pin page by page. A small window into it is left to per-frame data. */
+static bool can_map_all_device_memory(const xh_device_info *device)
+{
+    uint64_t largest = 0;
+    uint64_t largest_mappable = 0;
+    for (uint32_t i = 0; i < device->memory_type_count; i++) {
+        const xh_memory_properties properties = device->memory_types[i].properties;
+        const uint64_t size =
+            (properties & XH_MEMORY_DEVICE_LOCAL) != 0 ? device->heaps[device->memory_types[i].heap].size : 0;
+        largest = xh_max(largest, size);
+        largest_mappable = xh_max(largest_mappable, (properties & XH_MEMORY_HOST_VISIBLE) != 0 ? size : 0);
+    }
+    return largest_mappable == largest;
+}
 
 xh_result xh_create_staging_page(xh_allocator *allocator, uint64_t size, bool is_readback, xh_staging_page **page)
 {
@@ -10,8 +27,10 @@ xh_result xh_create_staging_page(xh_allocator *allocator, uint64_t size, bool is
     if (created == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     const xh_virtual_desc space = {.size = size, .single_threaded = true, .host = allocator->settings.host};
+    const bool is_on_device = !is_readback && can_map_all_device_memory(&allocator->device.info);
     /* Dedicated, or the blocks around the pages would take more memory than staging_size allows. */
     const xh_allocation_desc desc = {.access = is_readback ? XH_ACCESS_READ : XH_ACCESS_WRITE,
+                                     .location = is_on_device ? XH_LOCATION_DEVICE : XH_LOCATION_AUTO,
                                      .placement = XH_PLACEMENT_DEDICATED,
                                      .mapped = true,
                                      .name = is_readback ? "readback staging" : "upload staging"};
@@ -100,6 +119,7 @@ xh_result xh_take_staging_range(xh_staging_memory *memory, xh_staging_page *page
         return result;
     memory->spare_ranges = taken->next;
     taken->next = NULL;
+    taken->ticket = (xh_ticket){0};
     taken->page->used_bytes += size;
     memory->used_bytes += size;
     /* A range that fills a page leaves the small ones their place. */
@@ -111,11 +131,21 @@ xh_result xh_take_staging_range(xh_staging_memory *memory, xh_staging_page *page
 
 void xh_free_staging_range(xh_staging_memory *memory, xh_staging_range *range)
 {
+    range->is_retired = range->is_lent;
+    if (range->is_lent)
+        return;
     xh_virtual_free(range->page->space, range->handle);
     range->page->used_bytes -= range->size;
     memory->used_bytes -= range->size;
     range->next = memory->spare_ranges;
     memory->spare_ranges = range;
+}
+
+void xh_return_lent_range(xh_staging_memory *memory, xh_staging_range *range)
+{
+    range->is_lent = false;
+    if (range->is_retired)
+        xh_free_staging_range(memory, range);
 }
 
 void xh_append_range(xh_range_list *list, xh_staging_range *range)

@@ -31,6 +31,8 @@ struct xh_staging_range {
     uint64_t length;
     xh_ticket ticket; /* once it is submitted */
     xh_atomic_u32 is_undelivered;
+    bool is_lent;    /* to the caller, so that freeing it only sets is_retired */
+    bool is_retired; /* the loan alone keeps it */
     xh_staging_range *next;
 };
 
@@ -70,6 +72,8 @@ xh_staging_page *xh_evict_unused_pages(xh_staging_memory *memory);
 xh_result xh_take_staging_range(xh_staging_memory *memory, xh_staging_page *page, uint64_t size, bool is_readback,
                                 xh_staging_range **range);
 void xh_free_staging_range(xh_staging_memory *memory, xh_staging_range *range);
+
+void xh_return_lent_range(xh_staging_memory *memory, xh_staging_range *range);
 
 void xh_append_range(xh_range_list *list, xh_staging_range *range);
 

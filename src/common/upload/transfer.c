@@ -245,7 +245,8 @@ static xh_result check_data(const xh_transfer *transfer, uint64_t size)
     const xh_texture_transfer *desc = &transfer->desc;
     const xh_piece *whole = &transfer->whole;
     if (size == XH_WHOLE_SIZE && (desc->mips > 1 || desc->layers > 1))
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "a staging holds one mip of one layer: set mips and layers to 1");
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "a staging or capture holds one mip of one layer: set mips and layers to 1");
     if ((desc->row_pitch | desc->slice_pitch) != 0 && (size == XH_WHOLE_SIZE || desc->mips > 1))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "row_pitch and slice_pitch must be 0 for %s",
                        size == XH_WHOLE_SIZE ? "a staging" : "a transfer of several mips");
@@ -363,10 +364,11 @@ static xh_coverage coverage_of(const xh_transfer *transfer)
     const xh_texture_shape *shape = &transfer->whole.allocation->shape.texture;
     if (transfer->whole.is_readback)
         return XH_COVERAGE_READ;
+    if (!xh_is_whole_mip(shape, &transfer->whole.box))
+        return XH_COVERAGE_PART;
     const bool is_all = transfer->desc.mips == shape->mips && transfer->desc.layers == xh_layers_of(shape) &&
-                        xh_is_whole_mip(shape, &transfer->whole.box) &&
                         transfer->planes == transfer->format->plane_count;
-    return is_all ? XH_COVERAGE_ALL : XH_COVERAGE_PART;
+    return is_all ? XH_COVERAGE_ALL : XH_COVERAGE_MIPS;
 }
 
 static xh_result check_before(xh_transfer *transfer, const xh_queue *queue)
@@ -494,7 +496,8 @@ bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
 void xh_clear_depth_padding(const xh_piece *piece, uint8_t *staged)
 {
     const xh_allocation *texture = piece->allocation;
-    if (texture->kind != XH_KIND_TEXTURE || texture->shape.texture.format != XH_FORMAT_D24_UNORM_S8_UINT || piece->box.plane != 0)
+    if (texture->kind != XH_KIND_TEXTURE || texture->shape.texture.format != XH_FORMAT_D24_UNORM_S8_UINT ||
+        piece->box.plane != 0)
         return;
     for (uint64_t at = 3; at < piece->size; at += 4)
         staged[at] = 0;

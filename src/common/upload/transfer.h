@@ -39,13 +39,14 @@ typedef struct xh_piece {
     bool is_readback;
     bool suits_copy_queue;
     bool needs_thirds; /* with texels of 3, 6, 12 or 24 bytes, its offset in staging memory is a multiple of 3 too */
-    uint64_t offset;  /* in a buffer */
-    xh_box box;       /* of a texture */
+    uint64_t offset;   /* in a buffer */
+    xh_box box;        /* of a texture */
     xh_volume volume;
     xh_pitches staged;
     uint64_t size; /* in staging memory */
     uint64_t data_offset;
-    xh_pitches data; /* in the caller's memory */
+    xh_pitches data;               /* in the caller's memory */
+    const struct xh_piece *source; /* of a copy between allocations, which uses no staging memory; else null */
 } xh_piece;
 
 /* A checked transfer, and how far it has been cut. */

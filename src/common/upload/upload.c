@@ -10,7 +10,7 @@
 #include "crossheap/mapping.h"
 
 /* Pieces are not split below this to fit the free ranges of staging memory. */
-#define MIN_PIECE_SIZE (32 * XH_KIB)
+#define MIN_PIECE_SIZE (4 * XH_KIB)
 
 static bool is_mappable_buffer(const xh_allocation *allocation)
 {
@@ -46,6 +46,14 @@ xh_result xh_order_transfer(const xh_uploader *uploader, const xh_piece *piece)
         result = xh_finish_pending(allocation, XH_PENDING_CPU_READ, NULL);
     return result == XH_OK ? xh_finish_pending(allocation, XH_PENDING_ON_GPU, &xh_main_queue(uploader)->executor)
                            : result;
+}
+
+xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_piece *piece)
+{
+    if (piece->size <= uploader->limits.staging_size)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_TOO_LARGE, "a %s of %" PRIu64 " bytes is more than staging_size, %" PRIu64,
+                   piece->is_readback ? "capture" : "staging", piece->size, uploader->limits.staging_size);
 }
 
 xh_result xh_flush_range(const xh_staging_range *range)
@@ -89,22 +97,24 @@ typedef struct user_data {
     uint8_t *destination;
 } user_data;
 
-static xh_result queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, user_data data)
+xh_result xh_queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, const void *source,
+                         void *destination)
 {
     xh_result result = XH_OK;
-    if (data.source != NULL) {
-        xh_copy_volume(xh_range_data(range), piece->staged, data.source + piece->data_offset, piece->data,
+    if (source != NULL) {
+        xh_copy_volume(xh_range_data(range), piece->staged, (const uint8_t *)source + piece->data_offset, piece->data,
                        piece->volume, range->page->streams);
         xh_clear_depth_padding(piece, xh_range_data(range));
         result = xh_flush_range(range);
     }
     xh_mutex_lock(&uploader->mutex);
     if (result == XH_OK)
-        result = xh_plan_and_deliver(uploader, piece, range, data.destination);
+        result = xh_plan_and_deliver(uploader, piece, range, destination);
     xh_staging_page *unused = NULL;
     if (result == XH_OK) {
         xh_send_if_due(uploader);
     } else if (range != NULL) {
+        range->is_lent = false;
         xh_free_staging_range(&uploader->staging, range);
         unused = xh_evict_unused_pages(&uploader->staging);
     }
@@ -130,7 +140,7 @@ static xh_result queue_pieces(xh_uploader *uploader, xh_transfer *transfer, user
             result = XH_OK;
         } else if (result == XH_OK) {
             *transfer = rest;
-            result = queue_piece(uploader, &piece, range, data);
+            result = xh_queue_piece(uploader, &piece, range, data.source, data.destination);
         }
     }
     return result;
@@ -146,7 +156,7 @@ static xh_result queue_transfer(xh_uploader *uploader, xh_transfer *transfer, us
         return result;
     /* Where it can, the GPU copies a readback: that fixes its moment, and the CPU reads no uncached memory. */
     if (whole->is_readback && only_cpu_can(uploader, whole->allocation, false))
-        return queue_piece(uploader, whole, NULL, data);
+        return xh_queue_piece(uploader, whole, NULL, NULL, data.destination);
     if (!whole->is_readback &&
         (can_write_unnoticed(uploader, whole->allocation) || xh_is_written_in_place(uploader, whole->allocation)))
         return xh_write_in_order(uploader, whole, data.source);

@@ -1,4 +1,4 @@
-/* What the calls that queue transfers share with those of open stagings. */
+/* What the calls that queue transfers share with stagings, captures and copies. */
 #ifndef XH_COMMON_UPLOAD_UPLOAD_H
 #define XH_COMMON_UPLOAD_UPLOAD_H
 
@@ -15,6 +15,14 @@ bool xh_is_written_in_place(const xh_uploader *uploader, const xh_allocation *al
 
 /* Writes such a buffer, after the queue's earlier work. */
 xh_result xh_write_in_order(const xh_uploader *uploader, const xh_piece *piece, const void *data);
+
+/* Fills a piece's range from `source` or plans its readback to `destination`, of which either or both may be null, and
+ * ends the writing. After a failure the range is freed. */
+xh_result xh_queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, const void *source,
+                         void *destination);
+
+/* Refuses a piece that must lie in one range, and is larger than all the staging memory. */
+xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_piece *piece);
 
 /* Makes a filled range visible to the GPU. */
 xh_result xh_flush_range(const xh_staging_range *range);

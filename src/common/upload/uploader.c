@@ -139,9 +139,14 @@ void xh_destroy_uploader(xh_uploader *uploader)
     if (uploader == NULL)
         return;
     if (uploader->reservations != NULL)
-        xh_log(uploader->allocator, XH_LOG_WARNING, "an uploader was destroyed with stagings that were not committed");
-    while (uploader->reservations != NULL)
-        xh_cancel_staging(&(xh_staging){.reservation = uploader->reservations});
+        xh_log(uploader->allocator, XH_LOG_WARNING,
+               "an uploader was destroyed with stagings that were not committed, or captures that were not released");
+    while (uploader->reservations != NULL) {
+        if (uploader->reservations->piece.is_readback)
+            xh_release_capture(&(xh_capture){.reservation = uploader->reservations});
+        else
+            xh_cancel_staging(&(xh_staging){.reservation = uploader->reservations});
+    }
     submit_the_rest(uploader);
     xh_retire_executor(&uploader->executor);
     for (int route = 0; route < XH_ROUTE_COUNT; route++) {

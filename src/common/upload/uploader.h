@@ -29,14 +29,15 @@ typedef struct xh_batch {
     bool needs_ticket; /* even with no commands, since the caller recorded some */
 } xh_batch;
 
-/* An open xh_staging. */
+/* An open xh_staging or xh_capture. */
 typedef struct xh_reservation xh_reservation;
 struct xh_reservation {
     xh_uploader *uploader;
     xh_piece piece;
+    uint64_t submit_count;   /* the uploader's, when a capture was queued */
     xh_state noted_state;    /* when it was opened */
     xh_staging_range *range; /* null for a buffer that the GPU cannot copy to, whose bytes follow this record */
-    xh_pending pending;
+    xh_pending pending;      /* of a staging */
     const void *thread;
     xh_reservation *previous;
     xh_reservation *next;
@@ -62,6 +63,7 @@ struct xh_uploader {
     xh_batch open;
     xh_batch sealed; /* empty unless a submit failed */
     uint64_t last_sent;
+    uint64_t submit_count;             /* of xh_submit_uploads */
     xh_ticket tickets[XH_ROUTE_COUNT]; /* the latest */
 
     /* The resources with transfers since the last xh_submit_uploads or xh_record_uploads. */
