@@ -137,6 +137,7 @@ void bench_defrag(const bench *run);
 void bench_calls(const bench *run);
 void bench_million(const bench *run);
 void bench_upload(const bench *run);
+void bench_capture(const bench *run);
 void bench_uniforms(const bench *run);
 void bench_drop_in(const bench *run);
 void bench_share(const bench *run);

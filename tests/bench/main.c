@@ -30,6 +30,7 @@ static const workload workloads[] = {
     {"d3d12", bench_d3d12},
 #endif
     {"upload", bench_upload},
+    {"capture", bench_capture},
     {"uniforms", bench_uniforms},
     {"share", bench_share},
     {"stream", bench_stream},
