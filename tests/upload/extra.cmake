@@ -1,4 +1,4 @@
-# The example, on its own sample files.
+# The examples. The first loads its own sample files.
 if(NOT TARGET load_scene)
     return()
 endif()
@@ -19,3 +19,9 @@ foreach(backend VULKAN D3D12)
         xh_test_load_scene(_no_picture ${api} . cube.stl "cube.stl: skipped.*it has no picture")
     endif()
 endforeach()
+
+if(TARGET mips_vulkan)
+    add_test(NAME upload.example_mips COMMAND mips_vulkan validate)
+    set_tests_properties(upload.example_mips PROPERTIES
+        LABELS upload TIMEOUT 120 PASS_REGULAR_EXPRESSION "average 100 in the last mip; 0 validation")
+endif()
