@@ -60,6 +60,24 @@ static void the_uploader_fills_what_vma_calls_made(void **state)
     assert_null(xh_vma_allocator(NULL));
 }
 
+static void memory_is_freed_apart_from_its_buffer_on_a_lost_device(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const vma_buffer made = create_buffer(&f, 6, AUTO);
+    assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "hello", 6));
+    sim_lose_device(&f.gpu->driver);
+    vmaFreeMemory(f.vma, made.allocation);
+    destroy_raw_buffer(&f, made.buffer);
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
 static void sharing_finds_its_extensions_and_features_can_be_added(void **state)
 {
     (void)state;
@@ -236,6 +254,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_uploader_fills_what_vma_calls_made),
+        cmocka_unit_test(memory_is_freed_apart_from_its_buffer_on_a_lost_device),
         cmocka_unit_test(sharing_finds_its_extensions_and_features_can_be_added),
         cmocka_unit_test(each_side_defragments_only_its_own_allocations),
         cmocka_unit_test(refusals_say_why),

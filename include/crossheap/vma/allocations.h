@@ -163,14 +163,19 @@ vmaAllocateMemoryForImage(VmaAllocator allocator, VkImage image, const VmaAlloca
     return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
-/* Its resource is the program's to destroy, which it may have done already. */
+/* Before a free that leaves the resource to the program, which may have destroyed it already. Gives what to free: null
+ * if crossheap still needs the resource, since a leak is better than destroying it twice. */
+static inline xh_allocation *xh_vma_without_resource(VmaAllocation allocation)
+{
+    const xh_result result = allocation ? xh_vk_detach_resource(xh_vma_allocation(allocation)) : XH_OK;
+    xh_vma_expect(result);
+    return result == XH_OK ? xh_vma_allocation(allocation) : NULL;
+}
+
 XH_VMA_FUNCTION(void) vmaFreeMemory(VmaAllocator allocator, VmaAllocation allocation)
 {
     (void)allocator;
-    if (!allocation)
-        return;
-    xh_vma_expect(xh_vk_detach_resource(xh_vma_allocation(allocation)));
-    xh_free(xh_vma_allocation(allocation));
+    xh_free(xh_vma_without_resource(allocation));
 }
 
 XH_VMA_FUNCTION(void)

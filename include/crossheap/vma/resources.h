@@ -48,11 +48,10 @@ XH_VMA_FUNCTION(void) vmaDestroyBuffer(VmaAllocator allocator, VkBuffer buffer, 
         xh_free(xh_vma_allocation(allocation));
         return;
     }
-    if (allocation)
-        xh_vma_expect(xh_vk_detach_resource(xh_vma_allocation(allocation)));
+    xh_allocation *memory = xh_vma_without_resource(allocation);
     if (buffer)
         allocator->vk.vkDestroyBuffer(allocator->handles.device, buffer, allocator->driver_callbacks);
-    xh_free(xh_vma_allocation(allocation));
+    xh_free(memory);
 }
 
 /* A buffer that no allocation owns. */
@@ -212,11 +211,10 @@ XH_VMA_FUNCTION(void) vmaDestroyImage(VmaAllocator allocator, VkImage image, Vma
         xh_free(xh_vma_allocation(allocation));
         return;
     }
-    if (allocation)
-        xh_vma_expect(xh_vk_detach_resource(xh_vma_allocation(allocation)));
+    xh_allocation *memory = xh_vma_without_resource(allocation);
     if (image)
         allocator->vk.vkDestroyImage(allocator->handles.device, image, allocator->driver_callbacks);
-    xh_free(xh_vma_allocation(allocation));
+    xh_free(memory);
 }
 
 static VkResult xh_vma_new_image(VmaAllocator allocator, const VkImageCreateInfo *info, VkImage *image)
