@@ -79,8 +79,13 @@ static void aliases_share_the_bytes_and_may_outlive_the_first_resource(void **st
         const vma_buffer first = create_buffer(&f, 64 * KIB, ALLOCATION(.flags = flags[i]));
         const VkBufferCreateInfo info = buffer_info(KIB, COPIES);
         VkBuffer alias = VK_NULL_HANDLE;
+        assert_vk(vmaCreateAliasingBuffer(f.vma, first.allocation, &info, &alias));
+        assert_ptr_equal(sim_vk_buffer_bytes(f.gpu, alias), sim_vk_buffer_bytes(f.gpu, first.buffer));
+#ifdef VMA_KHR_MAINTENANCE5 /* 3.1 */
+        vmaDestroyBuffer(f.vma, alias, NULL);
         assert_vk(vmaCreateAliasingBuffer2(f.vma, first.allocation, 4 * KIB, &info, &alias));
         assert_ptr_equal(sim_vk_buffer_bytes(f.gpu, alias), sim_vk_buffer_bytes(f.gpu, first.buffer) + 4 * KIB);
+#endif
         VkImageCreateInfo square = image_info(64, VK_IMAGE_USAGE_SAMPLED_BIT);
         VkImage image = VK_NULL_HANDLE;
         assert_vk(vmaCreateAliasingImage(f.vma, first.allocation, &square, &image));

@@ -286,6 +286,9 @@ static void run_episode(sim_vk_model model, uint32_t number)
     sim_vk_config config = realistic_config(model);
     config.features = number % 2 ? SIM_VK_BUDGET | SIM_VK_PRIORITY | SIM_VK_DEVICE_COHERENT | SIM_VK_ADDRESS : 0;
     config.api_version = number == 0 ? VK_API_VERSION_1_0 : VK_API_VERSION_1_2;
+#ifndef VMA_VERSION
+    config.granularity = 1; /* before 3.4, VMA itself could break that rule */
+#endif
     prepare_vma(&e.f, &config);
     start_vma(&e.f);
     /* From the start, since later the two would have different room left in their blocks. */

@@ -68,7 +68,8 @@ static inline void xh_vma_describe_auto(VmaAllocator allocator, const VmaAllocat
     const bool needs_mapping = XH_VMA_MINOR >= 4 ? !may_copy : !is_copied_to_vram;
     xh_memory_properties *mapping = needs_mapping ? &desc->required : &desc->preferred;
     if (info->flags & VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT) {
-        desc->preferred |= XH_MEMORY_HOST_CACHED;
+        /* VMA 3.0 demanded cached memory wherever it demanded mapping. */
+        *(XH_VMA_MINOR == 0 ? mapping : &desc->preferred) |= XH_MEMORY_HOST_CACHED;
         *mapping |= is_copied_to_vram ? XH_MEMORY_DEVICE_LOCAL : XH_MEMORY_HOST_VISIBLE;
         return;
     }
