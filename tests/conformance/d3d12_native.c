@@ -138,7 +138,8 @@ static void the_device_alone_is_enough(fixture *r)
                  "device");
     assert_ok(xh_d3d12_create_allocator(&(xh_d3d12_allocator_desc){.device = r->d3d12->device}, &allocator));
     const xh_device_info *info = xh_get_device_info(allocator);
-    assert_string_not_equal(info->name, "Direct3D 12 device");
+    if (XH_ON_VKD3D || info->has_budget) /* native vkd3d-proton does not tell it */
+        assert_string_not_equal(info->name, "Direct3D 12 device");
     assert_int_equal(info->has_budget, under_wine() || on_windows_itself());
     if (info->has_budget)
         assert_true(xh_get_budget(allocator, 0).budget > 0 && info->heaps[0].size > 0);
