@@ -26,7 +26,7 @@ typedef enum xh_state {
     XH_STATE_DEPTH_READ,       /* DEPTH_STENCIL_READ_ONLY_OPTIMAL; DEPTH_READ */
     XH_STATE_COPY_SOURCE,      /* TRANSFER_SRC_OPTIMAL; COPY_SOURCE */
     XH_STATE_COPY_DESTINATION, /* TRANSFER_DST_OPTIMAL; COPY_DEST */
-    XH_STATE_PRESENT, /* for a wrapped image of a swapchain: PRESENT_SRC_KHR; PRESENT */
+    XH_STATE_PRESENT,          /* for a wrapped image of a swapchain: PRESENT_SRC_KHR; PRESENT */
 } xh_state;
 
 /* The settings that both APIs share. */

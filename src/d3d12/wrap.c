@@ -10,7 +10,8 @@ static uint32_t memory_type_of(const xh_d3d12_allocator *allocator, ID3D12Resour
 {
     D3D12_HEAP_PROPERTIES heap = {0};
     D3D12_HEAP_FLAGS flags = D3D12_HEAP_FLAG_NONE;
-    const bool is_fixed = kind == XH_KIND_BUFFER && SUCCEEDED(ID3D12Resource_GetHeapProperties(resource, &heap, &flags)) &&
+    const bool is_fixed = kind == XH_KIND_BUFFER &&
+                          SUCCEEDED(ID3D12Resource_GetHeapProperties(resource, &heap, &flags)) &&
                           (heap.Type == D3D12_HEAP_TYPE_UPLOAD || heap.Type == D3D12_HEAP_TYPE_READBACK);
     return xh_lowest_bit(allocator->types_by_heap_type[is_fixed ? heap.Type : D3D12_HEAP_TYPE_DEFAULT]);
 }

@@ -69,7 +69,8 @@ static void every_format_that_the_runtime_lists_goes_up_and_comes_back(fixture *
 /* The runtime demands that the top byte of a 24-bit depth is zero, and callers need not know that. */
 static void check_depth_padding(xh_allocator *allocator, xh_uploader *uploader)
 {
-    const xh_texture_desc desc = {.width = 1, .height = 2, .format = XH_FORMAT_D24_UNORM_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
+    const xh_texture_desc desc = {
+        .width = 1, .height = 2, .format = XH_FORMAT_D24_UNORM_S8_UINT, .usage = XH_TEXTURE_DEPTH_STENCIL};
     xh_allocation *texture = NULL;
     xh_staging staging;
     uint8_t actual[16];

@@ -38,7 +38,8 @@ static XH_ALWAYS_INLINE xh_result xh_fill_buffer_request(const xh_buffer_desc *b
         return XH_FAIL_NULL("buffer");
     request->shape.buffer.size = buffer->size;
     request->shape.buffer.usage = buffer->usage;
-    if (XH_UNLIKELY(buffer->usage > XH_PLAIN_BUFFER_USAGE) && xh_complete_buffer_usage(&request->shape.buffer.usage) != XH_OK)
+    if (XH_UNLIKELY(buffer->usage > XH_PLAIN_BUFFER_USAGE) &&
+        xh_complete_buffer_usage(&request->shape.buffer.usage) != XH_OK)
         return XH_ERROR_INVALID_ARGUMENT;
     return xh_check_size("buffer.size", buffer->size);
 }

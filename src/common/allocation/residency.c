@@ -19,7 +19,8 @@ static xh_result check_has_memory(const xh_allocation *allocation, const char *a
 {
     const xh_result result = xh_check_handle(allocation, action);
     if (result == XH_OK && (allocation->traits & XH_TRAIT_WRAPPED) != 0)
-        return XH_FAIL(XH_ERROR_CONFLICT, "allocation \"%s\" is wrapped, so its memory is its owner's to manage", xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_CONFLICT, "allocation \"%s\" is wrapped, so its memory is its owner's to manage",
+                       xh_name_of(allocation));
     return result;
 }
 

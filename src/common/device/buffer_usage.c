@@ -29,9 +29,10 @@ xh_result xh_check_buffer_usage(const xh_device_traits *device, xh_buffer_usage 
     };
     for (size_t i = 0; i < XH_COUNT_OF(needs); i++) {
         if ((usage & ~device->slice_usage & needs[i].usage) != 0)
-            return XH_FAIL(XH_ERROR_UNSUPPORTED,
-                           "buffer.usage has XH_BUFFER_%s, which needs a Vulkan device with %sbufferDeviceAddress enabled",
-                           needs[i].name, needs[i].need);
+            return XH_FAIL(
+                XH_ERROR_UNSUPPORTED,
+                "buffer.usage has XH_BUFFER_%s, which needs a Vulkan device with %sbufferDeviceAddress enabled",
+                needs[i].name, needs[i].need);
     }
     return XH_OK;
 }
@@ -40,7 +41,8 @@ uint64_t xh_usage_alignment(const xh_device_traits *device, xh_buffer_usage usag
 {
     uint64_t alignment = LEAST_ALIGNMENT;
     alignment = xh_max(alignment, (usage & XH_BUFFER_UNIFORM) != 0 ? device->uniform_alignment : 1);
-    alignment = xh_max(alignment, (usage & (XH_BUFFER_STORAGE | XH_BUFFER_SCRATCH)) != 0 ? device->storage_alignment : 1);
+    alignment =
+        xh_max(alignment, (usage & (XH_BUFFER_STORAGE | XH_BUFFER_SCRATCH)) != 0 ? device->storage_alignment : 1);
     alignment = xh_max(alignment, (usage & XH_BUFFER_TEXEL) != 0 ? device->texel_alignment : 1);
     alignment = xh_max(alignment, (usage & XH_BUFFER_SCRATCH) != 0 ? device->scratch_alignment : 1);
     alignment = xh_max(alignment, (usage & XH_BUFFER_SHADER_TABLE) != 0 ? device->shader_table_alignment : 1);

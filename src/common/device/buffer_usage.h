@@ -1,4 +1,5 @@
-/* What the uses of a buffer demand. Tables hold the plain ones; those for ray tracing and descriptors are worked out. */
+/* What the uses of a buffer demand. Tables hold the plain ones; those for ray tracing and descriptors are worked out.
+ */
 #ifndef XH_COMMON_DEVICE_BUFFER_USAGE_H
 #define XH_COMMON_DEVICE_BUFFER_USAGE_H
 
