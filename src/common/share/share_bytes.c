@@ -1,4 +1,4 @@
-/* The byte form of a share record, and its way to another process. docs/sharing.md lays it out. */
+/* The byte form of a share record, and its way to another process. docs/wire-formats.md lays it out. */
 #include "common/share/share.h"
 
 #include <string.h>

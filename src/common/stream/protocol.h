@@ -1,5 +1,5 @@
 /* The messages between a sender and a receiver, and their bytes. They only set things up: steady frames need none.
- * docs/streams.md describes the protocol. */
+ * docs/wire-formats.md describes the protocol. */
 #ifndef XH_COMMON_STREAM_PROTOCOL_H
 #define XH_COMMON_STREAM_PROTOCOL_H
 
