@@ -1,5 +1,6 @@
 /* The JSON dump, read line by line. tests/viewer reads it with a real parser. */
 #include <crossheap/crossheap.h>
+#include <time.h>
 
 #include "support/fixture.h"
 
@@ -88,7 +89,13 @@ static void the_map_shows_every_allocation(fixture *r)
     char *summary = NULL;
     assert_ok(xh_dump(r->allocator, XH_DUMP_SUMMARY, &summary));
     assert_null(strstr(summary, "DefaultPools"));
-    assert_memory_equal(summary, json, (size_t)(strstr(json, "MemoryInfo") - json));
+    const char *totals = strstr(json, "PaddingBytes");
+    assert_memory_equal(strstr(summary, "PaddingBytes"), totals, (size_t)(strstr(json, "MemoryInfo") - totals));
+
+    const uint64_t written = number_at(json, "UnixTimeMicroseconds");
+    const uint64_t now = (uint64_t)time(NULL);
+    assert_in_range(written / 1000000, now - 3600, now + 3600);
+    assert_true(number_at(summary, "UnixTimeMicroseconds") >= written);
     xh_free_dump(summary);
     xh_free_dump(json);
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));

@@ -5,6 +5,8 @@ APIS: list[str] = [api for api in ("vulkan", "d3d12") if Path(f"{api}-after.json
 if not APIS:
     raise SystemExit("no dumps in the current folder: run this through ctest, which writes them first")
 
+LONG_PATH = "assets/levels/harbour/buildings/warehouse_district/materials/corrugated_iron_roof_weathered_"
+
 # Of API-names.json, largest first.
 NAMES: list[str] = [
     "<img src=x onerror=\"document.title='run'\">",
@@ -14,6 +16,9 @@ NAMES: list[str] = [
     "Café",
     "caf\ufffd",
     "__proto__",
+    "two  spaces",
+    LONG_PATH + "albedo",
+    LONG_PATH + "normal",
 ]
 
 

@@ -54,7 +54,8 @@ class DumpFormat(unittest.TestCase):
         self.check_keys(dump, {"General": dict, "Total": dict, "MemoryInfo": dict},
                         {"DefaultPools": dict, "CustomPools": dict})
         self.check_keys(dump["General"],
-                        {"API": str, "GPU": str, "Allocator": str, "FormatVersion": int, "PaddingBytes": int},
+                        {"API": str, "GPU": str, "Allocator": str, "FormatVersion": int, "PaddingBytes": int,
+                         "UnixTimeMicroseconds": int},
                         {"Virtual": bool, "EstimatedBudget": bool})
         self.assertIn(dump["General"]["API"], TYPES)
         self.check_sum(dump["Total"], [heap["Stats"] for heap in dump["MemoryInfo"].values()])

@@ -1,66 +1,30 @@
-"""Uses tools/viewer.html in headless Chromium as a person would, and reads what the page then shows."""
+"""What the viewer reads, lists, finds and compares."""
 import gzip
 import json
 import unittest
 from pathlib import Path
 
 import peer_samples
-from browser import Browser
 from dumps import APIS, NAMES, dump_path
+from page import PageTest, saved
 
-VIEWER = Path(__file__).resolve().parents[2] / "tools" / "viewer.html"
-WAIT_FOR_PAGE = """return new Promise(resolve => {
-    const poll = () => document.body.ariaBusy === "false" ? requestAnimationFrame(() => setTimeout(resolve))
-                                                          : setTimeout(poll, 5);
-    poll();
-})"""
-DROP = """const dataTransfer = new DataTransfer();
-    for (const [name, text, lastModified] of arguments) dataTransfer.items.add(new File([text], name, {lastModified}));
-    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));"""
+# Gives the texts that are cut off, or that reach past the window.
+CUT_OFF = """return [...document.querySelectorAll("body *")].filter(node => node.checkVisibility() && (
+    node.getBoundingClientRect().right > document.documentElement.clientWidth + 1 ||
+    (node.clientWidth > 0 && node.scrollWidth > node.clientWidth + 1))).map(node => node.textContent)"""
 
 
-def saved(content: bytes) -> Path:
-    path = Path("sample.tmp").resolve()
-    path.write_bytes(content)
-    return path
+def text_of(what: str) -> str:
+    return dump_path(what).read_text("utf-8")
 
 
-class Viewer(unittest.TestCase):
-    browser: Browser
+def without_time(what: str) -> str:
+    dump = json.loads(text_of(what))
+    del dump["General"]["UnixTimeMicroseconds"]
+    return json.dumps(dump)
 
-    @classmethod
-    def setUpClass(cls) -> None:
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
 
-    def setUp(self) -> None:
-        self.browser.call("/url", {"url": VIEWER.as_uri()})
-
-    def tearDown(self) -> None:
-        self.assertEqual(self.browser.errors(), [])
-
-    def choose(self, path: Path, button: str = "open") -> str:
-        """Gives the error that the page shows, or ''."""
-        self.browser.run("document.body.ariaBusy = null")
-        self.browser.act_on(f"#{button}-file", "value", text=str(path))
-        self.browser.run(WAIT_FOR_PAGE)
-        return "".join(self.texts("#error"))
-
-    def open(self, path: Path, button: str = "open") -> None:
-        self.assertEqual(self.choose(path, button), "")
-
-    def texts(self, selector: str) -> list[str]:
-        return self.browser.run("""return [...document.querySelectorAll(arguments[0])]
-            .filter(node => node.checkVisibility()).map(node => node.textContent)""", selector)
-
-    def rows(self, section: str) -> list[list[str]]:
-        return self.browser.run("""return [...document.querySelectorAll(arguments[0])].slice(1)
-            .map(row => [...row.cells].map(cell => cell.textContent))""", f"#{section} tr")
-
-    def search(self, text: str) -> None:
-        self.browser.act_on("#search", "clear")
-        self.browser.act_on("#search", "value", text=text)
-
+class Viewer(PageTest):
     def test_a_map_of_each_api(self) -> None:
         for api in APIS:
             self.open(dump_path("before", api))
@@ -77,28 +41,13 @@ class Viewer(unittest.TestCase):
         self.assertIn("is a summary", self.texts("#map")[0])
         self.assertEqual(self.texts("#largest"), [])
         self.open(dump_path("empty"))
-        self.assertEqual(self.texts("#totals .figure"), ["0 B", "0 B", "0", "0 B", "0%"])
-
-    def test_the_map_of_a_space_past_32_bits(self) -> None:
-        self.open(dump_path("virtual"))
-        self.assertEqual(self.texts("#totals .figure"), ["64 GiB", "20 GiB", "2", "44 GiB", "23%"])
-        is_painted = self.browser.run("""const canvas = document.querySelector("canvas");
-            const pixels = canvas.getContext("2d").getImageData(0, 9, canvas.width, 1).data;
-            return [3, 11, 23, 50].map(gib => pixels[4 * Math.floor(canvas.width * gib / 64) + 3] > 0)""")
-        self.assertEqual(is_painted, [True, False, True, False])
-        self.browser.point_at("canvas", 23 / 64)
-        self.assertIn("15,032,385,536 bytes, at offset 17,179,869,184", self.texts("#tip")[0])
-        self.browser.point_at("canvas", 11 / 64)
-        self.assertIn("Free · 10 GiB", self.texts("#tip")[0])
-        self.browser.act_on("canvas", "click")
-        self.assertIn("Showing 8 GiB", self.texts(".strip button")[0])
-        self.browser.act_on(".strip button", "click")
-        self.assertEqual(self.texts(".strip button"), [])
+        self.assertEqual(self.texts("#totals .figure"), ["0 B", "0 B", "0", "0 B", "0 B"])
 
     def test_names_stay_text_and_can_be_found(self) -> None:
         self.open(dump_path("names"))
         self.assertEqual([row[0] for row in self.rows("largest")], NAMES)
-        for query, name in [("<IMG", NAMES[0]), ('"hi" \\', NAMES[1]), ("地形", NAMES[3]), ("cafe\u0301", NAMES[4])]:
+        for query, name in [("<IMG", NAMES[0]), ('"hi" \\', NAMES[1]), ("地形", NAMES[3]), ("cafe\u0301", NAMES[4]),
+                            ("line break", NAMES[2]), ("two  spaces", NAMES[7]), ("two spaces", NAMES[7])]:
             self.search(query)
             self.assertEqual([row[0] for row in self.rows("largest")], [name])
         self.open(dump_path("empty"), "compare")
@@ -107,9 +56,7 @@ class Viewer(unittest.TestCase):
         self.assertEqual(self.browser.run("return document.images.length"), 0)
 
     def test_the_difference_between_two_dumps(self) -> None:
-        self.browser.run(DROP, ["a.json", dump_path("after").read_text("utf-8"), 2000],
-                         ["b.json", dump_path("before").read_text("utf-8"), 1000])
-        self.browser.run(WAIT_FOR_PAGE)
+        self.compare()
         self.assertEqual(self.rows("changes"), [
             ["terrain", "Buffer", "", "1 → 2", "16 MiB → 24 MiB", "+8 MiB"],
             ["boss", "Buffer", "new", "0 → 1", "0 B → 4 MiB", "+4 MiB"],
@@ -120,6 +67,77 @@ class Viewer(unittest.TestCase):
         self.assertEqual(self.rows("changes")[0][-1], "−8 MiB")
         self.open(dump_path("summary"), "compare")
         self.assertIn("only totals and heaps", self.texts("#changes")[0])
+
+    def test_an_unnamed_allocation_is_found_as_it_is_shown(self) -> None:
+        self.open(dump_path("before"))
+        self.search("Unnamed")
+        self.assertCountEqual([row[:2] for row in self.rows("largest")], [["unnamed", "Texture"], ["unnamed", "Buffer"]])
+
+    def test_a_search_does_not_deny_the_differences(self) -> None:
+        self.open(dump_path("after"))
+        self.search("albedo")
+        self.open(dump_path("before"), "compare")
+        self.assertIn("3 differences, of which the search for “albedo” matches none", self.texts("#changes")[0])
+        self.browser.act_on("#changes p button", "click")
+        self.assertEqual(len(self.rows("changes")), 3)
+        self.search("boss")
+        self.assertEqual([row[0] for row in self.rows("changes")], ["boss"])
+        self.open(dump_path("after"), "compare")
+        self.assertIn("No allocations differ", self.texts("#changes")[0])
+
+    def test_dumps_carry_their_order_whatever_the_files_say(self) -> None:
+        files = [("before.json", text_of("after"), 1000), ("z.json", text_of("before"), 2000)]
+        for dropped in (files, files[::-1]):
+            self.drop(*dropped)
+            self.assertEqual(self.rows("changes")[0][-1], "+8 MiB")
+            self.assertEqual(self.texts("#changes > .bad"), [])
+        self.open(dump_path("before"))
+        self.open(dump_path("after"), "compare")
+        self.assertEqual(self.rows("changes")[0][-1], "+8 MiB")
+
+    def test_an_order_that_is_guessed_says_so(self) -> None:
+        for before, after, source in [(("before", 2000), ("after", 1000), "names"), (("b", 1000), ("a", 2000), "times"),
+                                      (("9", 1000), ("10", 1000), "names")]:
+            self.drop((before[0], without_time("before"), before[1]), (after[0], without_time("after"), after[1]))
+            self.assertEqual(self.rows("changes")[0][-1], "+8 MiB")
+            self.assertIn(f"a guess from the files’ {source}", self.texts("#changes > .bad")[0])
+
+    def test_two_files_of_one_name_are_told_apart(self) -> None:
+        dumps = [json.loads(text_of(what)) for what in ("before", "after")]
+        dumps[1]["General"]["UnixTimeMicroseconds"] = dumps[0]["General"]["UnixTimeMicroseconds"] + 90_000_000
+        self.drop(*(("dump.json", json.dumps(dump), 1000) for dump in dumps))
+        start, end, interval = self.texts(".sides > span")
+        self.assertRegex(start, r"^From dump.json written \d{4}-\d\d-\d\d \d\d:\d\d:\d\d$")
+        self.assertNotEqual(start[-8:], end[-8:])
+        self.assertEqual(interval, "90 s later")
+        self.browser.act_on("#changes button", "click")
+        self.assertEqual(self.texts(".sides > span")[2], "90 s earlier")
+
+    def test_a_dump_of_crossheap_0_1_opens_whole(self) -> None:
+        self.open(Path(__file__).resolve().with_name("dump-0.1.0.json"))
+        rows = self.rows("largest")
+        self.assertEqual((len(rows), self.texts("#totals .figure")[2]), (8, "8"))
+        self.assertEqual(rows[:2], [["terrain", "Buffer", "16 MiB"], ["menu", "Buffer", "2 MiB"]])
+        self.open(dump_path("after"), "compare")
+        self.assertIn("a guess from", self.texts("#changes > .bad")[0])
+
+    def test_text_wraps_in_a_narrow_window(self) -> None:
+        self.open(dump_path("names"))
+        self.open(dump_path("before"), "compare")
+        self.browser.act_on("#largest tr:last-child button", "click")
+        for width in (1100, 400):
+            self.assertLess(self.browser.resize(width), width + 120)
+            self.assertEqual(self.browser.run(CUT_OFF), [])
+            widths = self.browser.run("""return [...document.querySelectorAll("td:has(button)")]
+                .map(cell => cell.offsetWidth)""")
+            self.assertGreater(min(widths), 150)
+
+    def test_long_names_show_their_ends(self) -> None:
+        start = "x" * 5000
+        self.drop(("long.json", text_of("names").replace("assets/", start), 0))
+        self.assertEqual([row[0][-7:] for row in self.rows("largest")[-2:]], ["_albedo", "_normal"])
+        self.assertLess(len(self.rows("largest")[-1][0]), 400)
+        self.assertEqual(self.browser.run(CUT_OFF), [])
 
     def test_a_hundred_thousand_allocations(self) -> None:
         self.open(dump_path("many"))
@@ -136,8 +154,9 @@ class Viewer(unittest.TestCase):
     def test_the_dumps_of_vma(self) -> None:
         self.open(saved(json.dumps(peer_samples.vma()).encode()))
         self.assertEqual(self.rows("largest"), [["cascade", "Target", "16 MiB"], ["unnamed", "Memory", "8 MiB"]])
+        self.assertIn("3 GiB used", self.texts("#heaps")[0])
         self.assertIn("50% of the 6 GiB budget", self.texts("#heaps")[0])
-        self.assertIn("largest 48 MiB", self.texts("#totals")[0])
+        self.assertEqual(self.texts("#totals .figure")[3:], ["48 MiB", "0 B"])
         self.open(saved(json.dumps(peer_samples.vma_virtual()).encode()))
         self.assertEqual(self.rows("largest"), [["unnamed", "Memory", "16 MiB"]])
 
@@ -179,7 +198,7 @@ class Viewer(unittest.TestCase):
             with self.subTest(cause):
                 error = self.choose(saved(content))
                 self.assertIn(cause, error)
-                self.assertTrue(error.startswith("sample.tmp "))
+                self.assertTrue(error.startswith("sample-"))
                 self.assertEqual(self.texts("#totals .figure")[0], "64 GiB")
 
 

@@ -60,6 +60,8 @@ static void write_scene(fixture *r)
     assert_ok(xh_visit_allocations(r->allocator, free_visited, NULL));
 }
 
+#define LONG_PATH "assets/levels/harbour/buildings/warehouse_district/materials/corrugated_iron_roof_weathered_"
+
 static void write_names(fixture *r)
 {
     static const char *const names[] = {
@@ -70,6 +72,9 @@ static void write_names(fixture *r)
         "Caf\xC3\xA9",
         "caf\xE9",
         "__proto__",
+        "two  spaces",
+        LONG_PATH "albedo",
+        LONG_PATH "normal",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         named_buffer(r, names[i], (COUNT_OF(names) - i) * MIB);

@@ -45,6 +45,9 @@ void xh_condition_wake_all(xh_condition *condition);
 uint64_t xh_now_ns(void);
 uint64_t xh_coarse_now_ms(void);
 
+/* The wall clock, in microseconds since 1970 UTC. It can be set back, so it is no use for timeouts. */
+uint64_t xh_unix_time_us(void);
+
 /* How long a caller's timeout lets a wait last. XH_NO_WAIT is 1 ns, which a driver or the system would round up to a
  * tick of its clock, so it becomes 0. */
 static inline uint64_t xh_wait_time(uint64_t timeout_ns)

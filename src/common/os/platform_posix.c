@@ -80,6 +80,11 @@ uint64_t xh_coarse_now_ms(void)
     return read_clock_ns(CLOCK_MONOTONIC_COARSE) / XH_NS_PER_MS;
 }
 
+uint64_t xh_unix_time_us(void)
+{
+    return read_clock_ns(CLOCK_REALTIME) / 1000;
+}
+
 void xh_back_off(uint32_t round)
 {
     if (round < SPIN_ROUNDS) {

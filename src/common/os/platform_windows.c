@@ -69,6 +69,15 @@ uint64_t xh_coarse_now_ms(void)
     return GetTickCount64();
 }
 
+uint64_t xh_unix_time_us(void)
+{
+    /* A FILETIME counts tenths of a microsecond since 1601. */
+    const uint64_t from_1601_to_1970_us = UINT64_C(11644473600000000);
+    FILETIME now;
+    GetSystemTimePreciseAsFileTime(&now);
+    return ((uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) / 10 - from_1601_to_1970_us;
+}
+
 void xh_back_off(uint32_t round)
 {
     if (round < SPIN_ROUNDS) {

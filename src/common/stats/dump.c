@@ -1,4 +1,5 @@
 /* The JSON dump: its public calls, and its summary of heaps and memory types. */
+#include "common/os/platform.h"
 #include "common/stats/dump_map.h"
 #include "common/suballoc/virtual.h"
 #include "common/util/error.h"
@@ -21,6 +22,8 @@ static void write_general(xh_json *json, const report *contents)
     xh_json_string(json, "GPU", contents->device->name);
     xh_json_string(json, "Allocator", "crossheap");
     xh_json_number(json, "FormatVersion", XH_DUMP_FORMAT_VERSION);
+    /* The viewer orders two dumps by this, since copying a file changes the file's own time. */
+    xh_json_number(json, "UnixTimeMicroseconds", xh_unix_time_us());
     xh_json_number(json, "PaddingBytes", contents->statistics.total.padding_bytes);
     if (contents->is_virtual)
         xh_json_bool(json, "Virtual", true);
