@@ -73,8 +73,8 @@ static void write_names(fixture *r)
         "caf\xE9",
         "__proto__",
         "two  spaces",
-        LONG_PATH "albedo",
-        LONG_PATH "normal",
+        (LONG_PATH "albedo"),
+        (LONG_PATH "normal"),
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         named_buffer(r, names[i], (COUNT_OF(names) - i) * MIB);
