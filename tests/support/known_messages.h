@@ -10,4 +10,7 @@ void excuse_hazards_between_blocks(fixture *r);
 
 void end_excuse(void);
 
+/* vkd3d lists a format that the driver has only with linear tiling, and then creates it with optimal tiling. */
+bool runtime_creates_invalid_image(fixture *r, const D3D12_RESOURCE_DESC *desc);
+
 #endif

@@ -12,6 +12,12 @@ void end_excuse(void)
 {
 }
 
+bool runtime_creates_invalid_image(fixture *r, const D3D12_RESOURCE_DESC *desc)
+{
+    (void)r, (void)desc;
+    return false;
+}
+
 #else
 
 #include "fixture_backend.h"
@@ -24,13 +30,11 @@ enum {
     LAYERS = 2,
 };
 
-static ID3D12Resource *create_block_texture(ID3D12Device *device)
+static ID3D12Resource *create_texture(ID3D12Device *device, const D3D12_RESOURCE_DESC *desc)
 {
     const D3D12_HEAP_PROPERTIES heap = {.Type = D3D12_HEAP_TYPE_DEFAULT};
-    const D3D12_RESOURCE_DESC desc = {
-        D3D12_RESOURCE_DIMENSION_TEXTURE2D, 0, WIDTH, HEIGHT, LAYERS, MIPS, DXGI_FORMAT_BC1_UNORM, {1, 0}};
     ID3D12Resource *texture = NULL;
-    assert_int_equal(ID3D12Device_CreateCommittedResource(device, &heap, D3D12_HEAP_FLAG_NONE, &desc,
+    assert_int_equal(ID3D12Device_CreateCommittedResource(device, &heap, D3D12_HEAP_FLAG_NONE, desc,
                                                           D3D12_RESOURCE_STATE_COPY_DEST, NULL, &IID_ID3D12Resource,
                                                           (void **)&texture),
                      S_OK);
@@ -40,7 +44,9 @@ static ID3D12Resource *create_block_texture(ID3D12Device *device)
 /* Writes each block of the smaller mips once, which needs no barrier. */
 static void write_each_block_once(fixture *r)
 {
-    ID3D12Resource *texture = create_block_texture(r->d3d12->device);
+    const D3D12_RESOURCE_DESC desc = {
+        D3D12_RESOURCE_DIMENSION_TEXTURE2D, 0, WIDTH, HEIGHT, LAYERS, MIPS, DXGI_FORMAT_BC1_UNORM, {1, 0}};
+    ID3D12Resource *texture = create_texture(r->d3d12->device, &desc);
     const fixture_staging staging = r->backend->create_staging(r, D3D12_TEXTURE_DATA_PITCH_ALIGNMENT, false);
     const D3D12_TEXTURE_COPY_LOCATION block = {
         .pResource = staging.buffer.resource,
@@ -70,6 +76,15 @@ void excuse_hazards_between_blocks(fixture *r)
 void end_excuse(void)
 {
     vkd3d_excuse(NULL, NULL);
+}
+
+bool runtime_creates_invalid_image(fixture *r, const D3D12_RESOURCE_DESC *desc)
+{
+    vkd3d_excuse("VUID-VkImageCreateInfo-imageCreateMaxMipLevels-02251", "vkCreateImage");
+    d3d12_release(create_texture(r->d3d12->device, desc));
+    const bool is_invalid = vkd3d_excused_messages() != 0;
+    end_excuse();
+    return is_invalid;
 }
 
 #endif

@@ -2,6 +2,7 @@
 #define COBJMACROS
 #include "sim/d3d12.h"
 
+#include "support/known_messages.h"
 #include "upload/support/dock.h"
 #include "upload/support/planes.h"
 
@@ -53,6 +54,8 @@ static void every_format_that_the_runtime_lists_goes_up_and_comes_back(fixture *
         if (is_for_views(info) || (info->plane_count > 1 && !on_windows_itself()))
             continue;
         const xh_d3d12_resource_desc desc = texture_of(format, info, 1);
+        if (runtime_creates_invalid_image(r, &desc.resource))
+            continue;
         xh_allocation *texture = NULL;
         model planes[XH_MAX_PLANES];
         assert_ok(xh_d3d12_create_resource(r->allocator, &desc, &(xh_allocation_desc){.name = info->name}, &texture));
