@@ -177,13 +177,34 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
     *record = (*record & IS_TEXTURE) | after;
 }
 
+/* A transition orders only the copies of its own resource, and a buffer in a READBACK heap may have none. */
+static bool needs_aliasing_barrier(const xh_queue *queue, const xh_barrier *barrier)
+{
+    const xh_allocation *allocation = barrier->resource.allocation;
+    if (barrier->after != XH_STATE_COPY_DESTINATION && barrier->after != XH_STATE_COPY_SOURCE)
+        return false;
+    return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0 ||
+           (barrier->before == XH_STATE_COPY_DESTINATION && fixed_state(queue, allocation) == COPY_DEST);
+}
+
 void xh_d3d12_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count)
 {
+    const xh_queue *queue = commands->queue;
+    const bool has_aliasing_barriers = !xh_d3d12_needs(queue->allocator, XH_NO_ALIASING_BARRIERS);
+    bool orders_all = false;
     barrier_batch batch;
     start_batch(&batch, commands);
-    for (size_t i = 0; i < count; i++) {
-        if (fixed_state(commands->queue, barriers[i].resource.allocation) == COMMON)
-            add_barrier(commands, &batch, &barriers[i]);
+    for (const xh_barrier *barrier = barriers; barrier < barriers + count; barrier++) {
+        if (has_aliasing_barriers && !orders_all && needs_aliasing_barrier(queue, barrier)) {
+            /* With no resource named, it orders memory as the end of an ExecuteCommandLists does. */
+            add(&batch, (D3D12_RESOURCE_BARRIER){.Type = D3D12_RESOURCE_BARRIER_TYPE_ALIASING});
+            orders_all = true;
+        }
+        const uint32_t fixed = fixed_state(queue, barrier->resource.allocation);
+        if (fixed == COMMON)
+            add_barrier(commands, &batch, barrier);
+        else if (fixed == COPY_DEST && !has_aliasing_barriers)
+            add_change(&batch, barrier, COPY_DEST, COPY_DEST);
     }
     emit(&batch);
 }

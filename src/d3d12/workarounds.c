@@ -38,6 +38,8 @@ static const struct runtime_row {
     {VKD3D, 0, XH_NO_TEXTURE_PROMOTION},
     /* d3d12_command_list_DiscardResource is a stub that prints a line. */
     {VKD3D, 0, XH_NO_DISCARD},
+    /* d3d12_command_list_ResourceBarrier skips them, with a line printed. It does not check a resource's heap. */
+    {VKD3D, 0, XH_NO_ALIASING_BARRIERS},
     /* vkd3d.h of 2.1, at vkd3d_acquire_vk_queue: work may be kept in an internal queue. 1.2 submits it at once. */
     {VKD3D, VERSION(1, 3), XH_FLUSH_BEFORE_VULKAN},
 };

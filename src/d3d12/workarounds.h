@@ -21,11 +21,13 @@ typedef enum xh_workaround {
     XH_NO_DISCARD = 1 << 6,
     /* Before a submit to the VkQueue underneath, wait until the runtime has passed on the work that it holds. */
     XH_FLUSH_BEFORE_VULKAN = 1 << 7,
+    /* Record none. To order the copies to a READBACK buffer, transition it, which this runtime allows. */
+    XH_NO_ALIASING_BARRIERS = 1 << 8,
     /* Commit these resources, unless the caller asks for a heap. */
-    XH_COMMIT_2D_TEXTURES = 1 << 8,
-    XH_COMMIT_EVERYTHING = 1 << 9,
+    XH_COMMIT_2D_TEXTURES = 1 << 9,
+    XH_COMMIT_EVERYTHING = 1 << 10,
     /* Create no committed texture with CREATE_NOT_ZEROED. */
-    XH_ZERO_COMMITTED_TEXTURES = 1 << 10,
+    XH_ZERO_COMMITTED_TEXTURES = 1 << 11,
 } xh_workaround;
 
 /* Both give xh_workaround bits. */

@@ -31,7 +31,9 @@ static void STDMETHODCALLTYPE record_barriers(ID3D12GraphicsCommandList *self, U
 {
     for (UINT i = 0; i < count; i++) {
         const D3D12_RESOURCE_TRANSITION_BARRIER *transition = &barriers[i].Transition;
-        if (barriers[i].Type == D3D12_RESOURCE_BARRIER_TYPE_TRANSITION)
+        if (barriers[i].Type == D3D12_RESOURCE_BARRIER_TYPE_ALIASING)
+            record(self, "ResourceBarrier", (sim_command){.kind = SIM_ALIASING});
+        else if (barriers[i].Type == D3D12_RESOURCE_BARRIER_TYPE_TRANSITION)
             record(
                 self, "ResourceBarrier",
                 (sim_command){.kind = SIM_TRANSITION,

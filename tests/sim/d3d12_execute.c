@@ -192,6 +192,8 @@ static bool run(sim_d3d12 *gpu, const sim_command *command, D3D12_COMMAND_LIST_T
 {
     if (command->kind == SIM_TRANSITION)
         return transition(gpu, command, type);
+    if (command->kind == SIM_ALIASING)
+        return true;
     if (command->kind == SIM_DISCARD)
         return discard(gpu, resource_at(&command->to), type);
     if (!use(gpu, resource_at(&command->from), D3D12_RESOURCE_STATE_COPY_SOURCE) ||
@@ -200,6 +202,27 @@ static bool run(sim_d3d12 *gpu, const sim_command *command, D3D12_COMMAND_LIST_T
     if (command->kind == SIM_COPY_BYTES)
         return copy_bytes(gpu, command, command->size);
     return command->kind == SIM_COPY_TEXELS ? copy_texels(gpu, command) : copy_resource(gpu, command);
+}
+
+static bool write_same_bytes(const sim_command *a, const sim_command *b)
+{
+    const uint8_t *first = bytes_of(resource_at(&a->to)) + a->to.PlacedFootprint.Offset;
+    const uint8_t *second = bytes_of(resource_at(&b->to)) + b->to.PlacedFootprint.Offset;
+    return resource_at(&a->to)->heap == resource_at(&b->to)->heap && first < second + b->size &&
+           second < first + a->size;
+}
+
+/* Two copies to the same bytes need a barrier between them: an aliasing one, or a transition of their one resource. */
+static bool is_ordered(const sim_list *list, const sim_command *copy)
+{
+    bool has_transition = false;
+    for (const sim_command *earlier = copy; earlier != list->commands && (--earlier)->kind != SIM_ALIASING;) {
+        const bool is_same = earlier->to.pResource == copy->to.pResource;
+        has_transition |= is_same && earlier->kind == SIM_TRANSITION;
+        if (earlier->kind == SIM_COPY_BYTES && write_same_bytes(earlier, copy) && !(is_same && has_transition))
+            return false;
+    }
+    return true;
 }
 
 static void decay(sim_resource *resource, D3D12_COMMAND_LIST_TYPE type)
@@ -216,8 +239,11 @@ void sim_d3d12_execute(const sim_queue *queue, const sim_list *list)
     sim_d3d12 *gpu = queue->object.gpu;
     if (!sim_require(&gpu->driver, !list->is_open && list->type == queue->type, "a list is open, or of another type"))
         return;
-    for (size_t i = 0; i < list->count; i++)
-        (void)run(gpu, &list->commands[i], queue->type);
+    for (size_t i = 0; i < list->count; i++) {
+        const sim_command *command = &list->commands[i];
+        if (run(gpu, command, queue->type) && command->kind == SIM_COPY_BYTES)
+            (void)sim_require(&gpu->driver, is_ordered(list, command), "two copies write the same bytes in no order");
+    }
     for (size_t i = 0; i < list->count; i++) {
         decay(resource_at(&list->commands[i].to), queue->type);
         decay(resource_at(&list->commands[i].from), queue->type);

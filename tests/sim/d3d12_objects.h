@@ -148,6 +148,7 @@ sim_resource *sim_d3d12_as_resource(void *object);
 
 typedef enum sim_command_kind {
     SIM_TRANSITION,
+    SIM_ALIASING,
     SIM_DISCARD,
     SIM_COPY_BYTES,
     SIM_COPY_TEXELS,

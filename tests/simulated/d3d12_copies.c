@@ -58,6 +58,29 @@ static void a_buffer_of_any_access_makes_the_round_trip(void **state)
     }
 }
 
+static void writes_to_the_same_bytes_are_ordered(void **state)
+{
+    (void)state;
+    for (uint32_t way = 0; way < 4; way++) {
+        sim_fixture f = start(SIM_D3D12_TIER_2);
+        const copier c = start_copying(&f, D3D12_COMMAND_LIST_TYPE_DIRECT);
+        const xh_allocation_desc desc = {.access = way % 2 ? XH_ACCESS_READ : XH_ACCESS_NONE, .can_alias = way / 2};
+        xh_allocation *buffer = add_buffer(&f, 4096, 0, desc), *alias = NULL;
+        const char *bytes = (const char *)sim_d3d12_bytes(xh_d3d12_resource(buffer));
+        sim_allow_aliasing(true);
+        if (desc.can_alias)
+            assert_ok(xh_alias_buffer(buffer, 0, &(xh_buffer_desc){4096}, &alias));
+        sim_allow_aliasing(false);
+        assert_ok(xh_upload_buffer(c.uploader, buffer, NULL, "one", 4));
+        assert_ok(xh_upload_buffer(c.uploader, alias ? alias : buffer, NULL, "two", 4));
+        submit(c);
+        assert_string_equal(bytes + xh_get_info(buffer).buffer_offset, "two");
+        xh_free(alias);
+        stop_copying(c);
+        finish(&f);
+    }
+}
+
 static void a_texture_of_any_format_makes_the_round_trip_on_any_queue(void **state)
 {
     (void)state;
@@ -204,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_buffer_of_any_access_makes_the_round_trip),
+        cmocka_unit_test(writes_to_the_same_bytes_are_ordered),
         cmocka_unit_test(a_texture_of_any_format_makes_the_round_trip_on_any_queue),
         cmocka_unit_test(a_placed_target_is_discarded_before_a_partial_upload),
         cmocka_unit_test(a_texture_created_in_a_state_is_not_taken_for_common),
