@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(crossheap
-    VERSION 0.1.0
+    VERSION 0.2.0
     DESCRIPTION "GPU memory allocation and sharing for Vulkan and Direct3D 12"
     LANGUAGES C)
 

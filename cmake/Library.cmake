@@ -61,6 +61,11 @@ if(XH_SHARED)
     xh_add_library(crossheap SHARED)
     set_target_properties(crossheap PROPERTIES VERSION ${PROJECT_VERSION}
         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    # Windows has no soname, so there the DLL's own name keeps a program from loading another minor version.
+    if(WIN32)
+        set_target_properties(crossheap PROPERTIES
+            RUNTIME_OUTPUT_NAME crossheap-${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    endif()
 else()
     xh_add_library(crossheap STATIC)
 endif()

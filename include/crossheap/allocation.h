@@ -59,7 +59,7 @@ typedef struct xh_allocation_desc {
     bool from_top;                  /* in a linear pool: from the stack that grows down from the end */
     uint64_t alignment;             /* a power of two, if more than the driver's is needed */
     xh_pool *pool;                  /* the pool then decides the memory type, and lends its access */
-    const char *name;               /* UTF-8, copied; shown in leak reports, dumps and errors about its memory */
+    const char *name;               /* UTF-8, copied; shown in leak reports, dumps, errors and graphics debuggers */
     void *user_data;
     xh_memory_properties avoided; /* the opposite of `preferred`, and of the same weight */
     /* It can be mapped if its memory turns out host-visible, even if it is a native image in the driver's own layout.
@@ -185,6 +185,23 @@ typedef struct xh_allocation_info {
     bool named;    /* tells a name of "" from none */
 } xh_allocation_info;
 
+/* For xh_allocator_settings.on_allocation: an allocation has just got its memory, or is about to give it back. A free
+ * that must wait for the GPU or for aliases is reported when it takes effect. Aliases and wrapped resources have no
+ * memory of their own, and are not reported. The event and its name last until the callback returns. */
+struct xh_allocation_event {
+    bool created;
+    bool moved; /* defragmentation reports a move as a free of the old place, and then a creation of the new one */
+    const xh_allocation *allocation; /* only a key: no other has it until this one's free has been reported */
+    xh_kind kind;
+    uint32_t memory_type;
+    uint32_t heap;
+    uint64_t size;    /* xh_allocation_info.size */
+    uint64_t memory;  /* as in xh_block_event */
+    uint64_t offset;  /* in that memory object */
+    const char *name; /* "" if it has none */
+    void *user_data;
+};
+
 /* The three calls below allocate. Each takes the best memory type that is within budget; when that is full, a smaller
  * block; then the next-best type. The caller owns the result and gives it to xh_free. Any thread. They fail with:
  *   XH_ERROR_TOO_LARGE, XH_ERROR_CONFLICT, XH_ERROR_UNSUPPORTED or XH_ERROR_NO_SUITABLE_MEMORY, for the description;
@@ -221,8 +238,9 @@ XH_API xh_buffer_desc xh_get_buffer_desc(const xh_allocation *allocation);
  * for anything else. Never fails. Any thread. */
 XH_API xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation);
 
-/* Copies a new name; null removes it. After XH_ERROR_OUT_OF_HOST_MEMORY the old name stays. Any thread, but not while
- * another reads this allocation's name. */
+/* Copies a new name; null removes it. The allocation's own buffer or texture and its dedicated memory get it too; see
+ * xh_allocator_settings.no_native_names. After XH_ERROR_OUT_OF_HOST_MEMORY the old name stays. Any thread, but not
+ * while another reads this allocation's name or, with Vulkan's debug utils, passes its handles to Vulkan. */
 XH_API xh_result xh_set_name(xh_allocation *allocation, const char *name);
 
 /* Stores a pointer that crossheap never follows. Null allocations are ignored. Any thread, but not while another reads

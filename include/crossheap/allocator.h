@@ -74,6 +74,8 @@ typedef struct xh_block_event {
     uint64_t memory; /* the VkDeviceMemory or ID3D12Heap pointer; 0 for a committed resource */
 } xh_block_event;
 
+typedef struct xh_allocation_event xh_allocation_event; /* in allocation.h */
+
 /* A heap that cannot take an allocation, because of its budget, its cap or the driver. */
 typedef struct xh_pressure {
     uint32_t heap;
@@ -98,7 +100,7 @@ typedef struct xh_allocator_settings {
     uint64_t heap_caps[XH_MAX_HEAPS]; /* treat each heap as if it had this size. Default: no cap */
     xh_host_allocator host;
     xh_debug_desc debug;
-    void *context; /* passed to the three callbacks */
+    void *context; /* passed to the callbacks */
     /* Gets one line of text. Must not call crossheap. */
     void (*log)(void *context, xh_log_level level, const char *message);
     /* Must not call crossheap. */
@@ -108,6 +110,11 @@ typedef struct xh_allocator_settings {
     bool (*on_pressure)(void *context, const xh_pressure *pressure);
     /* Blocks that grow stay within this, and larger allocations are dedicated. Default: no ceiling */
     uint64_t max_block_size;
+    /* Hears of each allocation that xh_get_counts counts, as it comes and goes. Must not call crossheap. */
+    void (*on_allocation)(void *context, const xh_allocation_event *event);
+    /* Keeps allocations' names from the native objects. Default: they get them on D3D12, and on Vulkan if the instance
+     * has VK_EXT_debug_utils enabled. */
+    bool no_native_names;
 } xh_allocator_settings;
 
 typedef struct xh_counts {

@@ -1,4 +1,4 @@
-/* Results, the last error, host memory and the opaque handles. */
+/* The version, results, the last error, host memory and the opaque handles. */
 #ifndef CROSSHEAP_BASE_H
 #define CROSSHEAP_BASE_H
 
@@ -7,8 +7,12 @@
 #include <stdint.h>
 
 #define XH_VERSION_MAJOR 0
-#define XH_VERSION_MINOR 1
+#define XH_VERSION_MINOR 2
 #define XH_VERSION_PATCH 0
+
+/* A version as one number that can be compared, also in #if. */
+#define XH_MAKE_VERSION(major, minor, patch) (1000000U * (major) + 1000U * (minor) + (patch))
+#define XH_VERSION XH_MAKE_VERSION(XH_VERSION_MAJOR, XH_VERSION_MINOR, XH_VERSION_PATCH)
 
 #if defined(_WIN32) && defined(XH_SHARED) && defined(XH_BUILDING)
 #define XH_API __declspec(dllexport)
@@ -65,6 +69,7 @@ typedef enum xh_result {
     XH_ERROR_SYSTEM,               /* a call to the operating system failed; the message has its code */
     XH_ERROR_NO_PEER,              /* nobody is at the other end of a stream */
     XH_ERROR_PEER_LOST,            /* the other end of a stream died, or broke the protocol */
+    XH_ERROR_VERSION_MISMATCH,     /* the program was compiled with the headers of another minor version */
 } xh_result;
 
 /* Where crossheap's own bookkeeping comes from. Leave both functions null for malloc and free. They may be called from
@@ -74,6 +79,13 @@ typedef struct xh_host_allocator {
     void (*free)(void *context, void *memory);     /* never given null */
     void *context;
 } xh_host_allocator;
+
+/* The XH_VERSION that the library was built with. Never fails. Any thread.
+ *
+ * Structs carry no size and may grow, so a program works only with a library of its headers' major and minor version.
+ * The calls that a program starts with are therefore inline: each passes XH_VERSION on to its _versioned form, which
+ * gives XH_ERROR_VERSION_MISMATCH before it reads a description. Call that form yourself only from another language. */
+XH_API uint32_t xh_version(void);
 
 /* One line on why this thread's latest failed call failed, or "" if none has. The library owns the text, which lasts
  * until this thread's next call. Never fails. */

@@ -84,10 +84,17 @@ typedef struct xh_d3d12_pool_desc {
     struct ID3D12ProtectedResourceSession *protected_session; /* stays the caller's, and must outlive the pool */
 } xh_d3d12_pool_desc;
 
+/* For the call below; see xh_version. */
+XH_API xh_result xh_d3d12_create_allocator_versioned(uint32_t header_version, const xh_d3d12_allocator_desc *desc,
+                                                     xh_allocator **allocator);
+
 /* Creates an allocator, which holds no device memory yet, and a reference to the device and the adapter. The caller
  * destroys it with xh_destroy_allocator. XH_ERROR_UNSUPPORTED for a device of vkd3d-proton in a Linux build for vkd3d,
  * or the reverse. Any thread. */
-XH_API xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator);
+static inline xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator)
+{
+    return xh_d3d12_create_allocator_versioned(XH_VERSION, desc, allocator);
+}
 
 /* xh_create_buffer or xh_create_texture for a native description. Defaults, ownership, errors and threading are the
  * same. XH_ERROR_UNSUPPORTED for a heap type, a layout or castable formats that the device lacks; XH_ERROR_CONFLICT for

@@ -40,9 +40,15 @@ typedef struct xh_virtual_info {
     void *user_data;
 } xh_virtual_info;
 
+/* For the call below; see xh_version. */
+XH_API xh_result xh_create_virtual_versioned(uint32_t header_version, const xh_virtual_desc *desc, xh_virtual **space);
+
 /* Creates a space that the caller owns. XH_ERROR_TOO_LARGE past the size above. Unless it is single_threaded, any
  * thread may then make any of the calls below but xh_destroy_virtual at any time. */
-XH_API xh_result xh_create_virtual(const xh_virtual_desc *desc, xh_virtual **space);
+static inline xh_result xh_create_virtual(const xh_virtual_desc *desc, xh_virtual **space)
+{
+    return xh_create_virtual_versioned(XH_VERSION, desc, space);
+}
 
 /* Destroys the space with all its ranges. Null is ignored. Never fails. */
 XH_API void xh_destroy_virtual(xh_virtual *space);

@@ -31,8 +31,9 @@ static inline xh_allocation *xh_vma_allocation(struct VmaAllocation_T *allocatio
 }
 
 /* vmaCreateAllocator, for a program that has more to say than VMA's flags can. Only these fields of `more` are read:
- * device_create_info, extensions and features, which add to the flags, and settings.debug, on_pressure, log and
- * context. `more` may be null. Ownership and results are those of vmaCreateAllocator. Any thread. */
+ * device_create_info, extensions and features, which add to the flags, and settings.debug, on_pressure,
+ * on_allocation, log and context. `more` may be null. Ownership and results are those of vmaCreateAllocator. Any
+ * thread. */
 VkResult xh_vma_create_allocator(const struct VmaAllocatorCreateInfo *info, const xh_vk_allocator_desc *more,
                                  struct VmaAllocator_T **allocator);
 

@@ -54,9 +54,16 @@ typedef struct xh_vk_allocator_desc {
     const VkExternalMemoryHandleTypeFlags *export_types;
 } xh_vk_allocator_desc;
 
+/* For the call below; see xh_version. */
+XH_API xh_result xh_vk_create_allocator_versioned(uint32_t header_version, const xh_vk_allocator_desc *desc,
+                                                  xh_allocator **allocator);
+
 /* Creates an allocator, which holds no device memory yet. The caller destroys it with xh_destroy_allocator, before the
  * device. XH_ERROR_UNSUPPORTED names an entry point that is missing. Any thread. */
-XH_API xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator);
+static inline xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator)
+{
+    return xh_vk_create_allocator_versioned(XH_VERSION, desc, allocator);
+}
 
 /* xh_create_buffer for a native create info, with its pNext chain. Defaults, ownership, errors and threading are the
  * same. Sparse buffers and XH_PLACEMENT_SLICE give XH_ERROR_CONFLICT, and a capture-replay flag

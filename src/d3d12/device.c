@@ -6,10 +6,12 @@
 #include "common/allocation/allocator.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "common/util/version.h"
 #include "d3d12/adapter.h"
 #include "d3d12/format.h"
 #include "d3d12/heap_types.h"
 #include "d3d12/memory.h"
+#include "d3d12/names.h"
 #include "d3d12/requirements.h"
 #include "d3d12/resource.h"
 #include "d3d12/runtime.h"
@@ -155,6 +157,7 @@ static void describe_device(xh_d3d12_allocator *allocator, const xh_dxgi_adapter
         allocator->capabilities.tight_alignment ? D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT : 1;
     device->separates_contents = allocator->capabilities.heap_tier < D3D12_RESOURCE_HEAP_TIER_2;
     device->maps_resources = true;
+    device->has_object_names = true;
     device->has_buffer_states = true;
     device->addresses_every_buffer = true;
     device->textures_start_common = true;
@@ -203,17 +206,21 @@ static const xh_backend backend = {
     .query_budget = xh_d3d12_query_budget,
     .set_priority = xh_d3d12_set_priority,
     .set_resident = xh_d3d12_set_resident,
+    .name_object = xh_d3d12_name_object,
     .destroy = destroy,
     .sharing = &xh_d3d12_sharing,
     .create_shared = xh_create_shared,
     .destroy_sharing = xh_destroy_sharing,
 };
 
-xh_result xh_d3d12_create_allocator(const xh_d3d12_allocator_desc *desc, xh_allocator **allocator)
+xh_result xh_d3d12_create_allocator_versioned(uint32_t header_version, const xh_d3d12_allocator_desc *desc,
+                                              xh_allocator **allocator)
 {
     if (allocator == NULL)
         return XH_FAIL_NULL("allocator");
     *allocator = NULL;
+    if (xh_check_version(header_version) != XH_OK)
+        return XH_ERROR_VERSION_MISMATCH;
     if (desc == NULL)
         return XH_FAIL_NULL("desc");
     if (desc->device == NULL)

@@ -1,6 +1,7 @@
 /* Barriers and copies. Buffers, textures with simultaneous access and everything on a copy queue decay to COMMON
  * between lists, so for those a list goes by its own record of states and not by what a barrier says came before. */
 #include "d3d12/queue_commands.h"
+#include "common/pool/label.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -245,7 +246,7 @@ xh_result xh_d3d12_check_copy(const xh_queue *queue, const xh_allocation *alloca
     const uint32_t fixed = fixed_state(queue, allocation);
     if (fixed == COMMON || (fixed & (is_written ? COPY_DEST : COPY_SOURCE)) != 0)
         return XH_OK;
-    return XH_FAIL(XH_ERROR_UNSUPPORTED, "\"%s\" is in %s heap, which the GPU cannot copy %s", xh_name_of(allocation),
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "%s is in %s heap, which the GPU cannot copy %s", xh_label_of(allocation),
                    is_written ? "an UPLOAD" : "a READBACK", is_written ? "to" : "from");
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/allocation/allocator.h"
 #include "common/allocation/describe.h"
+#include "common/util/version.h"
 #include "vulkan/buffer.h"
 #include "vulkan/features.h"
 #include "vulkan/format.h"
@@ -151,6 +152,7 @@ static void describe_device(xh_vk_allocator *allocator)
     device->info.has_priority = features->memory_priority;
     device->info.has_repriority = features->pageable_memory;
     device->info.has_addresses = features->buffer_device_address;
+    device->has_object_names = allocator->vk.SetDebugUtilsObjectNameEXT != NULL;
     device->neighbour_granularity = xh_max(limits->bufferImageGranularity, 1);
     device->atom_size = xh_max(limits->nonCoherentAtomSize, 1);
     device->default_alignment = 1;
@@ -188,6 +190,18 @@ static uint32_t slice_memory_types(const xh_allocator *allocator, xh_buffer_usag
     return ((const xh_vk_allocator *)allocator)->slice_memory_types[group];
 }
 
+static void name_object(xh_allocator *allocator, xh_kind kind, uint64_t object, const char *name)
+{
+    static const VkObjectType types[] = {[XH_KIND_MEMORY] = VK_OBJECT_TYPE_DEVICE_MEMORY,
+                                         [XH_KIND_BUFFER] = VK_OBJECT_TYPE_BUFFER,
+                                         [XH_KIND_TEXTURE] = VK_OBJECT_TYPE_IMAGE};
+    const VkDebugUtilsObjectNameInfoEXT info = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+                                                .objectType = types[kind],
+                                                .objectHandle = object,
+                                                .pObjectName = name};
+    (void)xh_vk(allocator)->vk.SetDebugUtilsObjectNameEXT(xh_vk(allocator)->device, &info);
+}
+
 static const xh_backend backend = {
     .prepare = xh_vk_prepare,
     .attach = xh_vk_attach,
@@ -200,6 +214,7 @@ static const xh_backend backend = {
     .flush = xh_vk_flush,
     .query_budget = xh_vk_query_budget,
     .set_priority = xh_vk_set_priority,
+    .name_object = name_object,
     .sharing = &xh_vk_sharing,
     .create_shared = xh_create_shared,
     .destroy_sharing = xh_destroy_sharing,
@@ -241,11 +256,14 @@ xh_result xh_vk_create_with_features(const xh_vk_allocator_desc *desc, const xh_
     return result;
 }
 
-xh_result xh_vk_create_allocator(const xh_vk_allocator_desc *desc, xh_allocator **allocator)
+xh_result xh_vk_create_allocator_versioned(uint32_t header_version, const xh_vk_allocator_desc *desc,
+                                           xh_allocator **allocator)
 {
     if (allocator == NULL)
         return XH_FAIL_NULL("allocator");
     *allocator = NULL;
+    if (xh_check_version(header_version) != XH_OK)
+        return XH_ERROR_VERSION_MISMATCH;
     if (desc == NULL)
         return XH_FAIL_NULL("desc");
     if (desc->physical_device == VK_NULL_HANDLE || desc->device == VK_NULL_HANDLE)

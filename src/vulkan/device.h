@@ -79,6 +79,7 @@ typedef struct xh_vk_functions {
     PFN_vkGetPhysicalDeviceImageFormatProperties2 GetPhysicalDeviceImageFormatProperties2;
     PFN_vkGetBufferDeviceAddress GetBufferDeviceAddress;
     PFN_vkSetDeviceMemoryPriorityEXT SetDeviceMemoryPriorityEXT;
+    PFN_vkSetDebugUtilsObjectNameEXT SetDebugUtilsObjectNameEXT;
 } xh_vk_functions;
 
 /* What the device allows for one combination of format, type, tiling, usage and flags. */

@@ -1,6 +1,7 @@
 /* The barriers that move a resource to and from another side. */
 #include "vulkan/handover.h"
 
+#include "common/pool/label.h"
 #include "common/util/error.h"
 #include "vulkan/external.h"
 #include "vulkan/queue.h"
@@ -27,9 +28,9 @@ static xh_result check_other_side(const xh_allocation *allocation)
     if (xh_is_same_device(&shared->record.device, &own))
         return XH_OK;
     return XH_FAIL(XH_ERROR_UNSUPPORTED,
-                   "\"%s\" is a dma-buf that may come from another device: enable VK_EXT_queue_family_foreign, or "
+                   "%s is a dma-buf that may come from another device: enable VK_EXT_queue_family_foreign, or "
                    "name this device in record.device",
-                   xh_name_of(allocation));
+                   xh_label_of(allocation));
 }
 
 /* One barrier over a whole resource. Neither side's work is known, so it orders all against all. */

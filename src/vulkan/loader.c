@@ -131,5 +131,7 @@ xh_result xh_vk_load_functions(xh_vk_allocator *allocator, const xh_vk_allocator
         LOAD(desc->function_count == 0 ? &required : &optional, DEVICE, GetBufferDeviceAddress, 2);
     if (allocator->features.pageable_memory)
         LOAD(&required, DEVICE, SetDeviceMemoryPriorityEXT, 0);
+    /* The extension is the instance's, so it is the instance that gives null unless it is enabled. */
+    LOAD(&optional, INSTANCE, SetDebugUtilsObjectNameEXT, 0);
     return xh_vk_check_loaded(&required);
 }

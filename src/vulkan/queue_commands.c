@@ -1,4 +1,5 @@
 /* Barriers and copies. */
+#include "common/pool/label.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "vulkan/format.h"
@@ -195,8 +196,8 @@ xh_result xh_vk_check_copy(const xh_queue *queue, const xh_allocation *allocatio
     const uint32_t needed = is_written ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
     if ((usage & needed) != 0 || (allocation->traits & XH_TRAIT_SLICE) != 0)
         return XH_OK;
-    return XH_FAIL(XH_ERROR_UNSUPPORTED, "the usage of \"%s\" lacks VK_%s_USAGE_TRANSFER_%s_BIT",
-                   xh_name_of(allocation), is_texture ? "IMAGE" : "BUFFER", is_written ? "DST" : "SRC");
+    return XH_FAIL(XH_ERROR_UNSUPPORTED, "the usage of %s lacks VK_%s_USAGE_TRANSFER_%s_BIT", xh_label_of(allocation),
+                   is_texture ? "IMAGE" : "BUFFER", is_written ? "DST" : "SRC");
 }
 
 void xh_vk_copy_bytes(xh_commands *commands, const xh_byte_copy *copy)

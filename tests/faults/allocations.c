@@ -48,6 +48,19 @@ static void the_same_with_the_debug_switches(void **state)
     sweep(play_debugging, &(xh_allocator_settings){.debug = {.guard_bytes = 64, .track_frees = true}});
 }
 
+static void count_event(void *balance, const xh_allocation_event *event)
+{
+    *(int *)balance += event->created ? 1 : -1;
+}
+
+static void failed_calls_leave_a_profiler_balanced(void **state)
+{
+    (void)state;
+    int balance = 0;
+    sweep(play_placements, &(xh_allocator_settings){.on_allocation = count_event, .context = &balance});
+    assert_int_equal(balance, 0);
+}
+
 /* Enough that records and caches have to grow. */
 static void play_many_small(scene *s)
 {
@@ -282,6 +295,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_and_placement),
+        cmocka_unit_test(failed_calls_leave_a_profiler_balanced),
         cmocka_unit_test(the_same_with_the_debug_switches),
         cmocka_unit_test(many_small_allocations),
         cmocka_unit_test(mapping_and_flushing),

@@ -64,6 +64,28 @@ ULONG sim_d3d12_release(void *object)
     return 0;
 }
 
+HRESULT sim_d3d12_set_name(void *object, const void *name)
+{
+#if defined(_WIN32) || defined(XH_VKD3D_PROTON)
+    const uint16_t *unit = name;
+#else
+    const uint32_t *unit = name;
+#endif
+    sim_object *self = object;
+    memset(self->name, 0, sizeof self->name);
+    for (size_t i = 0; i + 1 < SIM_D3D12_NAME_SIZE && *unit != 0; i++) {
+        self->name[i] = *unit++;
+        if (sizeof *unit == 2 && self->name[i] >> 10 == 0xD800 >> 10)
+            self->name[i] = 0x10000 + ((self->name[i] - 0xD800) << 10) + (*unit++ - 0xDC00U);
+    }
+    return S_OK;
+}
+
+const uint32_t *sim_d3d12_name(const void *object)
+{
+    return ((const sim_object *)object)->name;
+}
+
 bool sim_d3d12_same_iid(const IID *a, const IID *b)
 {
     return memcmp(a, b, sizeof *a) == 0;

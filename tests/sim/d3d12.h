@@ -108,6 +108,10 @@ typedef struct sim_d3d12_resource_facts {
 sim_d3d12_heap_facts sim_d3d12_inspect_heap(ID3D12Heap *heap);
 sim_d3d12_resource_facts sim_d3d12_inspect(ID3D12Resource *resource);
 
+/* The start of what SetName gave a heap or a resource, as code points that end with 0. */
+#define SIM_D3D12_NAME_SIZE 16
+const uint32_t *sim_d3d12_name(const void *object);
+
 /* Stands for the enhanced barrier of a test. */
 void sim_d3d12_move_to_common_layout(ID3D12Resource *resource);
 

@@ -100,7 +100,12 @@ static D3D12_HEAP_DESC *STDMETHODCALLTYPE describe_heap(ID3D12Heap *self, D3D12_
     return desc;
 }
 
-static const ID3D12HeapVtbl heap_methods = {SIM_COUNTING(ID3D12Heap), .GetDesc = describe_heap};
+static HRESULT STDMETHODCALLTYPE name_heap(ID3D12Heap *self, const WCHAR *name)
+{
+    return sim_d3d12_set_name(self, name);
+}
+
+static const ID3D12HeapVtbl heap_methods = {SIM_COUNTING(ID3D12Heap), .GetDesc = describe_heap, .SetName = name_heap};
 
 static bool check_heap(sim_d3d12 *gpu, const D3D12_HEAP_DESC *desc, const IID *iid)
 {

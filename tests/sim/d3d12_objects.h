@@ -16,6 +16,7 @@ struct sim_object {
     const char *last_release;          /* its name among the calls */
     void (*destroy)(sim_object *self); /* frees what it holds, but not itself; may be null */
     IUnknown *private_data;            /* released after it */
+    uint32_t name[SIM_D3D12_NAME_SIZE];
 };
 
 typedef struct sim_heap {
@@ -86,6 +87,7 @@ HRESULT sim_d3d12_leave(sim_d3d12 *gpu, HRESULT result);
 void *sim_d3d12_new(sim_d3d12 *gpu, size_t size, const void *methods);
 ULONG sim_d3d12_add_reference(void *object);
 ULONG sim_d3d12_release(void *object);
+HRESULT sim_d3d12_set_name(void *object, const void *name);
 bool sim_d3d12_same_iid(const IID *a, const IID *b);
 HRESULT sim_d3d12_get_device(ID3D12Device *parent, REFIID iid, void **device);
 

@@ -85,6 +85,20 @@ static HRESULT STDMETHODCALLTYPE set_private_data(ID3D12Resource *self, REFGUID 
     return sim_d3d12_leave(object->gpu, result);
 }
 
+static HRESULT STDMETHODCALLTYPE name_resource(ID3D12Resource *self, const WCHAR *name)
+{
+    return sim_d3d12_set_name(self, name);
+}
+
+static HRESULT STDMETHODCALLTYPE describe_own_heap(ID3D12Resource *self, D3D12_HEAP_PROPERTIES *properties,
+                                                   D3D12_HEAP_FLAGS *flags)
+{
+    const D3D12_HEAP_DESC heap = sim_d3d12_inspect(self).heap.desc;
+    *properties = heap.Properties;
+    *flags = heap.Flags;
+    return S_OK;
+}
+
 static const ID3D12ResourceVtbl resource_methods = {
     SIM_COUNTING(ID3D12Resource),
     .Map = map,
@@ -92,6 +106,8 @@ static const ID3D12ResourceVtbl resource_methods = {
     .GetDesc = describe_resource,
     .GetGPUVirtualAddress = get_address,
     .SetPrivateDataInterface = set_private_data,
+    .GetHeapProperties = describe_own_heap,
+    .SetName = name_resource,
 };
 
 sim_resource *sim_d3d12_as_resource(void *object)

@@ -88,7 +88,7 @@ static void a_message_can_quote_the_one_before(void **state)
 static void every_result_has_a_name_of_its_own(void **state)
 {
     (void)state;
-    for (xh_result result = XH_OK; result <= XH_ERROR_PEER_LOST; result++) {
+    for (xh_result result = XH_OK; result <= XH_ERROR_VERSION_MISMATCH; result++) {
         assert_string_not_equal(xh_result_name(result), "XH_ERROR_UNKNOWN");
         for (xh_result other = XH_OK; other < result; other++)
             assert_string_not_equal(xh_result_name(result), xh_result_name(other));

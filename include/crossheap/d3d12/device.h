@@ -22,11 +22,18 @@ typedef struct xh_d3d12_device_desc {
     xh_vulkan_loader get_instance_proc_addr; /* Default: that of libvulkan.so.1. Wrap it to add a layer */
 } xh_d3d12_device_desc;
 
+/* For the call below; see xh_version. */
+XH_API xh_result xh_d3d12_create_device_versioned(uint32_t header_version, const xh_d3d12_device_desc *desc,
+                                                  ID3D12Device **device);
+
 /* Creates a device that has all that sharing needs, as far as the driver offers it. `desc` may be null. The caller
  * releases the device. On Linux, the HANDLE of an event is an eventfd descriptor, as `(HANDLE)(intptr_t)fd`.
  * XH_ERROR_OUT_OF_RANGE if there is no such adapter; XH_ERROR_UNSUPPORTED if the runtime or a driver is not installed,
  * or the adapter lacks the feature level or an extension. Any thread. */
-XH_API xh_result xh_d3d12_create_device(const xh_d3d12_device_desc *desc, ID3D12Device **device);
+static inline xh_result xh_d3d12_create_device(const xh_d3d12_device_desc *desc, ID3D12Device **device)
+{
+    return xh_d3d12_create_device_versioned(XH_VERSION, desc, device);
+}
 
 #ifdef __cplusplus
 }

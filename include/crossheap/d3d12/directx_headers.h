@@ -20,6 +20,7 @@ template <typename Result, typename... Rest> struct xh_returned<void(Result *, R
     typedef Result type;
 };
 }
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists of parameters */
 #define XH_ALSO_BY_VALUE(method, declared, parameters, arguments)                                                      \
     method declared = 0;                                                                                               \
     xh_returned<void declared>::type method parameters                                                                 \
@@ -29,6 +30,7 @@ template <typename Result, typename... Rest> struct xh_returned<void(Result *, R
         return result;                                                                                                 \
     }                                                                                                                  \
     static const int xh_after_##method
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define GetAdapterLuid(...) XH_ALSO_BY_VALUE(GetAdapterLuid, (__VA_ARGS__), (), (&result))
 #define GetCPUDescriptorHandleForHeapStart(...)                                                                        \
     XH_ALSO_BY_VALUE(GetCPUDescriptorHandleForHeapStart, (__VA_ARGS__), (), (&result))

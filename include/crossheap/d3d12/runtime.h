@@ -35,6 +35,7 @@
 /* With declarations for another convention, a program would compile and its COM calls would return garbage. */
 #ifndef _WIN32
 #ifndef __cplusplus
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): one argument is a type */
 #define XH_DEMAND_TYPE(value, type, message) _Static_assert(_Generic((value), type : 1, default : 0), message)
 #else
 #define XH_DEMAND_TYPE(value, type, message) static_assert(sizeof(xh_type_check<type>::of(value)) == 1, message)

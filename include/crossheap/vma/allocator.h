@@ -26,6 +26,12 @@ static bool xh_vma_on_pressure(void *context, const xh_pressure *pressure)
     return allocator->on_pressure(allocator->context, pressure);
 }
 
+static void xh_vma_on_allocation(void *context, const xh_allocation_event *event)
+{
+    VmaAllocator allocator = (VmaAllocator)context;
+    allocator->on_allocation(allocator->context, event);
+}
+
 static void xh_vma_on_block(void *context, const xh_block_event *event)
 {
     VmaAllocator allocator = (VmaAllocator)context;
@@ -65,6 +71,9 @@ static void xh_vma_describe_settings(VmaAllocator allocator, xh_allocator_settin
     settings->log = xh_vma_log;
     settings->on_block = xh_vma_on_block;
     settings->on_pressure = allocator->on_pressure ? xh_vma_on_pressure : NULL;
+    settings->on_allocation = allocator->on_allocation ? xh_vma_on_allocation : NULL;
+    /* Under VMA the handles are the program's, which may have named them itself, or destroyed them already. */
+    settings->no_native_names = true;
     xh_debug_desc *debug = &settings->debug;
     debug->guard_bytes = (uint32_t)xh_vma_max(debug->guard_bytes, VMA_DEBUG_MARGIN);
 #if VMA_DEBUG_ALWAYS_DEDICATED_MEMORY
@@ -151,6 +160,7 @@ VkResult xh_vma_create_allocator(const VmaAllocatorCreateInfo *info, const xh_vk
         info->preferredLargeHeapBlockSize ? info->preferredLargeHeapBlockSize : VMA_DEFAULT_LARGE_HEAP_BLOCK_SIZE;
     created->log = more->settings.log;
     created->on_pressure = more->settings.on_pressure;
+    created->on_allocation = more->settings.on_allocation;
     created->context = more->settings.context;
     xh_vma_load_functions(info, &created->vk);
     const VkResult result = xh_vma_start(created, info, more);

@@ -17,8 +17,9 @@ struct VmaAllocator_T {
     const VkAllocationCallbacks *driver_callbacks; /* the same, or null if none were given */
     VmaDeviceMemoryCallbacks on_memory;
     VkDeviceSize block_size;
-    void (*log)(void *context, xh_log_level level, const char *message); /* these three of xh_vma_create_allocator */
+    void (*log)(void *context, xh_log_level level, const char *message); /* these four of xh_vma_create_allocator */
     bool (*on_pressure)(void *context, const xh_pressure *pressure);
+    void (*on_allocation)(void *context, const xh_allocation_event *event);
     void *context;
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory; /* with each heap cut to its limit */

@@ -4,6 +4,7 @@
 #include "common/allocation/free.h"
 #include "common/allocation/pending.h"
 #include "common/device/ranking.h"
+#include "common/pool/label.h"
 #include "common/pool/registry.h"
 #include "common/pool/wrapped.h"
 #include "common/util/error.h"
@@ -39,6 +40,7 @@ xh_result xh_new_allocator(const xh_backend *backend, const xh_allocator_setting
     created->settings.host = host;
     const xh_debug_desc *debug = &settings->debug;
     created->is_debugging = debug->guard_bytes != 0 || debug->fill || debug->dedicated || debug->track_frees;
+    created->is_watched = created->is_debugging || settings->on_allocation != NULL;
     created->budgets = xh_host_allocate(&host, sizeof *created->budgets);
     created->pools = created->budgets != NULL ? xh_new_registry(&host) : NULL;
     if (created->pools == NULL || !xh_create_pending_table(created)) {
@@ -69,6 +71,8 @@ void xh_start_allocator(xh_allocator *allocator)
         allocator->group_by_contents[contents] = (uint8_t)group_of(&allocator->device, (xh_contents)contents);
     for (xh_buffer_usage usage = 0; usage <= XH_PLAIN_BUFFER_USAGE; usage++)
         allocator->slice_rules[usage] = xh_slice_rule_for(allocator, usage);
+    allocator->names_natively = allocator->device.has_object_names && !allocator->settings.no_native_names;
+    allocator->has_hooks = allocator->is_watched || allocator->names_natively;
     xh_rank_common_intents(allocator);
     xh_start_budgets(allocator);
 }
@@ -76,15 +80,19 @@ void xh_start_allocator(xh_allocator *allocator)
 static void report_leak(const xh_allocation *allocation)
 {
     static const char *const kinds[] = {"memory", "buffer", "texture"};
-    xh_log(xh_allocator_of(allocation), XH_LOG_WARNING,
-           "leaked %s of %" PRIu64 " bytes in memory type %" PRIu32 ": \"%s\"", kinds[allocation->kind],
-           allocation->size, xh_block_of(allocation)->memory_type, xh_name_of(allocation));
+    const xh_block *block = xh_block_of(allocation);
+    if (*xh_name_of(allocation) == '\0')
+        xh_log(block->allocator, XH_LOG_WARNING, "leaked %s in memory type %" PRIu32, xh_label_of(allocation),
+               block->memory_type);
+    else
+        xh_log(block->allocator, XH_LOG_WARNING, "leaked %s of %" PRIu64 " bytes in memory type %" PRIu32 ": %s",
+               kinds[allocation->kind], allocation->size, block->memory_type, xh_label_of(allocation));
 }
 
 static void free_leaked_wrapper(xh_allocation *allocation)
 {
-    xh_log(xh_allocator_of(allocation), XH_LOG_WARNING, "leaked wrapper of a %s: \"%s\"",
-           allocation->kind == XH_KIND_BUFFER ? "buffer" : "texture", xh_name_of(allocation));
+    xh_log(xh_allocator_of(allocation), XH_LOG_WARNING, "leaked wrapper of a %s: %s",
+           allocation->kind == XH_KIND_BUFFER ? "buffer" : "texture", xh_label_of(allocation));
     xh_free(allocation);
 }
 

@@ -9,6 +9,7 @@
 #include "common/allocation/raw_access.h"
 #include "common/allocation/search.h"
 #include "common/allocation/spill.h"
+#include "common/allocation/tools.h"
 #include "common/pool/extra.h"
 #include "common/pool/freed.h"
 #include "common/pool/paging.h"
@@ -39,8 +40,7 @@ static XH_ALWAYS_INLINE xh_result attach(xh_allocator *allocator, xh_request *re
 }
 
 /* Supplied memory may be imported, and its bytes somebody else's, so it is neither filled nor guarded. */
-static XH_NEVER_INLINE xh_result start_debugging(xh_allocation *allocation, const xh_allocation_desc *desc,
-                                                 bool is_supplied)
+static xh_result start_debugging(xh_allocation *allocation, const xh_allocation_desc *desc, bool is_supplied)
 {
     const xh_result result =
         is_supplied || desc->shared || desc->memory_next != NULL ? XH_OK : xh_debug_created(allocation);
@@ -48,6 +48,23 @@ static XH_NEVER_INLINE xh_result start_debugging(xh_allocation *allocation, cons
         return result;
     const bool has_extra = xh_ensure_extra(allocation) != NULL;
     return has_extra && xh_track_allocation(allocation) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+/* The last step that can fail, so that tools hear only of allocations that go live. */
+static XH_NEVER_INLINE xh_result run_hooks(xh_allocation *allocation, const xh_allocation_desc *desc, bool is_supplied)
+{
+    const xh_allocator *allocator = xh_allocator_of(allocation);
+    const xh_result result = allocator->is_debugging ? start_debugging(allocation, desc, is_supplied) : XH_OK;
+    if (result != XH_OK)
+        return result;
+    /* xh_free_all keeps the user data there, for the report of the free. */
+    if (allocator->settings.on_allocation != NULL && xh_ensure_extra(allocation) == NULL)
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (desc->name != NULL)
+        xh_name_native_objects(allocation, desc->name);
+    allocation->user_data = desc->user_data;
+    xh_report_creation(allocation);
+    return XH_OK;
 }
 
 /* Fills in the record of an attached request, and makes it live. After a failure, call undo. */
@@ -60,8 +77,8 @@ static XH_ALWAYS_INLINE xh_result finish(const xh_allocator *allocator, const xh
         result = xh_reach(allocation, &data);
     if (result == XH_OK && desc->name != NULL && !xh_name_record(allocation, desc->name))
         result = XH_ERROR_OUT_OF_HOST_MEMORY;
-    if (result == XH_OK && XH_UNLIKELY(allocator->is_debugging))
-        result = start_debugging(allocation, desc, request->supply != NULL);
+    if (result == XH_OK && XH_UNLIKELY(allocator->has_hooks) && (desc->name != NULL || allocator->is_watched))
+        result = run_hooks(allocation, desc, request->supply != NULL);
     if (XH_LIKELY(result == XH_OK))
         go_live(allocation, desc);
     return result;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/allocation/raw_access.h"
+#include "common/pool/label.h"
 #include "common/pool/registry.h"
 #include "common/pool/walk.h"
 #include "common/util/error.h"
@@ -39,8 +40,8 @@ static bool check_guard(const xh_allocation *allocation, bool should_explain)
         if (data[allocation->size + i] == GUARD_BYTE)
             continue;
 #define OVERRUN                                                                                                        \
-    "byte %" PRIu64 " was written in an allocation of %" PRIu64 " bytes: \"%s\"", allocation->size + i,                \
-        allocation->size, xh_name_of(allocation)
+    "byte %" PRIu64 " was written in an allocation of %" PRIu64 " bytes: %s", allocation->size + i, allocation->size,  \
+        xh_label_of(allocation)
         xh_log(allocator, XH_LOG_ERROR, OVERRUN);
         if (should_explain)
             xh_set_error(OVERRUN);

@@ -21,7 +21,7 @@ static XH_ALWAYS_INLINE bool xh_suits_fast_path(const xh_allocator *allocator, c
     const uint64_t unusual = beyond_tables | (desc->alignment & (desc->alignment - 1)) | (uintptr_t)desc->memory_next |
                              ((uint32_t)desc->priority - (uint32_t)XH_PRIORITY_LOWEST >= XH_PRIORITY_COUNT);
     const bool has_switch =
-        desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_debugging;
+        desc->shared | desc->can_alias | desc->from_top | desc->no_new_block | allocator->is_watched;
     const bool is_placed = desc->placement == placement ||
                            (placement == XH_PLACEMENT_AUTO && desc->placement == XH_PLACEMENT_SUBALLOCATED);
     const xh_pool_config *pool = xh_config_of(desc->pool);

@@ -2,6 +2,7 @@
 
 #include "common/allocation/debug.h"
 #include "common/allocation/pending.h"
+#include "common/allocation/tools.h"
 #include "common/pool/aliases.h"
 #include "common/pool/extra.h"
 #include "common/pool/freed.h"
@@ -54,9 +55,12 @@ void xh_finish_free(xh_allocation *allocation, uint32_t status)
         owner = xh_remove_alias(allocation);
     else if ((status & XH_STATUS_ALIASED) != 0 && xh_host_must_wait(allocation))
         owner = NULL;
-    if (owner != NULL && allocator->settings.debug.track_frees)
+    if (owner == NULL)
+        return;
+    xh_report_free(owner);
+    if (allocator->settings.debug.track_frees)
         xh_free_tracked(owner);
-    else if (owner != NULL)
+    else
         free_range(owner);
 }
 
@@ -89,7 +93,7 @@ void xh_free(xh_allocation *allocation)
     const uint32_t status = xh_begin_free(allocation);
     const uint32_t telling = XH_STATUS_LIVE | XH_STATUS_EVICTED | XH_STATUS_ALIASED;
     if (XH_LIKELY((status & telling) == XH_STATUS_LIVE && !has_no_range(allocation) &&
-                  !xh_allocator_of(allocation)->is_debugging)) {
+                  !xh_allocator_of(allocation)->is_watched)) {
         if (owns_resource(allocation))
             free_with_resource(allocation);
         else
@@ -100,11 +104,29 @@ void xh_free(xh_allocation *allocation)
         xh_finish_free(allocation, status);
 }
 
+/* The link of the list overwrites the user data, which on_allocation still needs. */
+static bool keeps_user_data(const xh_allocation *allocation)
+{
+    return xh_allocator_of(allocation)->settings.on_allocation != NULL && !has_no_range(allocation) &&
+           xh_extra_of(allocation) != NULL;
+}
+
 static void push_allocation(void *list, xh_allocation *allocation)
 {
     xh_allocation **first = list;
+    if (keeps_user_data(allocation))
+        xh_extra_of(allocation)->kept_user_data = allocation->user_data;
     allocation->next = *first;
     *first = allocation;
+}
+
+static xh_allocation *pop_allocation(xh_allocation **first)
+{
+    xh_allocation *allocation = *first;
+    *first = allocation->next;
+    if (keeps_user_data(allocation))
+        xh_store_user_data(allocation, xh_extra_of(allocation)->kept_user_data);
+    return allocation;
 }
 
 uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocation))
@@ -114,8 +136,7 @@ uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocatio
     xh_rewind_pool(pool);
     uint64_t count = 0;
     for (; list != NULL; count++) {
-        xh_allocation *allocation = list;
-        list = list->next;
+        xh_allocation *allocation = pop_allocation(&list);
         if (visit != NULL)
             visit(allocation);
         xh_free(allocation);

@@ -1,5 +1,6 @@
 #include "common/allocation/handle.h"
 
+#include "common/pool/label.h"
 #include "common/util/error.h"
 
 xh_result xh_reject_handle(const xh_allocation *allocation, const char *action)
@@ -9,7 +10,7 @@ xh_result xh_reject_handle(const xh_allocation *allocation, const char *action)
     const xh_extra *extra = xh_extra_of(allocation);
     if (extra == NULL)
         return XH_FAIL(XH_ERROR_FREED, "cannot %s an allocation that was already freed", action);
-    xh_set_error("cannot %s an allocation that was already freed: \"%s\"", action, xh_name_of(allocation));
+    xh_set_error("cannot %s an allocation that was already freed: %s", action, xh_label_of(allocation));
     xh_log(extra->allocator, XH_LOG_ERROR, "%s", xh_last_error());
     return XH_ERROR_FREED;
 }

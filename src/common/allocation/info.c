@@ -2,6 +2,7 @@
 #include "common/allocation/handle.h"
 #include "common/allocation/pending.h"
 #include "common/allocation/raw_access.h"
+#include "common/allocation/tools.h"
 #include "common/pool/config.h"
 #include "common/pool/extra.h"
 #include "common/util/error.h"
@@ -57,11 +58,26 @@ xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)
     return xh_texture_desc_of(&allocation->shape.texture);
 }
 
+static XH_NEVER_INLINE xh_result rename_natively(xh_allocation *allocation, const char *name)
+{
+    /* Otherwise a name that the caller gave to the native object would be erased. */
+    if (name == NULL && !xh_is_named(allocation))
+        return XH_OK;
+    if (!xh_rename_allocation(allocation, name))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    (void)xh_begin_access(allocation, false);
+    xh_name_native_objects(allocation, xh_name_of(allocation));
+    xh_end_access(allocation, false);
+    return XH_OK;
+}
+
 xh_result xh_set_name(xh_allocation *allocation, const char *name)
 {
     const xh_result result = xh_check_handle(allocation, "name");
     if (result != XH_OK)
         return result;
+    if (XH_UNLIKELY(xh_allocator_of(allocation)->names_natively))
+        return rename_natively(allocation, name);
     return xh_rename_allocation(allocation, name) ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/allocation/pending.h"
 #include "common/allocation/raw_access.h"
+#include "common/pool/label.h"
 #include "common/util/error.h"
 
 #define MAX_MAP_COUNT 250000U
@@ -20,7 +21,7 @@ static XH_NEVER_INLINE void explain_unmappable(const xh_allocation *allocation, 
         reason = "its desc.access led to memory that is not host-visible; use the uploader";
     else if (allocation->kind == XH_KIND_MEMORY && block->allocator->device.maps_resources)
         reason = "whatever desc.access says, this API maps only buffers; map one that is placed in it";
-    xh_set_error("cannot %s allocation \"%s\": %s", action, xh_name_of(allocation), reason);
+    xh_set_error("cannot %s %s: %s", action, xh_label_of(allocation), reason);
 }
 
 static XH_ALWAYS_INLINE xh_result check_mappable(const xh_allocation *allocation, const char *action)
@@ -39,8 +40,8 @@ static XH_ALWAYS_INLINE xh_result check_range(xh_result result, const xh_allocat
     if (result != XH_OK || XH_LIKELY(xh_range_fits(offset, size, allocation->size)))
         return result;
     return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
-                   "cannot %s size %" PRIu64 " at offset %" PRIu64 ": the allocation has %" PRIu64 " bytes (\"%s\")",
-                   action, size, offset, allocation->size, xh_name_of(allocation));
+                   "cannot %s size %" PRIu64 " at offset %" PRIu64 ": the allocation has %" PRIu64 " bytes (%s)",
+                   action, size, offset, allocation->size, xh_label_of(allocation));
 }
 
 /* No queue orders the CPU, so it comes after crossheap's own transfers only by waiting for them. */
@@ -63,10 +64,9 @@ xh_result xh_map(xh_allocation *allocation, void **data)
     /* The access lasts until xh_unmap. The owner of a marked allocation may be mapping it to carry out its move. */
     const uint32_t status = xh_begin_access(allocation, (allocation->traits & XH_TRAIT_MARKED) == 0);
     uint8_t *start = NULL;
-    result =
-        status / XH_STATUS_ONE_MAP < MAX_MAP_COUNT
-            ? check_mappable(allocation, "map")
-            : XH_FAIL(XH_ERROR_TOO_LARGE, "allocation \"%s\" is mapped 250,000 times over", xh_name_of(allocation));
+    result = status / XH_STATUS_ONE_MAP < MAX_MAP_COUNT
+                 ? check_mappable(allocation, "map")
+                 : XH_FAIL(XH_ERROR_TOO_LARGE, "%s is mapped 250,000 times over", xh_label_of(allocation));
     if (result == XH_OK)
         result = reach_after_pending_work(allocation, status, &start);
     if (result == XH_OK)
@@ -88,7 +88,7 @@ xh_result xh_unmap(xh_allocation *allocation)
             return XH_OK;
         status = found;
     }
-    return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "allocation \"%s\" has no xh_map to end", xh_name_of(allocation));
+    return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s has no xh_map to end", xh_label_of(allocation));
 }
 
 static XH_ALWAYS_INLINE uint64_t resolve_size(const xh_allocation *allocation, uint64_t offset, uint64_t size)

@@ -3,6 +3,7 @@
 
 #include "common/allocation/free.h"
 #include "common/pool/counters.h"
+#include "common/pool/label.h"
 #include "common/pool/pool.h"
 #include "common/util/containers.h"
 #include "common/util/error.h"
@@ -216,8 +217,8 @@ static bool is_unsubmitted_elsewhere_locked(const xh_pending_table *table, const
 
 static xh_result refuse_second_uploader(const xh_allocation *allocation)
 {
-    return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of \"%s\" that it has not submitted",
-                   xh_name_of(allocation));
+    return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of %s that it has not submitted",
+                   xh_label_of(allocation));
 }
 
 xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_executor *uploader)
@@ -346,7 +347,7 @@ xh_result xh_finish_pending(const xh_allocation *allocation, uint32_t kinds, con
         const xh_result result = executor->carry_out(executor, value, queue);
         end_visit(executor);
         if (result != XH_OK)
-            return XH_FAIL(result, "\"%s\" has work pending: %s", xh_name_of(allocation), xh_last_error());
+            return XH_FAIL(result, "%s has work pending: %s", xh_label_of(allocation), xh_last_error());
         /* Another thread may be about to hand the record to its ticket. */
         if (round > 1)
             xh_back_off(round);
@@ -474,14 +475,14 @@ xh_result xh_destroy_pool_when_idle(xh_pool *pool)
     const uint64_t owned = count != 0 ? count - count_pending_frees_locked(table, pool) : 0;
     xh_release_lock(&table->lock);
     if (owned != 0)
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool still has %" PRIu64 " allocations: \"%s\"", owned,
-                       xh_config_of(pool)->name);
+        return XH_FAIL(XH_ERROR_IN_USE, "%s still has %" PRIu64 " allocations", xh_label_of_pool(xh_config_of(pool)),
+                       owned);
     closed_pool *closed = count != 0 ? xh_host_allocate(table->host, sizeof(*closed)) : NULL;
     if (count != 0 && closed == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     if (!xh_unregister_pool(pool)) {
         xh_host_free(table->host, closed);
-        return XH_FAIL(XH_ERROR_IN_USE, "the pool is being defragmented: \"%s\"", xh_config_of(pool)->name);
+        return XH_FAIL(XH_ERROR_IN_USE, "%s is being defragmented", xh_label_of_pool(xh_config_of(pool)));
     }
     if (closed == NULL) {
         xh_delete_pool(pool);

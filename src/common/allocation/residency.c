@@ -3,6 +3,7 @@
 #include "common/allocation/handle.h"
 #include "common/allocation/pending.h"
 #include "common/pool/config.h"
+#include "common/pool/label.h"
 #include "common/pool/paging.h"
 #include "crossheap/budget.h"
 
@@ -19,8 +20,8 @@ static xh_result check_has_memory(const xh_allocation *allocation, const char *a
 {
     const xh_result result = xh_check_handle(allocation, action);
     if (result == XH_OK && (allocation->traits & XH_TRAIT_WRAPPED) != 0)
-        return XH_FAIL(XH_ERROR_CONFLICT, "allocation \"%s\" is wrapped, so its memory is its owner's to manage",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_CONFLICT, "%s is wrapped, so its memory is its owner's to manage",
+                       xh_label_of(allocation));
     return result;
 }
 
@@ -34,8 +35,8 @@ xh_result xh_set_priority(xh_allocation *allocation, xh_priority priority)
     xh_allocator *allocator = xh_allocator_of(allocation);
     const xh_block *block = xh_block_of(allocation);
     if (!block->is_dedicated)
-        return XH_FAIL(XH_ERROR_CONFLICT, "allocation \"%s\" shares its block, so it has no priority of its own",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_CONFLICT, "%s shares its block, so it has no priority of its own",
+                       xh_label_of(allocation));
     return allocator->backend->set_priority(allocator, &block->memory, priority);
 }
 
@@ -67,10 +68,9 @@ xh_result xh_evict(xh_allocation *allocation)
     /* Defragmentation claims nothing that is fixed, which holds it off until the allocation is marked as evicted. */
     const uint32_t status = xh_change_status(allocation, XH_STATUS_FIXED, 0);
     const uint32_t borrowed = XH_STATUS_FIXED & ~status;
-    result =
-        (status & XH_STATUS_MOVING) == 0
-            ? xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL)
-            : XH_FAIL(XH_ERROR_IN_USE, "allocation \"%s\" is being moved by defragmentation", xh_name_of(allocation));
+    result = (status & XH_STATUS_MOVING) == 0
+                 ? xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL)
+                 : XH_FAIL(XH_ERROR_IN_USE, "%s is being moved by defragmentation", xh_label_of(allocation));
     if (result != XH_OK) {
         xh_change_status(allocation, 0, borrowed);
         return result;

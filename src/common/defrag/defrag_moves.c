@@ -4,6 +4,7 @@
 #include "common/allocation/debug.h"
 #include "common/allocation/free.h"
 #include "common/allocation/raw_access.h"
+#include "common/allocation/tools.h"
 #include "common/queue/queue.h"
 #include "common/queue/resource_state.h"
 #include "common/util/error.h"
@@ -206,9 +207,31 @@ static uint32_t end_of_batch(const xh_defrag *defrag, uint32_t first)
     return end;
 }
 
+/* Just before the swap, as the name may change during a pass and no other thread has the new objects yet. */
+static void name_destinations(const xh_defrag *defrag)
+{
+    for (uint32_t i = 0; i < defrag->claims.count; i++) {
+        const xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
+        if (claim->is_wanted && xh_is_named(claim->allocation))
+            xh_name_native_objects(claim->destination, xh_name_of(claim->allocation));
+    }
+}
+
+/* The claims keep their allocations until they are released, so the report of a free cannot come before these. */
+static void report_moves(const xh_defrag *defrag)
+{
+    for (uint32_t i = 0; i < defrag->claims.count; i++) {
+        const xh_defrag_claim *claim = XH_ITEM(&defrag->claims, xh_defrag_claim, i);
+        if (XH_ITEM(&defrag->moves, xh_move, i)->moved)
+            xh_report_move(claim->allocation, claim->destination);
+    }
+}
+
 void xh_swap_moves(xh_defrag *defrag)
 {
     const xh_defrag_claim *claims = defrag->claims.items;
+    if (defrag->allocator->names_natively)
+        name_destinations(defrag);
     for (uint32_t i = 0; i < defrag->claims.count;) {
         xh_pool *pool = pool_of(&claims[i]);
         const uint32_t end = end_of_batch(defrag, i);
@@ -218,6 +241,8 @@ void xh_swap_moves(xh_defrag *defrag)
             end_move_locked(defrag, &claims[i], XH_ITEM(&defrag->moves, xh_move, i));
         xh_end_walks(pool, destination_pool);
     }
+    if (defrag->allocator->is_watched)
+        report_moves(defrag);
     defrag->is_in_pass = false;
 }
 

@@ -12,6 +12,7 @@ typedef struct xh_memory_range {
 } xh_memory_range;
 
 #define XH_MAX_FLUSH_RANGES 64
+#define XH_NATIVE_NAME_SIZE 1024
 
 typedef struct xh_driver_budget {
     uint64_t budget;
@@ -52,6 +53,9 @@ typedef struct xh_backend {
     xh_result (*set_priority)(xh_allocator *allocator, const xh_memory *memory, xh_priority priority);
     /* has_residency. Calls alternate, starting with false. */
     xh_result (*set_resident)(xh_allocator *allocator, const xh_memory *memory, bool resident);
+    /* has_object_names. Names a buffer or texture, or with XH_KIND_MEMORY a memory object; "" removes the name. It is
+     * valid UTF-8 within XH_NATIVE_NAME_SIZE. Names only serve tools, so a failure is ignored. */
+    void (*name_object)(xh_allocator *allocator, xh_kind kind, uint64_t object, const char *name);
     /* Optional. Releases what the backend holds. The common layer frees the allocator itself. */
     void (*destroy)(xh_allocator *allocator);
     const xh_share_backend *sharing;
@@ -75,6 +79,7 @@ typedef struct xh_device_traits {
     bool addresses_every_buffer; /* a buffer has a GPU address whatever its usage */
     bool textures_start_common;  /* a new texture is in XH_STATE_COMMON, not undefined */
     bool creates_shared;         /* it cannot count on opening what a device without this trait has made */
+    bool has_object_names;       /* tools can show a name for each of the driver's objects */
     uint64_t atom_size;
     uint64_t default_alignment; /* of bare memory whose requirements give none */
     uint64_t max_alignment;     /* that the start of a memory object can have */

@@ -31,7 +31,10 @@ struct xh_allocator {
     xh_registry *pools;               /* pool/registry.h */
     xh_budgets *budgets;              /* budget.h */
     struct xh_pending_table *pending; /* allocation/pending.h */
-    bool is_debugging;
+    bool is_debugging;                /* a switch of settings.debug is on */
+    bool is_watched;     /* that, or settings.on_allocation is set: no allocation or free takes the fast path */
+    bool names_natively; /* names reach the driver's objects */
+    bool has_hooks;      /* any of the three, so that creation makes one test */
     uint8_t group_by_contents[XH_CONTENTS_COUNT]; /* which contents share a default pool */
     uint8_t best_types[XH_ACCESS_COUNT][4][4];    /* xh_best_type_among all types; padded to index by shifts */
     xh_allocator_settings settings;               /* with `host` resolved */

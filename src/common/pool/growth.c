@@ -1,6 +1,7 @@
 #include "common/pool/growth.h"
 
 #include "common/pool/counters.h"
+#include "common/pool/label.h"
 #include "common/pool/suballocate.h"
 #include "common/util/error.h"
 
@@ -20,8 +21,8 @@ static bool is_at_max_blocks_locked(const xh_pool *pool)
 static xh_result add_block_locked(xh_pool *pool, uint64_t size, uint64_t least, xh_budget_rule rule, xh_block **block)
 {
     if (is_at_max_blocks_locked(pool))
-        return XH_FAIL(XH_ERROR_NO_SPACE, "desc.pool is full at its max_blocks of %" PRIu32 ": \"%s\"",
-                       pool->config.max_blocks, pool->config.name);
+        return XH_FAIL(XH_ERROR_NO_SPACE, "desc.pool is full at its max_blocks of %" PRIu32 ": %s",
+                       pool->config.max_blocks, xh_label_of_pool(&pool->config));
     const uint64_t granularity = xh_block_granularity(&pool->config);
     xh_memory_order order = xh_block_order_locked(pool, size);
     least = xh_align_up(least, granularity);

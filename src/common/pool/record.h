@@ -52,7 +52,10 @@ enum xh_trait_bit {
  * so that the next name costs no host allocation. */
 typedef struct xh_extra {
     const xh_allocator *allocator;
-    xh_allocation *host;        /* of an alias */
+    union {
+        xh_allocation *host;  /* of an alias */
+        void *kept_user_data; /* of any other allocation, while xh_free_all has it in its list */
+    };
     xh_allocation *first_alias; /* linked through range.before and range.after */
     bool awaits_aliases;        /* freed, and kept only for their sake */
     xh_atomic_u32 is_named;     /* while it is 0 nobody reads `name`, so the first name needs no lock */

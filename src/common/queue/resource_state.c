@@ -1,6 +1,7 @@
 #include "common/queue/resource_state.h"
 
 #include "common/allocation/pending.h"
+#include "common/pool/label.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -53,12 +54,12 @@ xh_result xh_check_state(const xh_allocation *allocation, xh_state state, const 
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is %d, which is no xh_state", field, (int)state);
     if (leaves_common_layout(allocation, state))
         return XH_FAIL(XH_ERROR_UNSUPPORTED,
-                       "%s is XH_STATE_%s, but \"%s\" has an initial_layout: bring it to D3D12_BARRIER_LAYOUT_COMMON, "
+                       "%s is XH_STATE_%s, but %s has an initial_layout: bring it to D3D12_BARRIER_LAYOUT_COMMON, "
                        "and give XH_STATE_COMMON",
-                       field, rules[state].name, xh_name_of(allocation));
+                       field, rules[state].name, xh_label_of(allocation));
     if (!allows(allocation, state))
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is XH_STATE_%s, but \"%s\" lacks the usage for that", field,
-                       rules[state].name, xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is XH_STATE_%s, but %s lacks the usage for that", field,
+                       rules[state].name, xh_label_of(allocation));
     return XH_OK;
 }
 
@@ -140,14 +141,14 @@ bool xh_is_released(const xh_allocation *allocation)
 
 xh_result xh_check_usable(const xh_allocation *allocation)
 {
-    const char *name = xh_name_of(allocation);
     if (xh_is_released(allocation))
-        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" is released to the other side: call xh_acquire first", name);
+        return XH_FAIL(XH_ERROR_IN_USE, "%s is released to the other side: call xh_acquire first",
+                       xh_label_of(allocation));
     if ((xh_load_u32(&allocation->status) & XH_STATUS_EVICTED) != 0 ||
         xh_load_u32(&xh_block_of(allocation)->is_evicted) != 0)
-        return XH_FAIL(XH_ERROR_CONFLICT, "\"%s\" is evicted: call xh_make_resident first", name);
+        return XH_FAIL(XH_ERROR_CONFLICT, "%s is evicted: call xh_make_resident first", xh_label_of(allocation));
     if (xh_has_pending(allocation, XH_PENDING_FREE))
-        return XH_FAIL(XH_ERROR_FREED, "\"%s\" waits to be freed", name);
+        return XH_FAIL(XH_ERROR_FREED, "%s waits to be freed", xh_label_of(allocation));
     return XH_OK;
 }
 
@@ -184,14 +185,14 @@ xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_cove
         return XH_OK;
     if (xh_is_in_callers_state(texture))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
-                       "before must name the state of \"%s\", which was created with an initial state or layout",
-                       xh_name_of(texture));
+                       "before must name the state of %s, which was created with an initial state or layout",
+                       xh_label_of(texture));
     if (may_discard(texture, before, coverage))
         return XH_OK;
     const bool can_be_new = xh_noted_state(texture) <= XH_STATE_UNDEFINED;
     return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
-                   "before must name the state of \"%s\", which crossheap cannot know; or call xh_set_texture_state%s",
-                   xh_name_of(texture), can_be_new ? ". Give XH_STATE_UNDEFINED if it is new" : "");
+                   "before must name the state of %s, which crossheap cannot know; or call xh_set_texture_state%s",
+                   xh_label_of(texture), can_be_new ? ". Give XH_STATE_UNDEFINED if it is new" : "");
 }
 
 xh_start_state xh_resolve_before(const xh_allocation *allocation, xh_state before, xh_coverage coverage)
@@ -220,15 +221,15 @@ xh_start_state xh_resolve_before(const xh_allocation *allocation, xh_state befor
 static xh_result tell_state(xh_allocation *texture, xh_state state)
 {
     if (texture->kind != XH_KIND_TEXTURE)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" is no texture", xh_name_of(texture));
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is no texture", xh_label_of(texture));
     const xh_result result = xh_check_state(texture, state, "state");
     if (result != XH_OK)
         return result;
     if (state_bits(texture) == XH_STATUS_DESTINATION || xh_is_released(texture))
-        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" is released, or is a move's destination", xh_name_of(texture));
+        return XH_FAIL(XH_ERROR_IN_USE, "%s is released, or is a move's destination", xh_label_of(texture));
     if (xh_has_pending(texture, XH_PENDING_QUEUED))
-        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" has transfers that will change its state: call xh_submit_uploads first",
-                       xh_name_of(texture));
+        return XH_FAIL(XH_ERROR_IN_USE, "%s has transfers that will change its state: call xh_submit_uploads first",
+                       xh_label_of(texture));
     if (state == XH_STATE_AUTO) {
         (void)xh_change_status(texture, 0, XH_STATUS_STATE_TOLD);
     } else {

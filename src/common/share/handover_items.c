@@ -1,5 +1,6 @@
 #include "common/share/handover_items.h"
 
+#include "common/pool/label.h"
 #include "common/queue/resource_state.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
@@ -56,10 +57,9 @@ static xh_result finish_transfers(const xh_allocation *allocation, xh_handover d
     if (!xh_may_have_pending(allocation, xh_load_u32(&allocation->status)))
         return XH_OK;
     if (xh_has_pending(allocation, XH_PENDING_STAGING))
-        return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" has an open staging: commit or cancel it first",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_IN_USE, "%s has an open staging: commit or cancel it first", xh_label_of(allocation));
     if (xh_has_pending(allocation, XH_PENDING_FREE))
-        return XH_FAIL(XH_ERROR_FREED, "\"%s\" waits to be freed", xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_FREED, "%s waits to be freed", xh_label_of(allocation));
     if (direction == XH_HANDOVER_ACQUIRE)
         return xh_finish_pending(allocation, XH_PENDING_UNSUBMITTED, queue);
     const xh_result result = xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, queue);
@@ -98,12 +98,12 @@ static xh_result check_turn(const xh_allocation *allocation, xh_handover directi
 {
     const xh_shared_memory *shared = xh_shared_memory_of(allocation);
     if ((shared->steps_taken & ~(xh_handover_step(direction, false) | xh_handover_step(direction, true))) != 0)
-        return XH_FAIL(XH_ERROR_IN_USE, "the last hand-over of \"%s\" failed half-way: repeat that one",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_IN_USE, "the last hand-over of %s failed half-way: repeat that one",
+                       xh_label_of(allocation));
     if (shared->last_handover != (uint8_t)direction || xh_load_u32(&shared->has_callers_barriers) != 0)
         return XH_OK;
     const bool is_release = direction == XH_HANDOVER_RELEASE;
-    return XH_FAIL(XH_ERROR_IN_USE, "\"%s\" is %s already: %s comes next", xh_name_of(allocation),
+    return XH_FAIL(XH_ERROR_IN_USE, "%s is %s already: %s comes next", xh_label_of(allocation),
                    is_release ? "released" : "acquired", is_release ? "xh_acquire" : "xh_release");
 }
 
@@ -125,9 +125,9 @@ static xh_result check_value_is_new(const xh_allocation *allocation, const xh_ha
     if (handover->value > old)
         return XH_OK;
     return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
-                   "handover.value is %" PRIu64 ", but the peer's release of \"%s\" must come above %" PRIu64
+                   "handover.value is %" PRIu64 ", but the peer's release of %s must come above %" PRIu64
                    "; set handover.reclaim if no peer uses it",
-                   handover->value, xh_name_of(allocation), old);
+                   handover->value, xh_label_of(allocation), old);
 }
 
 xh_result xh_check_items(const xh_queue *queue, const xh_handover_desc *handover, xh_handover direction)

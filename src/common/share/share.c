@@ -4,6 +4,7 @@
 #include "common/allocation/create.h"
 #include "common/allocation/describe.h"
 #include "common/allocation/plan.h"
+#include "common/pool/label.h"
 #include "common/share/fence.h"
 #include "common/util/error.h"
 
@@ -71,8 +72,8 @@ xh_result xh_check_shared(const xh_allocation *allocation, const char *action)
 {
     const xh_result result = xh_check_handle(allocation, action);
     if (result == XH_OK && ((allocation->traits & XH_TRAIT_SHARED) == 0 || (allocation->traits & XH_TRAIT_ALIAS) != 0))
-        return XH_FAIL(XH_ERROR_NOT_SHARED, "cannot %s \"%s\": it was not created with desc.shared", action,
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_NOT_SHARED, "cannot %s %s: it was not created with desc.shared", action,
+                       xh_label_of(allocation));
     return result;
 }
 
@@ -83,9 +84,8 @@ static xh_result export_record(xh_allocation *allocation, xh_share_record *recor
         return result;
     *record = xh_shared_memory_of(allocation)->record;
     if (record->handle_type == XH_HANDLE_NONE)
-        return XH_FAIL(XH_ERROR_NOT_SHARED,
-                       "cannot export \"%s\": it was imported, or allocated for other handle types",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_NOT_SHARED, "cannot export %s: it was imported, or allocated for other handle types",
+                       xh_label_of(allocation));
     return xh_sharing_of(xh_allocator_of(allocation))->export_handle(allocation, &record->handle);
 }
 

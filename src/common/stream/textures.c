@@ -1,6 +1,7 @@
 #include "common/stream/textures.h"
 
 #include "common/allocation/pending.h"
+#include "common/pool/label.h"
 #include "common/queue/resource_state.h"
 #include "common/share/handover.h"
 #include "common/util/error.h"
@@ -180,7 +181,7 @@ xh_result xh_check_frame_state(const xh_endpoint *end, const xh_allocation *text
 {
     xh_result result = xh_check_state(texture, state, "it");
     if (result == XH_OK && (state == XH_STATE_AUTO || state == XH_STATE_UNDEFINED))
-        result = XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "it must name the state that \"%s\" is in", xh_name_of(texture));
+        result = XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "it must name the state that %s is in", xh_label_of(texture));
     if (result == XH_OK && !xh_can_name_state(end->queue, state))
         result = XH_FAIL(XH_ERROR_UNSUPPORTED, "it is %d, which this type of queue cannot handle", (int)state);
     return result == XH_OK ? XH_OK : XH_FAIL(result, "frame.states[%" PRIu32 "]: %s", index, xh_last_error());

@@ -2,15 +2,18 @@
 
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "common/util/version.h"
 
 /* With so many ranges, a record has probably left the processor's own caches by the time that it is freed. */
 #define MIN_RANGES_FOR_QUEUE 4096
 
-xh_result xh_create_virtual(const xh_virtual_desc *desc, xh_virtual **space)
+xh_result xh_create_virtual_versioned(uint32_t header_version, const xh_virtual_desc *desc, xh_virtual **space)
 {
     if (space == NULL)
         return XH_FAIL_NULL("space");
     *space = NULL;
+    if (xh_check_version(header_version) != XH_OK)
+        return XH_ERROR_VERSION_MISMATCH;
     if (desc == NULL)
         return XH_FAIL_NULL("desc");
     if (desc->size == 0)

@@ -1,5 +1,6 @@
 /* Copies from one allocation to another. Each is checked as a readback of the source and an upload to the destination,
  * whose pieces are then paired. */
+#include "common/pool/label.h"
 #include "common/upload/upload.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
@@ -113,8 +114,8 @@ static xh_result check_pair(const xh_allocation *destination, const xh_allocatio
     const bool is_same_type = (a->dimension == XH_DIMENSION_3D) == (b->dimension == XH_DIMENSION_3D) &&
                               (a->dimension == XH_DIMENSION_1D) == (b->dimension == XH_DIMENSION_1D);
     if (xh_format_of(destination) != xh_format_of(source) || !is_same_type)
-        return XH_FAIL(XH_ERROR_CONFLICT, "\"%s\" and \"%s\" differ in format or dimension", xh_name_of(source),
-                       xh_name_of(destination));
+        return XH_FAIL(XH_ERROR_CONFLICT, "%s and %s differ in format or dimension", xh_label_of(source),
+                       xh_label_of(destination));
     return XH_OK;
 }
 

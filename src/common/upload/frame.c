@@ -2,6 +2,7 @@
  * atomic operation. */
 #include "crossheap/frame.h"
 
+#include "common/pool/label.h"
 #include "common/queue/hold.h"
 #include "common/queue/queue.h"
 #include "common/upload/frame_ranges.h"
@@ -133,8 +134,8 @@ static void end_last_frame(xh_frame_ring *ring)
         result = xh_end_frame(ring, NULL);
     }
     if (result != XH_OK && result != XH_ERROR_DEVICE_LOST)
-        xh_log(ring->queue->allocator, XH_LOG_ERROR, "cannot wait for the last frame of \"%s\": %s",
-               xh_name_of(ring->buffer), xh_last_error());
+        xh_log(ring->queue->allocator, XH_LOG_ERROR, "cannot wait for the last frame of %s: %s",
+               xh_label_of(ring->buffer), xh_last_error());
 }
 
 void xh_destroy_frame_ring(xh_frame_ring *ring)

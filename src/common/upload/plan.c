@@ -1,5 +1,6 @@
 #include "common/upload/plan.h"
 
+#include "common/pool/label.h"
 #include "common/queue/hold.h"
 #include "common/queue/resource_state.h"
 #include "common/util/arithmetic.h"
@@ -107,9 +108,9 @@ static xh_result check_later_before(const claim *claimed, xh_state before)
         before == claimed->resting || claimed->resource.allocation->kind != XH_KIND_TEXTURE)
         return XH_OK;
     return XH_FAIL(XH_ERROR_IN_USE,
-                   "before names another state than the transfers of \"%s\" that are queued: call xh_submit_uploads "
+                   "before names another state than the transfers of %s that are queued: call xh_submit_uploads "
                    "before your own commands change it",
-                   xh_name_of(claimed->resource.allocation));
+                   xh_label_of(claimed->resource.allocation));
 }
 
 /* The backend knows that of its own lists. In the caller's it goes by `before`, so a noted state must be corrected. */

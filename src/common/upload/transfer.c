@@ -1,6 +1,7 @@
 #include "common/upload/transfer.h"
 
 #include "common/os/platform_stream.h"
+#include "common/pool/label.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -24,11 +25,11 @@ static xh_result start(const xh_transfer_limits *limits, const xh_piece *piece, 
     if (result != XH_OK)
         return result;
     if (allocation->kind != kind)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" is no %s", xh_name_of(allocation),
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is no %s", xh_label_of(allocation),
                        kind == XH_KIND_BUFFER ? "buffer" : "texture");
     if (xh_allocator_of(allocation) != limits->queues[XH_ROUTE_MAIN]->allocator)
-        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "\"%s\" and the uploader belong to different allocators",
-                       xh_name_of(allocation));
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s and the uploader belong to different allocators",
+                       xh_label_of(allocation));
     if (piece->after == XH_STATE_UNDEFINED)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "after is XH_STATE_UNDEFINED, which would lose the contents");
     result = xh_check_state(allocation, piece->before, "before");
@@ -61,8 +62,8 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
         return result;
     if (!xh_range_fits(given.offset, size, buffer->size))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
-                       "offset %" PRIu64 " and size %" PRIu64 " pass the end of \"%s\", which has %" PRIu64 " bytes",
-                       given.offset, size, xh_name_of(buffer), buffer->size);
+                       "offset %" PRIu64 " and size %" PRIu64 " pass the end of %s, which has %" PRIu64 " bytes",
+                       given.offset, size, xh_label_of(buffer), buffer->size);
     lay_out_bytes(&transfer->whole, size);
     transfer->is_done = size == 0;
     if ((buffer->traits & XH_TRAIT_MAPPABLE) != 0)
@@ -106,8 +107,8 @@ static xh_result check_span(const char *first_name, uint32_t first, const char *
     if (first < limit && count <= limit - first)
         return XH_OK;
     return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
-                   "%s %" PRIu32 " and %s %" PRIu32 " reach outside \"%s\", which has %" PRIu32 " there", first_name,
-                   first, count_name, count, xh_name_of(texture), limit);
+                   "%s %" PRIu32 " and %s %" PRIu32 " reach outside %s, which has %" PRIu32 " there", first_name, first,
+                   count_name, count, xh_label_of(texture), limit);
 }
 
 static xh_result check_axis(const xh_transfer *transfer, uint32_t axis)
@@ -172,12 +173,11 @@ static xh_result check_format(xh_transfer *transfer, const xh_queue *queue)
     const xh_format_info *format = xh_format_of(texture);
     if (format == NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
-                       "the native format %" PRIu32
-                       " of \"%s\" is opaque or too new, so the size of its texels is unknown",
-                       shape->native_format, xh_name_of(texture));
+                       "the native format %" PRIu32 " of %s is opaque or too new, so the size of its texels is unknown",
+                       shape->native_format, xh_label_of(texture));
     if (shape->samples > 1)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "\"%s\" has %d samples, and such a texture cannot be copied with a buffer",
-                       xh_name_of(texture), shape->samples);
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "%s has %d samples, and such a texture cannot be copied with a buffer",
+                       xh_label_of(texture), shape->samples);
     const xh_result result = check_plane(&transfer->desc, format);
     if (result != XH_OK)
         return result;
@@ -262,8 +262,8 @@ static xh_result check_data(const xh_transfer *transfer, uint64_t size)
                                 ? bytes_of_mips(transfer)
                                 : capped_product(whole->data.slice, whole->volume.slices * desc->layers - 1) + slice;
     if (size < needed || needed >= HUGE_SIZE)
-        return XH_FAIL(XH_ERROR_OUT_OF_RANGE, "size is %" PRIu64 ", but the region of \"%s\" needs %" PRIu64 " bytes",
-                       size, xh_name_of(whole->allocation), needed);
+        return XH_FAIL(XH_ERROR_OUT_OF_RANGE, "size is %" PRIu64 ", but the region of %s needs %" PRIu64 " bytes", size,
+                       xh_label_of(whole->allocation), needed);
     return XH_OK;
 }
 
@@ -296,9 +296,9 @@ static xh_result count_mips(xh_transfer *transfer, uint64_t size)
         return XH_OK;
     const xh_result result = size < first ? XH_ERROR_OUT_OF_RANGE : XH_ERROR_INVALID_ARGUMENT;
     return XH_FAIL(result,
-                   "size is %" PRIu64 ", but \"%s\" needs %" PRIu64 " bytes for its first %s, or %" PRIu64
+                   "size is %" PRIu64 ", but %s needs %" PRIu64 " bytes for its first %s, or %" PRIu64
                    " for %s; for any other data set mips or the pitches",
-                   size, xh_name_of(texture), first, has_planes ? "plane" : "mip", all,
+                   size, xh_label_of(texture), first, has_planes ? "plane" : "mip", all,
                    has_planes ? "all planes" : "its whole chain");
 }
 
@@ -344,11 +344,11 @@ static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *lim
     const char *reason = fit_queue(transfer, limits->queues[XH_ROUTE_MAIN]);
     const xh_allocation *texture = transfer->whole.allocation;
     if (reason != NULL)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "cannot copy this region of \"%s\": %s", xh_name_of(texture), reason);
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "cannot copy this region of %s: %s", xh_label_of(texture), reason);
     if (least_piece_size(transfer) > limits->staging_size)
         return XH_FAIL(XH_ERROR_TOO_LARGE,
-                       "this queue copies %" PRIu64 " bytes of \"%s\" in one piece, but staging_size is %" PRIu64,
-                       least_piece_size(transfer), xh_name_of(texture), limits->staging_size);
+                       "this queue copies %" PRIu64 " bytes of %s in one piece, but staging_size is %" PRIu64,
+                       least_piece_size(transfer), xh_label_of(texture), limits->staging_size);
     if (limits->queues[XH_ROUTE_COPY] != NULL && !transfer->whole.is_readback &&
         (texture->traits & XH_TRAIT_NEEDS_CLEAR) == 0) {
         xh_transfer both = *transfer;
@@ -381,8 +381,8 @@ static xh_result check_before(xh_transfer *transfer, const xh_queue *queue)
     const xh_state start = xh_resolve_before(whole->allocation, whole->before, whole->coverage).state;
     if (!xh_can_name_state(queue, start) ||
         (whole->before != XH_STATE_AUTO && !xh_can_name_state(queue, whole->before)))
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this kind of queue cannot take \"%s\" out of the state it is in before",
-                       xh_name_of(whole->allocation));
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "this kind of queue cannot take %s out of the state it is in before",
+                       xh_label_of(whole->allocation));
     return XH_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "common/upload/upload.h"
 
 #include "common/allocation/raw_access.h"
+#include "common/pool/label.h"
 #include "common/upload/batch.h"
 #include "common/upload/delivery.h"
 #include "common/upload/reserve.h"
@@ -78,8 +79,8 @@ xh_result xh_write_in_order(const xh_uploader *uploader, const xh_piece *piece, 
 {
     const xh_result result = xh_is_private(piece->allocation) ? XH_OK : wait_for_earlier_work(uploader);
     if (result != XH_OK)
-        return XH_FAIL(result, "the GPU cannot copy to \"%s\", so the CPU must write it after the queue's work: %s",
-                       xh_name_of(piece->allocation), xh_last_error());
+        return XH_FAIL(result, "the GPU cannot copy to %s, so the CPU must write it after the queue's work: %s",
+                       xh_label_of(piece->allocation), xh_last_error());
     return xh_write(piece->allocation, piece->offset, data, (size_t)piece->size);
 }
 

@@ -90,6 +90,7 @@ const char *xh_result_name(xh_result result)
         NAME(XH_ERROR_SYSTEM);
         NAME(XH_ERROR_NO_PEER);
         NAME(XH_ERROR_PEER_LOST);
+        NAME(XH_ERROR_VERSION_MISMATCH);
     }
     return "XH_ERROR_UNKNOWN";
 }

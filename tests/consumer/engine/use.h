@@ -2,19 +2,7 @@
 #ifndef ENGINE_USE_H
 #define ENGINE_USE_H
 
-#include <crossheap/crossheap.h>
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define REQUIRE(condition) ((condition) ? (void)0 : give_up(#condition))
-
-static void give_up(const char *condition)
-{
-    fprintf(stderr, "failed: %s\n%s\n", condition, xh_last_error());
-    exit(EXIT_FAILURE);
-}
+#include "require.h"
 
 /* Gives a buffer of 256 bytes that has held a text. */
 static xh_allocation *use_buffer(xh_allocator *allocator)
@@ -22,6 +10,7 @@ static xh_allocation *use_buffer(xh_allocator *allocator)
     static const xh_buffer_desc buffer = {256, XH_BUFFER_VERTEX}, empty = {0, XH_BUFFER_VERTEX};
     static const xh_allocation_desc writable = {XH_ACCESS_WRITE};
     xh_allocation *allocation;
+    REQUIRE(xh_version() == XH_VERSION);
     REQUIRE(xh_create_buffer(allocator, &empty, NULL, &allocation) == XH_ERROR_INVALID_ARGUMENT);
     REQUIRE(strstr(xh_last_error(), "size"));
 
