@@ -176,9 +176,9 @@ static void the_cpu_comes_after_queued_transfers(fixture *r)
         finish_uploads(d.uploader);
         assert_ok(xh_upload_buffer(d.uploader, buffer, NULL, "f", 1));
         assert_ok(xh_map(buffer, (void **)&mapped));
-        assert_string_equal(read, "one");
-        assert_string_equal(early, "two");
-        assert_string_equal(mapped, "fix");
+        assert_same_bytes(read, "one", 4);
+        assert_same_bytes(early, "two", 4);
+        assert_same_bytes(mapped, "fix", 4);
         xh_free(buffer);
     }
     dock_close(&d);
@@ -193,7 +193,7 @@ static void a_manual_uploader_is_never_submitted_for_the_cpu(fixture *r)
     assert_fails(xh_write(buffer, 0, "two", 4), XH_ERROR_IN_USE, "xh_submit_uploads");
     assert_ok(xh_submit_uploads(d.uploader, NULL));
     assert_ok(xh_read(buffer, 0, read, 4));
-    assert_string_equal(read, "one");
+    assert_same_bytes(read, "one", 4);
     xh_free(buffer);
     dock_close(&d);
 }
@@ -213,24 +213,37 @@ static void a_cancelled_staging_leaves_no_trace(fixture *r)
     dock_close(&d);
 }
 
-static void transfers_to_overlapping_aliases_keep_their_order(fixture *r)
+static void write_through_two_names(fixture *r, xh_access access, bool has_alias)
 {
     dock d = dock_open(r, (dock_options){0});
-    xh_allocation *host =
-        fixture_buffer(r, 4096, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ, .can_alias = true});
-    xh_allocation *alias = NULL;
+    xh_allocation *host = fixture_buffer(r, 4096, 0, &(xh_allocation_desc){.access = access, .can_alias = has_alias});
+    xh_allocation *alias = host;
     char read[4] = "";
-    assert_ok(xh_alias_buffer(host, 0, &(xh_buffer_desc){4096}, &alias));
+    if (has_alias)
+        assert_ok(xh_alias_buffer(host, 0, &(xh_buffer_desc){4096}, &alias));
     assert_ok(xh_upload_buffer(d.uploader, host, NULL, "one", 4));
     assert_ok(xh_upload_buffer(d.uploader, alias, NULL, "two", 4));
     assert_ok(xh_upload_buffer(d.uploader, host, NULL, "s", 1));
     assert_ok(xh_upload_buffer(d.uploader, alias, &(xh_buffer_transfer){.offset = 1}, "ix", 2));
-    assert_ok(xh_submit_uploads(d.uploader, NULL));
-    assert_ok(xh_read(host, 0, read, 4));
-    assert_string_equal(read, "six");
-    xh_free(alias);
+    assert_ok(xh_read_back_buffer(d.uploader, host, NULL, read, 4));
+    finish_uploads(d.uploader);
+    assert_same_bytes(read, "six", 4);
+    if (has_alias)
+        xh_free(alias);
     xh_free(host);
     dock_close(&d);
+}
+
+static void transfers_to_overlapping_aliases_keep_their_order(fixture *r)
+{
+    write_through_two_names(r, XH_ACCESS_NONE, true);
+    write_through_two_names(r, XH_ACCESS_READ, true);
+}
+
+/* On D3D12 it is in a READBACK heap, where no barrier may name it. */
+static void overlapping_uploads_to_a_buffer_that_the_cpu_reads_keep_their_order(fixture *r)
+{
+    write_through_two_names(r, XH_ACCESS_READ, false);
 }
 
 static void destroying_an_uploader_finishes_its_transfers(fixture *r)
@@ -318,6 +331,7 @@ FIXTURE_MAIN(FIXTURE_TEST(the_upload_of_a_freed_buffer_reaches_no_other),
              FIXTURE_TEST(a_manual_uploader_is_never_submitted_for_the_cpu),
              FIXTURE_TEST(a_cancelled_staging_leaves_no_trace),
              FIXTURE_TEST(transfers_to_overlapping_aliases_keep_their_order),
+             FIXTURE_TEST(overlapping_uploads_to_a_buffer_that_the_cpu_reads_keep_their_order),
              FIXTURE_TEST(destroying_an_uploader_finishes_its_transfers),
              FIXTURE_TEST(a_queue_can_be_destroyed_before_what_names_it),
              FIXTURE_TEST(a_state_that_the_engine_can_have_changed_must_be_named),
