@@ -161,6 +161,9 @@ static uint32_t support_of(xh_d3d12_allocator *allocator, DXGI_FORMAT format)
 static xh_result check_dimension(const xh_d3d12_allocator *allocator, const D3D12_RESOURCE_DESC *desc,
                                  DXGI_FORMAT format, uint32_t support)
 {
+    const xh_format_info *info = xh_d3d12_get_format_info(format);
+    if (support == 0 && info != NULL)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "this device has no textures of format %s", info->name);
     /* vkd3d claims every dimension for every format. */
     if (desc->Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE1D &&
         ((support & D3D12_FORMAT_SUPPORT1_TEXTURE1D) == 0 || is_compressed(format)))
