@@ -315,18 +315,18 @@ static void choose_asked_extensions(vulkan_device *device, uint32_t with)
         {VULKAN_RAY_TRACING, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, NEVER_CORE, &setup->acceleration,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR,
          &setup->acceleration.accelerationStructure},
-        {VULKAN_RAY_TRACING, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, NEVER_CORE, &setup->ray_pipelines,
+        {VULKAN_RAY_PIPELINES, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, NEVER_CORE, &setup->ray_pipelines,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR, &setup->ray_pipelines.rayTracingPipeline},
         {VULKAN_DESCRIPTOR_BUFFERS, VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME, NEVER_CORE, &setup->descriptor_buffers,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT, &setup->descriptor_buffers.descriptorBuffer},
     };
-    /* Vulkan 1.3 has all that these two depend on. */
+    /* Vulkan 1.3 has all that these depend on. */
     if (device->api_version < VK_API_VERSION_1_3)
-        with &= ~(uint32_t)(VULKAN_RAY_TRACING | VULKAN_DESCRIPTOR_BUFFERS);
+        with &= ~(uint32_t)(VULKAN_RAY_TRACING | VULKAN_RAY_PIPELINES | VULKAN_DESCRIPTOR_BUFFERS);
     for (uint32_t i = 0; i < COUNT(options); i++)
         if (with & (uint32_t)options[i].feature)
             enable_if_present(device, &options[i]);
-    if (!setup->ray_pipelines.rayTracingPipeline)
+    if (!setup->acceleration.accelerationStructure)
         device->features &= ~(uint32_t)VULKAN_RAY_TRACING;
 }
 

@@ -27,7 +27,8 @@ typedef enum vulkan_feature {
     VULKAN_SPARSE = 1 << 10,
     VULKAN_BC = 1 << 11,
     /* These are on only where vulkan_options.with asks for them. */
-    VULKAN_RAY_TRACING = 1 << 16,
+    VULKAN_RAY_PIPELINES = 1 << 15, /* ask for it together with the next */
+    VULKAN_RAY_TRACING = 1 << 16,   /* acceleration structures */
     VULKAN_DESCRIPTOR_BUFFERS = 1 << 17,
     VULKAN_HEADLESS_SWAPCHAIN = 1 << 18, /* without VK_EXT_headless_surface, vulkan_open fails */
 } vulkan_feature;

@@ -46,8 +46,9 @@ static void write_each_block_once(fixture *r)
 {
     const D3D12_RESOURCE_DESC desc = {
         D3D12_RESOURCE_DIMENSION_TEXTURE2D, 0, WIDTH, HEIGHT, LAYERS, MIPS, DXGI_FORMAT_BC1_UNORM, {1, 0}};
-    ID3D12Resource *texture = create_texture(r->d3d12->device, &desc);
+    /* In this order, since the layer also takes the last block for a part of whatever is created next. */
     const fixture_staging staging = r->backend->create_staging(r, D3D12_TEXTURE_DATA_PITCH_ALIGNMENT, false);
+    ID3D12Resource *texture = create_texture(r->d3d12->device, &desc);
     const D3D12_TEXTURE_COPY_LOCATION block = {
         .pResource = staging.buffer.resource,
         .Type = D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,

@@ -5,7 +5,8 @@ static const xh_allocation_desc slice = {.placement = XH_PLACEMENT_SLICE};
 
 static fixture *open_with_every_use(const fixture *r)
 {
-    return fixture_open((fixture_options){.api = r->api, .with = VULKAN_RAY_TRACING | VULKAN_DESCRIPTOR_BUFFERS});
+    const uint32_t with = VULKAN_RAY_TRACING | VULKAN_RAY_PIPELINES | VULKAN_DESCRIPTOR_BUFFERS;
+    return fixture_open((fixture_options){.api = r->api, .with = with});
 }
 
 /* What the API demands of an address; 0 where the device lacks the use. */
@@ -18,16 +19,18 @@ static uint64_t demanded_alignment(const fixture *r, xh_buffer_usage usage)
                                                  : 0;
 #if XH_VULKAN
     const bool is_descriptors = usage == XH_BUFFER_DESCRIPTORS || usage == XH_BUFFER_SAMPLER_DESCRIPTORS;
-    if ((r->vulkan->features & (is_descriptors ? VULKAN_DESCRIPTOR_BUFFERS : VULKAN_RAY_TRACING)) == 0)
+    const uint32_t for_rays = usage == XH_BUFFER_SHADER_TABLE ? VULKAN_RAY_PIPELINES : VULKAN_RAY_TRACING;
+    if ((r->vulkan->features & (is_descriptors ? VULKAN_DESCRIPTOR_BUFFERS : for_rays)) == 0)
         return 0;
     VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
     VkPhysicalDeviceRayTracingPipelinePropertiesKHR tables = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
     VkPhysicalDeviceAccelerationStructurePropertiesKHR builds = {
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR, &tables};
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
+    void *of_rays = usage == XH_BUFFER_SHADER_TABLE ? (void *)&tables : &builds;
     VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                       is_descriptors ? (void *)&descriptors : &builds};
+                                       is_descriptors ? &descriptors : of_rays};
     vkGetPhysicalDeviceProperties2(r->vulkan->physical_device, &all);
     if (is_descriptors)
         return descriptors.descriptorBufferOffsetAlignment;

@@ -17,7 +17,7 @@ typedef struct scene {
 static scene open_scene(uint32_t feature, const char *lack, xh_buffer_usage ring_usage, bool uses_ring)
 {
     scene s = {.r = fixture_open((fixture_options){.api = XH_API_VULKAN, .with = feature})};
-    if ((s.r->vulkan->features & feature) == 0) {
+    if ((s.r->vulkan->features & feature) != feature) {
         fixture_close(s.r);
         skip_unless(false, lack);
     }
@@ -155,7 +155,8 @@ static void a_structure_is_built_and_a_ray_traced(fixture *r)
 {
     (void)r;
     for (int uses_ring = 0; uses_ring < 2; uses_ring++) {
-        scene s = open_scene(VULKAN_RAY_TRACING, "the device has no ray tracing", XH_BUFFER_SCRATCH, uses_ring);
+        scene s = open_scene(VULKAN_RAY_TRACING | VULKAN_RAY_PIPELINES, "the device has no ray tracing pipelines",
+                             XH_BUFFER_SCRATCH, uses_ring);
         s.r->vulkan->vk.vkDestroyAccelerationStructureKHR(s.r->vulkan->device, build_triangle(&s), NULL);
         trace_a_ray(&s);
         close_scene(&s);
