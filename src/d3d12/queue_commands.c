@@ -129,20 +129,35 @@ static bool needs_initialising(const xh_queue *queue, const xh_barrier *barrier)
            queue->is_graphics && !xh_d3d12_needs(queue->allocator, XH_NO_DISCARD);
 }
 
+/* No barrier stands between two writes by copy, so leave the state and come back. */
+static void separate_copies(barrier_batch *batch, uint64_t handle)
+{
+    add_transition(batch, handle, COPY_DEST, COPY_SOURCE);
+    emit(batch); /* the debug layer warns of two transitions of a resource in one call */
+    add_transition(batch, handle, COPY_SOURCE, COPY_DEST);
+}
+
 static void add_change(barrier_batch *batch, const xh_barrier *barrier, uint32_t before, uint32_t after)
 {
     const uint64_t handle = barrier->resource.handle;
     if (before == COPY_DEST && after == COPY_DEST && barrier->before == XH_STATE_COPY_DESTINATION) {
-        /* No barrier stands between two writes by copy, so leave the state and come back. */
-        add_transition(batch, handle, COPY_DEST, COPY_SOURCE);
-        emit(batch); /* the debug layer warns of two transitions of a resource in one call */
-        add_transition(batch, handle, COPY_SOURCE, COPY_DEST);
+        separate_copies(batch, handle);
     } else if (before == D3D12_RESOURCE_STATE_UNORDERED_ACCESS && after == before) {
         add(batch, (D3D12_RESOURCE_BARRIER){.Type = D3D12_RESOURCE_BARRIER_TYPE_UAV,
                                             .UAV = {XH_D3D12_HANDLE(ID3D12Resource, handle)}});
     } else {
         add_transition(batch, handle, before, after);
     }
+}
+
+/* A transition orders only the copies of its own resource, and a buffer in a READBACK heap may have none. */
+static bool needs_aliasing_barrier(const xh_queue *queue, const xh_barrier *barrier)
+{
+    const xh_allocation *allocation = barrier->resource.allocation;
+    if (barrier->after != XH_STATE_COPY_DESTINATION && barrier->after != XH_STATE_COPY_SOURCE)
+        return false;
+    return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0 ||
+           (barrier->before == XH_STATE_COPY_DESTINATION && fixed_state(queue, allocation) == COPY_DEST);
 }
 
 static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_barrier *barrier)
@@ -172,20 +187,16 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
         add_transition(batch, barrier->resource.handle, before, read);
         before = read;
     }
+    if (is_buffer && xh_d3d12_needs(queue->allocator, XH_NO_ALIASING_BARRIERS) &&
+        needs_aliasing_barrier(queue, barrier)) {
+        add_transition(batch, barrier->resource.handle, before, COPY_DEST);
+        separate_copies(batch, barrier->resource.handle);
+        before = COPY_DEST;
+    }
     if (is_buffer && before == COMMON && (after == COPY_SOURCE || after == COPY_DEST))
         return; /* the copy will promote it */
     add_change(batch, barrier, before, after);
     *record = (*record & IS_TEXTURE) | after;
-}
-
-/* A transition orders only the copies of its own resource, and a buffer in a READBACK heap may have none. */
-static bool needs_aliasing_barrier(const xh_queue *queue, const xh_barrier *barrier)
-{
-    const xh_allocation *allocation = barrier->resource.allocation;
-    if (barrier->after != XH_STATE_COPY_DESTINATION && barrier->after != XH_STATE_COPY_SOURCE)
-        return false;
-    return (allocation->traits & (XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS)) != 0 ||
-           (barrier->before == XH_STATE_COPY_DESTINATION && fixed_state(queue, allocation) == COPY_DEST);
 }
 
 void xh_d3d12_record_barriers(xh_commands *commands, const xh_barrier *barriers, size_t count)

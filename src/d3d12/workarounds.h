@@ -21,7 +21,7 @@ typedef enum xh_workaround {
     XH_NO_DISCARD = 1 << 6,
     /* Before a submit to the VkQueue underneath, wait until the runtime has passed on the work that it holds. */
     XH_FLUSH_BEFORE_VULKAN = 1 << 7,
-    /* Record none. To order the copies to a READBACK buffer, transition it, which this runtime allows. */
+    /* Record none. Transition a buffer instead, which this runtime allows even in a READBACK heap. */
     XH_NO_ALIASING_BARRIERS = 1 << 8,
     /* Commit these resources, unless the caller asks for a heap. */
     XH_COMMIT_2D_TEXTURES = 1 << 9,
