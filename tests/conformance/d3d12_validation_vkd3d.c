@@ -5,7 +5,7 @@
 
 static void two_writes_with_no_barrier_draw_a_message(fixture *r)
 {
-    skip_unless(!THREAD_SANITIZER, "the layer is off under ThreadSanitizer");
+    skip_unless(wants_validation(), "the layer is off under ThreadSanitizer and emulators");
     xh_allocation *from = fixture_buffer(r, KIB, 0, NULL), *to = fixture_buffer(r, KIB, 0, NULL);
     vkd3d_excuse("SYNC-HAZARD-WRITE-AFTER-WRITE", "vkCmdCopyBuffer");
     ID3D12GraphicsCommandList *list = fixture_begin_d3d12(r);

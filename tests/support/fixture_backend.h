@@ -11,6 +11,12 @@
 #define THREAD_SANITIZER 0
 #endif
 
+/* Under an emulator the layer would take most of the time, to watch the same calls as on the host. */
+static inline bool wants_validation(void)
+{
+    return !THREAD_SANITIZER && getenv("XH_EMULATOR") == NULL;
+}
+
 /* A subresource's size in texels, and its shape in staging memory. */
 typedef struct fixture_footprint {
     fixture_subresource part;

@@ -15,7 +15,7 @@ static ID3D12GraphicsCommandList *list_of(const fixture *r)
 static void open_device(fixture *r, const fixture_options *options)
 {
     (void)options;
-    r->d3d12 = d3d12_open(&(d3d12_options){.validation = !THREAD_SANITIZER});
+    r->d3d12 = d3d12_open(&(d3d12_options){.validation = wants_validation()});
     assert_non_null(r->d3d12);
     ID3D12Device *d = r->d3d12->device;
     d3d12_commands *commands = r->commands = checked_calloc(1, sizeof *commands);

@@ -33,7 +33,7 @@ static void open_device(fixture *r, const fixture_options *options)
                                               .without = options->without,
                                               .with = options->with,
                                               .driver = options->second_adapter ? swiftshader_manifest() : NULL,
-                                              .validation = !under_wine() && !THREAD_SANITIZER});
+                                              .validation = !under_wine() && wants_validation()});
     assert_non_null(r->vulkan);
     const vulkan_device *d = r->vulkan;
     r->commands = checked_calloc(1, sizeof(vulkan_commands));
