@@ -43,7 +43,8 @@ static bool transition(sim_d3d12 *gpu, const sim_command *command, D3D12_COMMAND
     const uint32_t copy_states = D3D12_RESOURCE_STATE_COPY_SOURCE | D3D12_RESOURCE_STATE_COPY_DEST;
     SIM_DEMAND(gpu, command->to.SubresourceIndex == D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES,
                "the simulation follows whole resources only");
-    SIM_DEMAND(gpu, !has_fixed_state(resource), "a barrier names a buffer in an UPLOAD or READBACK heap");
+    SIM_DEMAND(gpu, !has_fixed_state(resource) || gpu->config.runtime == XH_D3D12_RUNTIME_VKD3D,
+               "a barrier names a buffer in an UPLOAD or READBACK heap");
     SIM_DEMAND(gpu, resource->facts.layout == D3D12_BARRIER_LAYOUT_COMMON,
                "a legacy barrier meets another layout than the common one");
     SIM_DEMAND(gpu, command->before != command->after, "a barrier changes nothing");
@@ -212,14 +213,16 @@ static bool write_same_bytes(const sim_command *a, const sim_command *b)
            second < first + a->size;
 }
 
-/* Two copies to the same bytes need a barrier between them: an aliasing one, or a transition of their one resource. */
-static bool is_ordered(const sim_list *list, const sim_command *copy)
+/* Two copies to the same bytes need a barrier between them: an aliasing one, or a transition of their one resource.
+ * On vkd3d a transition of the later one will do, as it covers the memory. */
+static bool is_ordered(const sim_list *list, const sim_command *copy, bool is_vkd3d)
 {
     bool has_transition = false;
     for (const sim_command *earlier = copy; earlier != list->commands && (--earlier)->kind != SIM_ALIASING;) {
         const bool is_same = earlier->to.pResource == copy->to.pResource;
         has_transition |= is_same && earlier->kind == SIM_TRANSITION;
-        if (earlier->kind == SIM_COPY_BYTES && write_same_bytes(earlier, copy) && !(is_same && has_transition))
+        if (earlier->kind == SIM_COPY_BYTES && write_same_bytes(earlier, copy) &&
+            !((is_same || is_vkd3d) && has_transition))
             return false;
     }
     return true;
@@ -239,10 +242,12 @@ void sim_d3d12_execute(const sim_queue *queue, const sim_list *list)
     sim_d3d12 *gpu = queue->object.gpu;
     if (!sim_require(&gpu->driver, !list->is_open && list->type == queue->type, "a list is open, or of another type"))
         return;
+    const bool is_vkd3d = gpu->config.runtime == XH_D3D12_RUNTIME_VKD3D;
     for (size_t i = 0; i < list->count; i++) {
         const sim_command *command = &list->commands[i];
         if (run(gpu, command, queue->type) && command->kind == SIM_COPY_BYTES)
-            (void)sim_require(&gpu->driver, is_ordered(list, command), "two copies write the same bytes in no order");
+            (void)sim_require(&gpu->driver, is_ordered(list, command, is_vkd3d),
+                              "two copies write the same bytes in no order");
     }
     for (size_t i = 0; i < list->count; i++) {
         decay(resource_at(&list->commands[i].to), queue->type);
