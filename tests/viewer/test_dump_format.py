@@ -1,4 +1,4 @@
-"""Holds the library's dumps to the format of docs/debugging.md, and to what AMD's GpuMemDumpVis needs of it."""
+"""Holds the library's dumps to the format of docs/wire-formats.md, and to what AMD's GpuMemDumpVis needs of it."""
 import json
 import unittest
 from typing import Any

@@ -1,5 +1,5 @@
-/* The part of the JSON dump that lists pools, blocks and allocations. docs/debugging.md describes the format, which is
- * AMD's GpuMemDump. */
+/* The part of the JSON dump that lists pools, blocks and allocations. docs/wire-formats.md describes the format, which
+ * is AMD's GpuMemDump. */
 #ifndef XH_COMMON_DUMP_MAP_H
 #define XH_COMMON_DUMP_MAP_H
 
