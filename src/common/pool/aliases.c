@@ -17,9 +17,7 @@ xh_allocation *xh_add_alias(xh_allocation *host, uint64_t offset, uint64_t size)
         return NULL;
     xh_allocation *alias = (xh_allocation *)range;
     *range = (xh_range){.offset = host->range.offset + offset, .size = size, .span = host->range.span};
-    const bool has_extra = xh_name_record(alias, "");
-    if (has_extra)
-        xh_store_u32(&xh_extra_of(alias)->is_named, 0);
+    const bool has_extra = xh_ensure_extra(alias) != NULL;
     xh_acquire_lock(&pool->lock);
     if (has_extra) {
         xh_extra_of(alias)->host = host;

@@ -26,11 +26,9 @@ static xh_extra *new_extra(const xh_allocator *allocator, size_t name_size)
     return extra;
 }
 
-/* Whether it is in use or not. */
 static xh_extra *stored_extra(const xh_allocation *allocation)
 {
-    char *stored = xh_load_pointer(&allocation->extra);
-    return (xh_extra *)(stored != NULL ? stored - ((uintptr_t)stored & XH_EXTRA_UNUSED) : NULL);
+    return xh_untagged_extra(xh_load_pointer(&allocation->extra));
 }
 
 static void delete_extra(const xh_host_allocator *host, xh_extra *extra)
@@ -52,9 +50,8 @@ bool xh_name_record_slowly(xh_allocation *allocation, const char *name, size_t n
     if (extra == NULL)
         return false;
     memcpy(extra->name, name, name_size);
-    xh_store_u32(&extra->is_named, 1);
     xh_extra *too_small = stored_extra(allocation);
-    xh_store_pointer(&allocation->extra, extra);
+    xh_store_pointer(&allocation->extra, (char *)extra + XH_EXTRA_NAMED);
     delete_extra(&allocator->settings.host, too_small);
     return true;
 }
@@ -74,7 +71,7 @@ static xh_extra *ensure_extra_and_lock(xh_allocation *allocation, size_t name_si
     }
     xh_acquire_lock(&xh_pool_of(allocation)->lock);
     xh_extra *extra = stored_extra(allocation);
-    xh_store_pointer(&allocation->extra, extra);
+    (void)xh_compare_exchange_pointer(&allocation->extra, (char *)extra + XH_EXTRA_UNUSED, extra);
     return extra;
 }
 
@@ -106,7 +103,7 @@ static XH_NEVER_INLINE bool rename_under_lock(xh_allocation *allocation, const c
         extra->name_capacity = capacity_for(name_size);
     }
     memmove(extra->name, name, name_size); /* the new name may be part of the old one */
-    xh_store_u32(&extra->is_named, is_named);
+    xh_store_pointer(&allocation->extra, (char *)extra + (is_named ? XH_EXTRA_NAMED : 0));
     xh_release_lock(&pool->lock);
     if (replaced != NULL && replaced != inline_name(extra))
         xh_host_free(host, replaced);
@@ -117,14 +114,8 @@ bool xh_rename_allocation(xh_allocation *allocation, const char *name)
 {
     if (name == NULL)
         return !xh_is_named(allocation) || rename_under_lock(allocation, "", false);
-    xh_extra *extra = stored_extra(allocation);
-    const size_t name_size = strlen(name) + 1;
-    if (XH_UNLIKELY(extra == NULL || xh_load_u32(&extra->is_named) != 0 || name_size > extra->name_capacity))
-        return rename_under_lock(allocation, name, true);
-    memcpy(extra->name, name, name_size);
-    xh_store_u32(&extra->is_named, 1);
-    xh_store_pointer(&allocation->extra, extra);
-    return true;
+    return (!xh_is_named(allocation) && xh_name_in_place(allocation, name, strlen(name) + 1)) ||
+           rename_under_lock(allocation, name, true);
 }
 
 void xh_store_user_data(xh_allocation *allocation, void *user_data)

@@ -9,18 +9,23 @@
 /* The slow half of xh_name_record. */
 bool xh_name_record_slowly(xh_allocation *allocation, const char *name, size_t name_size);
 
+/* Names an allocation that has no name, if its record has room for that. */
+static XH_ALWAYS_INLINE bool xh_name_in_place(xh_allocation *allocation, const char *name, size_t name_size)
+{
+    xh_extra *extra = xh_untagged_extra(xh_load_pointer(&allocation->extra));
+    if (XH_UNLIKELY(extra == NULL || name_size > extra->name_capacity))
+        return false;
+    memcpy(extra->name, name, name_size);
+    xh_store_pointer(&allocation->extra, (char *)extra + XH_EXTRA_NAMED);
+    return true;
+}
+
 /* Gives extra data, with this name, to an allocation that is not live yet. False if host memory ran out. */
 static XH_ALWAYS_INLINE bool xh_name_record(xh_allocation *allocation, const char *name)
 {
     const size_t name_size = strlen(name) + 1;
-    char *unused = xh_load_pointer(&allocation->extra);
-    xh_extra *extra = unused != NULL ? (xh_extra *)(unused - XH_EXTRA_UNUSED) : NULL;
-    if (XH_UNLIKELY(extra == NULL || name_size > extra->name_capacity))
-        return xh_name_record_slowly(allocation, name, name_size);
-    memcpy(extra->name, name, name_size);
-    xh_store_u32(&extra->is_named, 1);
-    xh_store_pointer(&allocation->extra, extra);
-    return true;
+    return XH_LIKELY(xh_name_in_place(allocation, name, name_size)) ||
+           xh_name_record_slowly(allocation, name, name_size);
 }
 
 /* Marks the extra data of a freed allocation, if it has any, as unused. */
@@ -29,8 +34,8 @@ static XH_ALWAYS_INLINE void xh_release_extra(xh_allocation *allocation)
     xh_extra *extra = xh_extra_of(allocation);
     if (extra != NULL) {
         xh_store_pointer(&allocation->extra, (char *)extra + XH_EXTRA_UNUSED);
-        xh_store_u32(&extra->is_named, 0);
         /* The record is likely to be the next one that is named. */
+        XH_PREFETCH(&extra->name);
         XH_PREFETCH((const void *)((uintptr_t)&extra->name + XH_CACHE_LINE - 1));
     }
 }

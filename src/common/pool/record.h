@@ -58,14 +58,16 @@ typedef struct xh_extra {
     };
     xh_allocation *first_alias; /* linked through range.before and range.after */
     bool awaits_aliases;        /* freed, and kept only for their sake */
-    xh_atomic_u32 is_named;     /* while it is 0 nobody reads `name`, so the first name needs no lock */
     xh_range *spare_record;     /* debug.track_frees: takes its place when it is freed */
     char *name;                 /* behind this struct, until a longer one comes */
     size_t name_capacity;
 } xh_extra;
 
-/* Added to xh_allocation.extra while the record only keeps it for a later allocation. */
-#define XH_EXTRA_UNUSED 1U
+/* The low bits of xh_allocation.extra. They are in the record, so that a free waits for no other cache line. */
+enum xh_extra_tag {
+    XH_EXTRA_UNUSED = 1, /* the record only keeps it for a later allocation */
+    XH_EXTRA_NAMED = 2,  /* without it nobody reads `name`, so the first name needs no lock */
+};
 
 struct xh_allocation {
     xh_range range; /* its footprint, at least `size` long */
@@ -145,23 +147,28 @@ static inline xh_pool *xh_pool_of(const xh_allocation *allocation)
     return xh_block_of(allocation)->pool;
 }
 
+/* Whether it is in use or not. */
+static inline xh_extra *xh_untagged_extra(void *tagged)
+{
+    return (xh_extra *)((uintptr_t)tagged & ~(uintptr_t)(XH_EXTRA_UNUSED | XH_EXTRA_NAMED));
+}
+
 /* Null if the allocation has none. */
 static inline xh_extra *xh_extra_of(const xh_allocation *allocation)
 {
-    xh_extra *extra = xh_load_pointer(&allocation->extra);
-    return ((uintptr_t)extra & XH_EXTRA_UNUSED) == 0 ? extra : NULL;
+    void *tagged = xh_load_pointer(&allocation->extra);
+    return ((uintptr_t)tagged & XH_EXTRA_UNUSED) == 0 ? xh_untagged_extra(tagged) : NULL;
 }
 
 static inline bool xh_is_named(const xh_allocation *allocation)
 {
-    const xh_extra *extra = xh_extra_of(allocation);
-    return extra != NULL && xh_load_u32(&extra->is_named) != 0;
+    return ((uintptr_t)xh_load_pointer(&allocation->extra) & XH_EXTRA_NAMED) != 0;
 }
 
 static inline const char *xh_name_of(const xh_allocation *allocation)
 {
-    const xh_extra *extra = xh_extra_of(allocation);
-    return extra != NULL && xh_load_u32(&extra->is_named) != 0 ? extra->name : "";
+    void *tagged = xh_load_pointer(&allocation->extra);
+    return ((uintptr_t)tagged & XH_EXTRA_NAMED) != 0 ? xh_untagged_extra(tagged)->name : "";
 }
 
 static inline bool xh_is_live(const xh_allocation *allocation)
