@@ -10,7 +10,7 @@
 #define SOURCE_BYTES (512 * MIB) /* more than a CPU's caches hold */
 
 enum {
-    TURNS = 5,
+    TURNS = 3,
     SAMPLES = 16, /* assets that are read back after each turn */
     MANY_THREADS = 8,
 };
@@ -22,12 +22,14 @@ typedef struct scene_kind {
     uint32_t meshes;
     uint64_t smallest_mesh, largest_mesh;
     double targets[2]; /* on one thread and on many */
+    bool is_gpu_only;  /* else meshes are XH_ACCESS_WRITE_OR_STAGE, as the manual advises */
 } scene_kind;
 
 static const scene_kind scenes[] = {
     {"69 RGBA8, 400 meshes", XH_FORMAT_RGBA8_UNORM, 69, 1024, 1024, 400, 2 * KIB, 256 * KIB, {1.7, 4}},
     {"400 BC7, 3,000 meshes", XH_FORMAT_BC7_UNORM, 400, 256, 4096, 3000, 2 * KIB, 256 * KIB, {1.7, 3}},
     {"20,000 meshes", XH_FORMAT_UNKNOWN, 0, 0, 0, 20000, KIB, 108 * KIB, {1.7, 3}},
+    {"20,000 GPU-only meshes", XH_FORMAT_UNKNOWN, 0, 0, 0, 20000, KIB, 108 * KIB, .is_gpu_only = true},
 };
 
 scene_asset *take_asset(scene_load *load)
@@ -72,6 +74,7 @@ static uint64_t make_scene(scene_load *load, const scene_kind *kind, const uint8
             *asset = make_texture(kind, &random);
         else
             asset->size = (size_t)random_size(&random, kind->smallest_mesh, kind->largest_mesh) & ~(size_t)15;
+        asset->access = asset->side == 0 && !kind->is_gpu_only ? XH_ACCESS_WRITE_OR_STAGE : XH_ACCESS_NONE;
         asset->data = source + bytes % (SOURCE_BYTES - RING_PAGE_BYTES);
         (void)snprintf(asset->name, sizeof asset->name, "level_3/props/asset_%06zu", i % 1000000);
         bytes += asset->size;
@@ -81,7 +84,7 @@ static uint64_t make_scene(scene_load *load, const scene_kind *kind, const uint8
 
 void create_our_asset(xh_allocator *allocator, scene_asset *asset)
 {
-    const xh_allocation_desc desc = {.name = asset->name};
+    const xh_allocation_desc desc = {.access = asset->access, .name = asset->name};
     const xh_buffer_desc mesh = {asset->size, XH_BUFFER_VERTEX | XH_BUFFER_INDEX};
     const xh_texture_desc texture = {asset->side, asset->side, .mips = asset->mips, .format = asset->format};
     check_xh(asset->side == 0 ? xh_create_buffer(allocator, &mesh, &desc, &asset->ours)
@@ -154,16 +157,14 @@ double load_with_uploader(scene_load *load, xh_queue *(*open)(void *device, xh_a
 static void compare_on(scene_load *load, row result, double (*turn)(scene_load *, role, void *), void *device)
 {
     double samples[ROLES][MAX_TURNS];
-    const double deadline = seconds_now() + 60 * load->run->turn_seconds;
-    const uint32_t least = load->run->quick ? 1 : 3;
-    uint32_t turns = 0;
+    const uint32_t turns = load->run->quick ? 1 : TURNS;
     load->workers = start_workers(load->threads);
-    for (; turns < TURNS && (turns < least || seconds_now() < deadline); turns++) {
+    for (uint32_t i = 0; i < turns; i++) {
         for (role who = THEIRS; who <= OURS; who++) {
             load->next = 0;
-            samples[who][turns] = 1e3 * turn(load, who, device);
+            samples[who][i] = 1e3 * turn(load, who, device);
         }
-        samples[DRIVER][turns] = ABSENT;
+        samples[DRIVER][i] = ABSENT;
     }
     stop_workers(load->workers);
     set_medians(&result, samples, turns);
@@ -181,6 +182,9 @@ void compare_loads(const bench *run, const row *kind, double (*turn)(scene_load 
         const uint32_t many = run->cores >= MANY_THREADS ? MANY_THREADS : 2;
         scene_load load = {.run = run, .threads = i % 2 ? many : 1, .queue_lock = PTHREAD_MUTEX_INITIALIZER};
         row result = *kind;
+        /* vkd3d offers no mappable device memory, so there the last two scenes are the same. */
+        if (scene->is_gpu_only && kind->backend != NULL)
+            continue;
         if (!begin_case(run, &result.name, "%s, %u thread%s", scene->name, load.threads, i % 2 ? "s" : ""))
             continue;
         result.unit = "ms";

@@ -17,6 +17,7 @@ typedef struct scene_asset {
     uint32_t side;
     uint32_t mips;
     xh_format format;
+    xh_access access;
     size_t size;
     const uint8_t *data;
     char name[40];
