@@ -124,13 +124,9 @@ build_cmocka_for_mingw() (
     cp "$(find out/src -name 'libcmocka*.a' ! -name '*.dll.a' -print -quit)" "$deps/lib/libcmocka.a"
 )
 
-# MinGW must not see the host's whole include folder, so it gets one with only the portable headers.
 prepare_mingw() {
     install_packages gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 wine wine64 xvfb xauth xz-utils
-    local deps="$root/build/mingw-deps" name
+    local deps="$root/build/mingw-deps"
     mkdir -p "$deps/include" "$deps/lib"
-    for name in vulkan vk_video volk.h volk.c directx stb; do
-        ln -sfn "/usr/include/$name" "$deps/include/$name"
-    done
     [[ -f $deps/lib/libcmocka.a ]] || build_cmocka_for_mingw "$deps"
 }

@@ -18,8 +18,11 @@ endfunction()
 
 # The consumers get this build's compiler and dependencies.
 set(settings "")
-foreach(variable CMAKE_TOOLCHAIN_FILE CMAKE_C_COMPILER VCPKG_INSTALLED_DIR VulkanHeaders_INCLUDE_DIR
-        DirectXHeaders_INCLUDE_DIR Volk_INCLUDE_DIR)
+set(variables CMAKE_TOOLCHAIN_FILE CMAKE_C_COMPILER VCPKG_INSTALLED_DIR Volk_INCLUDE_DIR)
+if(NOT MINGW OR NOT CMAKE_CROSSCOMPILING) # there the toolchain file must find them, as it must for a user
+    list(APPEND variables VulkanHeaders_INCLUDE_DIR DirectXHeaders_INCLUDE_DIR)
+endif()
+foreach(variable IN LISTS variables)
     if(${variable})
         string(APPEND settings "set(${variable} [[${${variable}}]] CACHE STRING \"\")\n")
     endif()
