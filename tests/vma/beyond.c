@@ -99,6 +99,36 @@ static void sharing_finds_its_extensions_and_features_can_be_added(void **state)
     close_vma(&f);
 }
 
+static void count_bytes(void *bytes, const xh_allocation_event *event)
+{
+    *(uint64_t *)bytes += event->created ? event->size : 0 - event->size;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL forbid_naming(VkDevice device, const VkDebugUtilsObjectNameInfoEXT *info)
+{
+    (void)device;
+    fail_msg("an object was named %s", info->pObjectName);
+    return VK_SUCCESS;
+}
+
+static void a_profiler_hears_of_allocations_and_no_object_is_named(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    const sim_vk_config config = realistic_config(SIM_NV_BAR);
+    prepare_vma(&f, &config);
+    sim_vk_override(f.gpu, "vkSetDebugUtilsObjectNameEXT", (PFN_vkVoidFunction)forbid_naming);
+    uint64_t bytes = 0;
+    const xh_vk_allocator_desc more = {.settings = {.on_allocation = count_bytes, .context = &bytes}};
+    assert_vk(xh_vma_create_allocator(&f.info, &more, &f.vma));
+    const vma_buffer made = create_buffer(&f, KIB, ALLOCATION(.usage = VMA_MEMORY_USAGE_AUTO));
+    vmaSetAllocationName(f.vma, made.allocation, "rock");
+    assert_int_equal(bytes, KIB);
+    destroy_buffer(&f, made);
+    assert_int_equal(bytes, 0);
+    close_vma(&f);
+}
+
 static void each_side_defragments_only_its_own_allocations(void **state)
 {
     (void)state;
@@ -256,6 +286,7 @@ int main(void)
         cmocka_unit_test(the_uploader_fills_what_vma_calls_made),
         cmocka_unit_test(memory_is_freed_apart_from_its_buffer_on_a_lost_device),
         cmocka_unit_test(sharing_finds_its_extensions_and_features_can_be_added),
+        cmocka_unit_test(a_profiler_hears_of_allocations_and_no_object_is_named),
         cmocka_unit_test(each_side_defragments_only_its_own_allocations),
         cmocka_unit_test(refusals_say_why),
         cmocka_unit_test(a_leak_is_named_and_its_resource_left_alone),

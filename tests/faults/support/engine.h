@@ -23,6 +23,7 @@ enum {
 typedef struct engine {
     subject device;
     counting_host host;
+    xh_atomic_u32 event_sum; /* 0 once each creation has been matched by a free of the same place */
     xh_allocator *allocator;
     xh_queue *queue, *copy_queue;
     xh_uploader *uploader;

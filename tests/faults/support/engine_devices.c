@@ -69,6 +69,13 @@ static xh_queue *create_queue(engine *e, bool for_copies)
     return queue;
 }
 
+static void sum_events(void *sum, const xh_allocation_event *event)
+{
+    const uint64_t place = (uintptr_t)event->allocation * 31 + event->memory * 7 + event->offset * 3 + event->size;
+    const uint32_t mark = (uint32_t)(place * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    (void)xh_add_u32(sum, event->created ? mark : 0U - mark);
+}
+
 engine *engine_create(uint32_t device, uint64_t seed, bool threaded)
 {
     rng random = {seed};
@@ -76,7 +83,11 @@ engine *engine_create(uint32_t device, uint64_t seed, bool threaded)
     e->device = open_device(device);
     e->threaded = threaded;
     e->memory_types = device == 2 && VULKAN_DEVICES != 0 ? 1 << 1 : 0; /* Mali's type that is not coherent */
-    const xh_allocator_settings settings = {.block_size = MIB, .host = counting_host_allocator(&e->host)};
+    /* Not in every run, since the callback turns the fast path off. */
+    const xh_allocator_settings settings = {.block_size = MIB,
+                                            .host = counting_host_allocator(&e->host),
+                                            .on_allocation = (seed + device) % 3 == 0 ? sum_events : NULL,
+                                            .context = &e->event_sum};
     assert_ok(e->device.api->create_allocator(&e->device, &settings, &e->allocator));
     e->queue = create_queue(e, false);
     e->copy_queue = create_queue(e, true);
@@ -93,6 +104,7 @@ void engine_destroy(engine *e)
     xh_destroy_uploader(e->uploader);
     assert_int_equal(xh_get_counts(e->allocator, XH_ALL_HEAPS).allocation_count, 0);
     assert_int_equal(xh_destroy_allocator(e->allocator), 0);
+    assert_int_equal(xh_load_u32(&e->event_sum), 0);
     subject_close(&e->device);
     assert_int_equal(e->host.live, 0);
     free(e);
