@@ -10,6 +10,10 @@
 
 #if defined(_MSC_VER) && !defined(__clang__)
 
+#if defined(_M_IX86) || defined(_M_ARM)
+#error "with MSVC, crossheap needs a 64-bit program"
+#endif
+
 #include <intrin.h>
 
 #define XH_THREAD_LOCAL __declspec(thread)
@@ -103,9 +107,10 @@ static inline uint32_t xh_highest_bit(uint64_t nonzero)
 #define XH_RELAX_CPU() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #endif
 
+/* 32-bit x86 would align a uint64_t to 4 bytes, and a load that crosses a cache line is not atomic. */
 #define XH_DEFINE_ATOMIC(name, type)                                                                                   \
     typedef struct xh_atomic_##name {                                                                                  \
-        type value;                                                                                                    \
+        _Alignas(sizeof(type)) type value;                                                                             \
     } xh_atomic_##name;                                                                                                \
     static inline type xh_load_##name(const xh_atomic_##name *atomic)                                                  \
     {                                                                                                                  \

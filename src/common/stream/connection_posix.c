@@ -358,7 +358,7 @@ static xh_result take_handles(struct msghdr *message, xh_packet *packet)
     int fds[XH_MAX_PACKET_HANDLES];
     size_t count = 0;
     if (part != NULL && part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS) {
-        count = xh_min((part->cmsg_len - CMSG_LEN(0)) / sizeof(int), XH_MAX_PACKET_HANDLES);
+        count = (size_t)xh_min((part->cmsg_len - CMSG_LEN(0)) / sizeof(int), XH_MAX_PACKET_HANDLES);
         memcpy(fds, (const char *)part + CMSG_LEN(0), count * sizeof(int));
     }
     const bool is_whole = (message->msg_flags & (MSG_TRUNC | MSG_CTRUNC)) == 0;
