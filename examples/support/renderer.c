@@ -46,7 +46,9 @@ void renderer_close(renderer *r)
     xh_destroy_queue(r->queue);
     xh_destroy_allocator(r->allocator);
     vulkan_close(r->vulkan);
+#if XH_D3D12
     d3d12_close(r->d3d12);
+#endif
     *r = (renderer){0};
 }
 
