@@ -66,17 +66,26 @@ void d3d12_close(d3d12_device *device)
     free(device);
 }
 
+static xh_result try_adapter(uint32_t adapter)
+{
+    ID3D12Device *device = NULL;
+    const xh_result result = xh_d3d12_create_device(&(xh_d3d12_device_desc){.adapter = adapter}, &device);
+    d3d12_release(device);
+    return result;
+}
+
 uint32_t d3d12_count_adapters(void)
 {
-    xh_d3d12_device_desc desc = {0};
     quieten_vkd3d();
-    for (desc.adapter = 1; desc.adapter <= MAX_ADAPTERS; desc.adapter++) {
-        ID3D12Device *device = NULL;
-        if (xh_d3d12_create_device(&desc, &device) == XH_ERROR_OUT_OF_RANGE)
-            return desc.adapter - 1;
-        d3d12_release(device);
+    /* Any other answer means that the runtime failed before it could list them. */
+    if (try_adapter(MAX_ADAPTERS + 1) != XH_ERROR_OUT_OF_RANGE) {
+        fprintf(stderr, "D3D12: %s\n", xh_last_error());
+        return 0;
     }
-    return 0; /* the runtime failed before it could list any */
+    uint32_t count = 0;
+    while (count < MAX_ADAPTERS && try_adapter(count + 1) != XH_ERROR_OUT_OF_RANGE)
+        count++;
+    return count;
 }
 
 xh_d3d12_allocator_desc d3d12_allocator_desc(const d3d12_device *device)
