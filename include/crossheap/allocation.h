@@ -65,7 +65,9 @@ typedef struct xh_allocation_desc {
     /* It can be mapped if its memory turns out host-visible, even if it is a native image in the driver's own layout.
      * Unlike `access`, this and `mapped` do not change the choice of memory. */
     bool mappable;
-    bool marked; /* moved only by a run with xh_defrag_desc.marked: for resources whose handles other code keeps */
+    /* For resources that other code fills and keeps the handles of. It is moved only by a run with
+     * xh_defrag_desc.marked, and passes a budget rather than spill, unless within_budget is set. */
+    bool marked;
     /* Vulkan: a pNext chain for its VkMemoryAllocateInfo, read during the call. It is then dedicated, and asked for
      * once, in one memory type. A dedication, flags or priority structure in it takes the place of crossheap's own. */
     const void *memory_next;

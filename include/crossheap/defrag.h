@@ -38,7 +38,8 @@ typedef struct xh_defrag_desc {
     bool (*should_stop)(void *context);
     void *context;
     /* Moves the allocations that were created `marked`, and no others; without it they stay. You copy them, so it takes
-     * no queue, and xh_map does not cancel their moves: keep your other threads from writing to them in a pass. */
+     * no queue. While one is listed, transfers and deferred frees of it give XH_ERROR_IN_USE, and the CPU's writes do
+     * not cancel its move: keep your other threads from writing to it. */
     bool marked;
     bool only_default_pools; /* with no `pool`: leave out all of your own */
 } xh_defrag_desc;

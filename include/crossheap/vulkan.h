@@ -11,6 +11,9 @@
 extern "C" {
 #endif
 
+/* A header that a loader such as glad has generated may hold no more than Vulkan 1.0. */
+struct VkSwapchainCreateInfoKHR;
+
 /* An entry point under its Vulkan name, with or without KHR, such as {"vkMapMemory", (PFN_vkVoidFunction)map}. */
 typedef struct xh_vk_function {
     const char *name;
@@ -51,7 +54,7 @@ typedef struct xh_vk_allocator_desc {
     uint32_t function_count; /* up to 4096 */
     /* Copied: for each of the device's memory types, the handle types that all its memory objects are created to
      * export, or 0. Whatever is bound there must declare one of them. `shared` is the usual way to share. */
-    const VkExternalMemoryHandleTypeFlags *export_types;
+    const VkFlags *export_types; /* VkExternalMemoryHandleTypeFlags */
 } xh_vk_allocator_desc;
 
 /* For the call below; see xh_version. */
@@ -90,7 +93,7 @@ XH_API xh_result xh_vk_wrap_image(xh_allocator *allocator, VkImage image, const 
 
 /* The same for an image of the swapchain that was created with `info`. Transfer only while you have it acquired. */
 XH_API xh_result xh_vk_wrap_swapchain_image(xh_allocator *allocator, VkImage image,
-                                            const VkSwapchainCreateInfoKHR *info, const char *name,
+                                            const struct VkSwapchainCreateInfoKHR *info, const char *name,
                                             xh_allocation **allocation);
 
 /* xh_get_buffer_requirements for a native create info. It keeps nothing, and fails as xh_vk_create_buffer does for a
@@ -174,6 +177,8 @@ XH_API const xh_format_info *xh_vk_get_format_info(VkFormat format);
 #include "vulkan/defrag.h"
 #include "vulkan/fence.h"
 #include "vulkan/queue.h"
+#ifdef VK_VERSION_1_1
 #include "vulkan/share.h"
+#endif
 
 #endif

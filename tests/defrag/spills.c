@@ -175,7 +175,13 @@ SPILL_TEST(what_was_meant_for_the_host_or_is_pinned_stays, 0)
 /* VMA promises that of its allocations. */
 SPILL_TEST(what_is_marked_keeps_its_memory_type, 0)
 {
-    allocation_set set = spill_buffers(s, DESC(.marked = true));
+    limit_device_memory(s, MIB);
+    allocation_set past_budget = create_buffer_set(s->allocator, COUNT, MIB, DESC(.marked = true));
+    assert_int_equal(count_spilled(&past_budget), 0);
+    free_set(&past_budget);
+    xh_trim(s->allocator);
+
+    allocation_set set = spill_buffers(s, DESC(.marked = true, .within_budget = true));
     const size_t spilled = count_spilled(&set);
     defragment(s->allocator, DEFRAG(.marked = true, .move_addressed = true), copy_like_the_gpu, s);
     assert_int_equal(count_spilled(&set), spilled);

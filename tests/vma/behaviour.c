@@ -158,6 +158,29 @@ static void limits_on_blocks_and_heaps_hold(void **state)
     close_vma(&f);
 }
 
+static void a_budget_is_passed_unless_the_call_forbids_it(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    sim_vk_config config = realistic_config(SIM_NV_BAR);
+    config.features = SIM_VK_BUDGET;
+    config.budgets[0] = 16 * MIB;
+    prepare_vma(&f, &config);
+    start_vma(&f);
+    vma_buffer made[100];
+    for (size_t i = 0; i < COUNT_OF(made); i++) {
+        made[i] = create_buffer(&f, i % 2 ? MIB : KIB, GPU_ONLY);
+        assert_int_equal(made[i].info.memoryType, NV_VRAM);
+    }
+    const VkFlags flags = VMA_ALLOCATION_CREATE_WITHIN_BUDGET_BIT | VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
+    const vma_buffer careful = create_buffer(&f, MIB, ALLOCATION(flags, VMA_MEMORY_USAGE_GPU_ONLY));
+    assert_int_not_equal(careful.info.memoryType, NV_VRAM);
+    destroy_buffer(&f, careful);
+    for (size_t i = 0; i < COUNT_OF(made); i++)
+        destroy_buffer(&f, made[i]);
+    close_vma(&f);
+}
+
 static uint32_t blocks_of(const vma_fixture *f, VmaPool pool)
 {
     VmaStatistics statistics;
@@ -322,6 +345,10 @@ static VmaDefragmentationStats defragment(const vma_fixture *f, VmaPool pool)
     VmaDefragmentationPassMoveInfo pass;
     for (uint32_t number = 0; vmaBeginDefragmentationPass(f->vma, run, &pass) == VK_INCOMPLETE;) {
         assert_in_range(pass.moveCount, 1, 5);
+        /* A program may put the list in an order of its own. */
+        const VmaDefragmentationMove first = pass.pMoves[0];
+        pass.pMoves[0] = pass.pMoves[pass.moveCount - 1];
+        pass.pMoves[pass.moveCount - 1] = first;
         for (uint32_t i = 0; i < pass.moveCount; i++)
             carry_out(f, &pass.pMoves[i], number++);
         assert_true(vmaEndDefragmentationPass(f->vma, run, &pass) >= VK_SUCCESS);
@@ -414,6 +441,7 @@ int main(void)
         cmocka_unit_test(aliases_share_the_bytes_and_may_outlive_the_first_resource),
         cmocka_unit_test(a_priority_takes_no_memory_object_of_its_own),
         cmocka_unit_test(limits_on_blocks_and_heaps_hold),
+        cmocka_unit_test(a_budget_is_passed_unless_the_call_forbids_it),
         cmocka_unit_test(a_pool_keeps_one_empty_block_and_gives_pages_all_or_none),
         cmocka_unit_test(the_json_string_has_the_names),
         cmocka_unit_test(memory_is_exportable_by_type_by_pool_and_by_allocation),

@@ -168,6 +168,84 @@ static void each_side_defragments_only_its_own_allocations(void **state)
     close_vma(&f);
 }
 
+/* The program binds a new buffer and destroys the old one before the pass ends, so nothing may undo the move. */
+static void transfers_cannot_cancel_a_move_that_the_program_carries_out(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const vma_buffer gap = create_buffer(&f, MIB, ALLOCATION(.usage = VMA_MEMORY_USAGE_CPU_ONLY));
+    vma_buffer made = create_buffer(&f, MIB, ALLOCATION(.usage = VMA_MEMORY_USAGE_CPU_ONLY));
+    xh_allocation *allocation = xh_vma_allocation(made.allocation);
+    destroy_buffer(&f, gap);
+    VmaDefragmentationContext run = NULL;
+    VmaDefragmentationPassMoveInfo pass;
+    assert_vk(vmaBeginDefragmentation(f.vma, &(VmaDefragmentationInfo){0}, &run));
+    assert_int_equal(vmaBeginDefragmentationPass(f.vma, run, &pass), VK_INCOMPLETE);
+    assert_int_equal(pass.moveCount, 1);
+
+    assert_int_equal(xh_upload_buffer(uploader, allocation, NULL, "lost", 5), XH_ERROR_IN_USE);
+    assert_contains(xh_last_error(), "defragmentation");
+    xh_ticket ticket;
+    assert_ok(xh_signal_queue(queue, &ticket));
+    assert_int_equal(xh_free_after(ticket, allocation), XH_ERROR_IN_USE);
+    assert_ok(xh_write(allocation, 0, "kept", 5));
+    VkBuffer moved = create_raw_buffer(&f, MIB);
+    assert_vk(vmaBindBufferMemory(f.vma, pass.pMoves[0].dstTmpAllocation, moved));
+    memcpy(sim_vk_buffer_bytes(f.gpu, moved), sim_vk_buffer_bytes(f.gpu, made.buffer), MIB);
+    destroy_raw_buffer(&f, made.buffer);
+    made.buffer = moved;
+    assert_int_equal(vmaEndDefragmentationPass(f.vma, run, &pass), VK_INCOMPLETE);
+    vmaEndDefragmentation(f.vma, run, NULL);
+    char text[5];
+    assert_ok(xh_read(allocation, 0, text, sizeof text));
+    assert_string_equal(text, "kept");
+
+    /* The new buffer is the program's, so the uploader needs it wrapped. */
+    assert_int_not_equal(xh_upload_buffer(uploader, allocation, NULL, "next", 5), XH_OK);
+    const VkBufferCreateInfo info = buffer_info(MIB, COPIES);
+    xh_allocation *wrapped = NULL;
+    assert_ok(xh_vk_wrap_buffer(xh_vma_allocator(f.vma), moved, &info, NULL, &wrapped));
+    assert_ok(xh_upload_buffer(uploader, wrapped, NULL, "next", 5));
+    xh_free(wrapped);
+    assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, moved), "next");
+    destroy_buffer(&f, made);
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
+/* The program has its own way to fill images, and a barrier from the undefined layout would discard that work. */
+static void an_upload_of_some_mips_does_not_take_an_image_for_new(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    VkImageCreateInfo info = image_info(2, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
+    info.mipLevels = 2;
+    VkImage image = VK_NULL_HANDLE;
+    VmaAllocation allocation = NULL;
+    assert_vk(vmaCreateImage(f.vma, &info, AUTO, &image, &allocation, NULL));
+    xh_allocation *texture = xh_vma_allocation(allocation);
+    const uint32_t texels[4] = {1, 2, 3, 4};
+    assert_int_equal(xh_upload_texture(uploader, texture, NULL, texels, sizeof texels), XH_ERROR_INVALID_ARGUMENT);
+    assert_contains(xh_last_error(), "before");
+    assert_ok(xh_upload_texture(uploader, texture, &(xh_texture_transfer){.before = XH_STATE_UNDEFINED}, texels,
+                                sizeof texels));
+    xh_destroy_uploader(uploader);
+    assert_memory_equal(sim_vk_image_bytes(f.gpu, image, (VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}), texels,
+                        sizeof texels);
+    vmaDestroyImage(f.vma, image, allocation);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
 static void refusals_say_why(void **state)
 {
     (void)state;
@@ -288,6 +366,8 @@ int main(void)
         cmocka_unit_test(sharing_finds_its_extensions_and_features_can_be_added),
         cmocka_unit_test(a_profiler_hears_of_allocations_and_no_object_is_named),
         cmocka_unit_test(each_side_defragments_only_its_own_allocations),
+        cmocka_unit_test(transfers_cannot_cancel_a_move_that_the_program_carries_out),
+        cmocka_unit_test(an_upload_of_some_mips_does_not_take_an_image_for_new),
         cmocka_unit_test(refusals_say_why),
         cmocka_unit_test(a_leak_is_named_and_its_resource_left_alone),
         cmocka_unit_test(each_refusal_of_host_memory_is_survived),

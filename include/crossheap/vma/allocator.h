@@ -147,8 +147,8 @@ VkResult xh_vma_create_allocator(const VmaAllocatorCreateInfo *info, const xh_vk
         return VK_ERROR_OUT_OF_HOST_MEMORY;
     created->blank = xh_vma_blank_description();
     created->has_priorities = (info->flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_PRIORITY_BIT) != 0;
-    created->has_bind2 = xh_vma_api_version(info) >= VK_API_VERSION_1_1 ||
-                         (info->flags & VMA_ALLOCATOR_CREATE_KHR_BIND_MEMORY2_BIT) != 0;
+    created->has_bind2 =
+        xh_vma_api_version(info) >= XH_VMA_VULKAN_1_1 || (info->flags & VMA_ALLOCATOR_CREATE_KHR_BIND_MEMORY2_BIT) != 0;
     created->handles.instance = info->instance;
     created->handles.physicalDevice = info->physicalDevice;
     created->handles.device = info->device;

@@ -32,6 +32,12 @@
 #define XH_VMA_WIN32 0
 #endif
 
+/* Values that the program's Vulkan header lacks if it is old, or was generated for Vulkan 1.0 alone. */
+#define XH_VMA_VULKAN_1_1 VK_MAKE_VERSION(1U, 1U, 0U)
+#define XH_VMA_BUFFER_USAGE_ADDRESS 0x20000U
+#define XH_VMA_ERROR_UNKNOWN ((VkResult)-13)
+#define XH_VMA_ERROR_INVALID_EXTERNAL_HANDLE ((VkResult)-1000072003)
+
 /* Gets one line for each call that is refused, and for each leak. Define it to send them to your own log. */
 #ifndef XH_VMA_REPORT
 #define XH_VMA_REPORT(line) fprintf(stderr, "crossheap: %s\n", (line))

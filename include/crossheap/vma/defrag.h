@@ -114,6 +114,17 @@ vmaBeginDefragmentationPass(VmaAllocator allocator, VmaDefragmentationContext co
     return VK_INCOMPLETE;
 }
 
+/* The program may have put its list in another order. Null if the pass has no such move. */
+static xh_move *xh_vma_find_move(const xh_defrag_pass *pass, const VmaDefragmentationMove *listed, uint32_t index)
+{
+    for (uint32_t i = 0; i < pass->move_count; i++) {
+        xh_move *move = &pass->moves[((uint64_t)index + i) % pass->move_count];
+        if (move->allocation == xh_vma_allocation(listed->srcAllocation))
+            return move;
+    }
+    return NULL;
+}
+
 XH_VMA_FUNCTION(VkResult)
 vmaEndDefragmentationPass(VmaAllocator allocator, VmaDefragmentationContext context,
                           VmaDefragmentationPassMoveInfo *pPassInfo)
@@ -121,30 +132,30 @@ vmaEndDefragmentationPass(VmaAllocator allocator, VmaDefragmentationContext cont
     (void)allocator;
     if (!context->is_in_pass)
         return VK_SUCCESS;
-    const uint32_t count = context->pass.move_count;
-    if (pPassInfo->moveCount != count)
+    const xh_defrag_pass *pass = &context->pass;
+    bool is_this_pass = pPassInfo->moveCount == pass->move_count;
+    for (uint32_t i = 0; is_this_pass && i < pass->move_count; i++)
+        is_this_pass = xh_vma_find_move(pass, &pPassInfo->pMoves[i], i) != NULL;
+    if (!is_this_pass)
         return xh_vma_refuse(VK_ERROR_INITIALIZATION_FAILED, "pPassInfo is not that of the pass under way");
-    xh_move *moves = context->pass.moves;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < pass->move_count; i++) {
         const VmaDefragmentationMoveOperation operation = pPassInfo->pMoves[i].operation;
-        if (operation == VMA_DEFRAGMENTATION_MOVE_OPERATION_IGNORE)
-            continue;
-        /* The program has replaced or destroyed the old resource. This fails if it has freed the allocation too. */
-        if (xh_vk_detach_resource(moves[i].allocation) != XH_OK)
+        xh_move *move = xh_vma_find_move(pass, &pPassInfo->pMoves[i], i);
+        /* The program has replaced or destroyed the old resource. Detaching fails if it has freed the memory too. */
+        if (operation == VMA_DEFRAGMENTATION_MOVE_OPERATION_IGNORE || xh_vk_detach_resource(move->allocation) != XH_OK)
             continue;
         if (operation == VMA_DEFRAGMENTATION_MOVE_OPERATION_DESTROY)
-            xh_free(moves[i].allocation);
+            xh_free(move->allocation);
         else
-            moves[i].refuse = false;
+            move->refuse = false;
     }
     context->is_in_pass = false;
     const xh_result result = xh_end_defrag_pass(context->run, NULL);
-    for (uint32_t i = 0; result == XH_OK && i < count; i++) {
-        if (pPassInfo->pMoves[i].operation == VMA_DEFRAGMENTATION_MOVE_OPERATION_COPY && moves[i].allocation &&
-            !moves[i].moved)
-            return xh_vma_refuse(VK_ERROR_UNKNOWN,
-                                 "a move was cancelled, since the allocation was given to crossheap's "
-                                 "own calls during the pass; its new resource has no memory");
+    for (uint32_t i = 0; result == XH_OK && i < pass->move_count; i++) {
+        if (!pass->moves[i].refuse && pass->moves[i].allocation && !pass->moves[i].moved)
+            return xh_vma_refuse(XH_VMA_ERROR_UNKNOWN,
+                                 "a move was cancelled, since crossheap's own calls pinned or aliased "
+                                 "the allocation during the pass; its new resource has no memory");
     }
     return result == XH_OK ? VK_INCOMPLETE : xh_vma_failure(result);
 }

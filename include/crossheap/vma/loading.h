@@ -67,16 +67,17 @@ static PFN_vkVoidFunction xh_vma_ask_DEVICE(const VmaVulkanFunctions *vk, const 
     return vk->vkGetDeviceProcAddr ? vk->vkGetDeviceProcAddr(info->device, name) : NULL;
 }
 
-#define XH_VMA_LOAD_AS(member, level, name)                                                                            \
+/* A loader such as glad makes each function's name a macro, so types and strings are formed before it can expand. */
+#define XH_VMA_LOAD_AS(member, type, level, name)                                                                      \
     if (!vk->member)                                                                                                   \
-        vk->member = (PFN_##member)xh_vma_ask_##level(vk, info, name);
-#define XH_VMA_LOAD(member, level) XH_VMA_LOAD_AS(member, level, #member)
-#define XH_VMA_LOAD_1_1(name, level) XH_VMA_LOAD_AS(name##KHR, level, has_1_1 ? #name : #name "KHR")
+        vk->member = (type)xh_vma_ask_##level(vk, info, name);
+#define XH_VMA_LOAD(member, level) XH_VMA_LOAD_AS(member, PFN_##member, level, #member)
+#define XH_VMA_LOAD_1_1(name, level) XH_VMA_LOAD_AS(name##KHR, PFN_##name##KHR, level, has_1_1 ? #name : #name "KHR")
 
 /* Fills in what the table lacks, as far as its vkGetInstanceProcAddr and vkGetDeviceProcAddr lead. */
 static void xh_vma_complete_functions(const VmaAllocatorCreateInfo *info, VmaVulkanFunctions *vk)
 {
-    const bool has_1_1 = xh_vma_api_version(info) >= VK_API_VERSION_1_1;
+    const bool has_1_1 = xh_vma_api_version(info) >= XH_VMA_VULKAN_1_1;
     (void)has_1_1;
     XH_VMA_LOAD(vkGetDeviceProcAddr, INSTANCE)
     XH_VMA_FUNCTIONS_1_0(XH_VMA_LOAD)
@@ -138,7 +139,7 @@ static void xh_vma_list_functions(const VmaAllocatorCreateInfo *info, const VmaV
     XH_VMA_LIST(vkBindImageMemory2KHR, DEVICE)
 #endif
     /* A table may hold these although the instance lacks them. VMA would then not call them either. */
-    if (xh_vma_api_version(info) < VK_API_VERSION_1_1 && !(info->flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT))
+    if (xh_vma_api_version(info) < XH_VMA_VULKAN_1_1 && !(info->flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT))
         return;
 #if XH_VMA_HAS_PROPERTIES2
     XH_VMA_LIST(vkGetPhysicalDeviceMemoryProperties2KHR, INSTANCE)

@@ -60,8 +60,7 @@ static VkResult xh_vma_new_buffer(VmaAllocator allocator, const VkBufferCreateIn
     *buffer = VK_NULL_HANDLE;
     if (info->size == 0)
         return xh_vma_refuse(VK_ERROR_INITIALIZATION_FAILED, "VkBufferCreateInfo.size is 0");
-    if ((info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) &&
-        !xh_get_device_info(allocator->heap)->has_addresses)
+    if ((info->usage & XH_VMA_BUFFER_USAGE_ADDRESS) && !xh_get_device_info(allocator->heap)->has_addresses)
         return xh_vma_refuse(VK_ERROR_INITIALIZATION_FAILED,
                              "a buffer with an address needs VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT");
     return allocator->vk.vkCreateBuffer(allocator->handles.device, info, allocator->driver_callbacks, buffer);

@@ -47,9 +47,9 @@ static VkResult xh_vma_failure(xh_result result)
     case XH_ERROR_NOT_MAPPABLE:
         return xh_vma_refuse(VK_ERROR_MEMORY_MAP_FAILED, xh_last_error());
     case XH_ERROR_INVALID_HANDLE:
-        return xh_vma_refuse(VK_ERROR_INVALID_EXTERNAL_HANDLE, xh_last_error());
+        return xh_vma_refuse(XH_VMA_ERROR_INVALID_EXTERNAL_HANDLE, xh_last_error());
     default:
-        return xh_vma_refuse(VK_ERROR_UNKNOWN, xh_last_error());
+        return xh_vma_refuse(XH_VMA_ERROR_UNKNOWN, xh_last_error());
     }
 }
 

@@ -78,7 +78,7 @@ XH_VMA_FUNCTION(void) vmaFreeStatsString(VmaAllocator allocator, char *pStatsStr
 static bool xh_vma_detects_corruption(VmaAllocator allocator, uint32_t types)
 {
     const VkMemoryPropertyFlags needed = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    const bool is_on = (VMA_DEBUG_DETECT_CORRUPTION) != 0 && (VMA_DEBUG_MARGIN) != 0;
+    const bool is_on = (VMA_DEBUG_DETECT_CORRUPTION) != 0 && (VMA_DEBUG_MARGIN) > 0;
     for (uint32_t i = 0; is_on && i < allocator->memory.memoryTypeCount; i++) {
         if ((types >> i & 1) && (allocator->memory.memoryTypes[i].propertyFlags & needed) == needed)
             return true;
@@ -90,14 +90,14 @@ XH_VMA_FUNCTION(VkResult) vmaCheckCorruption(VmaAllocator allocator, uint32_t me
 {
     if (!xh_vma_detects_corruption(allocator, memoryTypeBits))
         return VK_ERROR_FEATURE_NOT_PRESENT;
-    return xh_check_guards(allocator->heap) == XH_OK ? VK_SUCCESS : VK_ERROR_UNKNOWN;
+    return xh_check_guards(allocator->heap) == XH_OK ? VK_SUCCESS : XH_VMA_ERROR_UNKNOWN;
 }
 
 XH_VMA_FUNCTION(VkResult) vmaCheckPoolCorruption(VmaAllocator allocator, VmaPool pool)
 {
     if (!xh_vma_detects_corruption(allocator, 1U << pool->memory_type))
         return VK_ERROR_FEATURE_NOT_PRESENT;
-    return xh_check_pool_guards(pool->heap) == XH_OK ? VK_SUCCESS : VK_ERROR_UNKNOWN;
+    return xh_check_pool_guards(pool->heap) == XH_OK ? VK_SUCCESS : XH_VMA_ERROR_UNKNOWN;
 }
 
 #endif

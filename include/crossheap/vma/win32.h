@@ -76,7 +76,7 @@ vmaGetMemoryWin32Handle2(VmaAllocator allocator, VmaAllocation allocation,
         return result;
     HANDLE self = GetCurrentProcess();
     if (!DuplicateHandle(self, kept, hTargetProcess ? hTargetProcess : self, pHandle, 0, FALSE, DUPLICATE_SAME_ACCESS))
-        return xh_vma_refuse(VK_ERROR_UNKNOWN, "DuplicateHandle failed: has hTargetProcess PROCESS_DUP_HANDLE?");
+        return xh_vma_refuse(XH_VMA_ERROR_UNKNOWN, "DuplicateHandle failed: has hTargetProcess PROCESS_DUP_HANDLE?");
     return VK_SUCCESS;
 }
 

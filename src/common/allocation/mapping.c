@@ -61,8 +61,8 @@ xh_result xh_map(xh_allocation *allocation, void **data)
     xh_result result = xh_check_handle(allocation, "map");
     if (result != XH_OK)
         return result;
-    /* The access lasts until xh_unmap. The owner of a marked allocation may be mapping it to carry out its move. */
-    const uint32_t status = xh_begin_access(allocation, (allocation->traits & XH_TRAIT_MARKED) == 0);
+    /* The access lasts until xh_unmap. */
+    const uint32_t status = xh_begin_access(allocation, true);
     uint8_t *start = NULL;
     result = status / XH_STATUS_ONE_MAP < MAX_MAP_COUNT
                  ? check_mappable(allocation, "map")

@@ -195,10 +195,24 @@ static bool is_committed(uint32_t status)
     return (status & XH_STATUS_MOVING) == XH_STATUS_MOVE_COMMITTED;
 }
 
-/* Sets `bits`, and cancels a move that is listed. False, with nothing changed, while one is committed. */
+/* The owner of a marked allocation replaces its resource as soon as the move is listed, and cannot go back. */
+static bool is_moved_by_owner(const xh_allocation *allocation, uint32_t status)
+{
+    return (status & XH_STATUS_MOVING) == XH_STATUS_MOVE_LISTED && (allocation->traits & XH_TRAIT_MARKED) != 0;
+}
+
+xh_result xh_check_owners_move(const xh_allocation *allocation)
+{
+    if (!is_moved_by_owner(allocation, xh_load_u32(&allocation->status)))
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_IN_USE, "your defragmentation is moving %s: end its pass first", xh_label_of(allocation));
+}
+
+/* Sets `bits`, and cancels a move that is listed. False, with nothing changed, if the move cannot be cancelled. */
 static bool try_to_disturb(xh_allocation *allocation, uint32_t bits)
 {
-    for (uint32_t status = xh_load_u32(&allocation->status); !is_committed(status);) {
+    uint32_t status = xh_load_u32(&allocation->status);
+    while (!is_committed(status) && !is_moved_by_owner(allocation, status)) {
         const uint32_t changed = status | bits | ((status & XH_STATUS_MOVING) != 0 ? XH_STATUS_MOVE_SETTLED : 0U);
         const uint32_t found = xh_compare_exchange_u32(&allocation->status, status, changed);
         if (found == status)
@@ -255,6 +269,9 @@ xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pend
         if (kind == XH_PENDING_MOVE_COPY || try_to_disturb(allocation, XH_STATUS_PENDING))
             break;
         xh_release_lock(&table->lock);
+        const xh_result result = xh_check_owners_move(allocation);
+        if (result != XH_OK)
+            return result;
         xh_wait_for_move(allocation);
     }
     /* The move's own copy cancels nothing, and keeps the allocation even if it has been freed meanwhile. */
@@ -505,7 +522,7 @@ void xh_wait_for_move(xh_allocation *allocation)
 
 void xh_cancel_move(xh_allocation *allocation)
 {
-    while (!try_to_disturb(allocation, 0))
+    while (!try_to_disturb(allocation, 0) && !is_moved_by_owner(allocation, xh_load_u32(&allocation->status)))
         xh_wait_for_move(allocation);
 }
 

@@ -2,7 +2,8 @@
  *
  *   a free            takes effect when the last of that work is over;
  *   the CPU's access, an eviction, a release, or a transfer on another queue first carries the work out, or refuses;
- *   a move            starts only where its copy comes after all of it, and is cancelled by any new work or write.
+ *   a move            starts only where its copy comes after all of it, and is cancelled by any new work or write;
+ *                     but that of a marked allocation refuses new work, and leaves writes to its owner.
  *
  * Transfers, open stagings, ownership transfers and deferred frees each put an xh_pending record in the allocator's
  * table. A move is two bits of the status. An allocation with neither pays only a test of its status word. */
@@ -61,10 +62,13 @@ bool xh_create_pending_table(xh_allocator *allocator);
 void xh_destroy_pending_table(xh_allocator *allocator);
 
 /* Records work on a live allocation, and cancels its move. XH_ERROR_IN_USE for queued transfers while another executor
- * has some, and for a move's destination. Call it between xh_begin_access and xh_end_access. */
+ * has some, for a move's destination, and as below. Call it between xh_begin_access and xh_end_access. */
 xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pending_kind kind, xh_executor *executor);
 
-/* That refusal of queued transfers, ahead of time. */
+/* XH_ERROR_IN_USE while the move of a marked allocation is listed. */
+xh_result xh_check_owners_move(const xh_allocation *allocation);
+
+/* The refusal of queued transfers, ahead of time. */
 xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_executor *uploader);
 
 /* Queued transfers are now in the caller's list. */

@@ -153,6 +153,17 @@ static xh_result try_making_room(search *state, uint32_t heap)
     }
 }
 
+/* A budget that is no reason to spill is still one to make room: a reported one always, and an estimated one if the
+ * engine can be asked. */
+static xh_budget_rule rule_for_making_room(const search *state, uint32_t heap, xh_budget_rule rule)
+{
+    if (rule == XH_BUDGET_KEEP || state->growth.is_last_resort)
+        return rule;
+    const bool asks_at_estimate =
+        state->allocator->settings.on_pressure != NULL && xh_is_estimated(xh_heap_at(state->allocator, heap));
+    return asks_at_estimate ? XH_BUDGET_KEEP : XH_BUDGET_KEEP_REPORTED;
+}
+
 static xh_result try_type(search *state, uint32_t memory_type, xh_budget_rule rule)
 {
     state->pool = xh_plan_pool(state->allocator, state->plan, memory_type);
@@ -164,12 +175,9 @@ static xh_result try_type(search *state, uint32_t memory_type, xh_budget_rule ru
         make_room_ahead(state, heap);
         return try_pool(state);
     }
-    /* An estimated budget is a reason to ask the engine for room, but never one to spill. */
-    const bool asks_at_estimate = rule == XH_BUDGET_KEEP_REPORTED && state->allocator->settings.on_pressure != NULL &&
-                                  xh_is_estimated(xh_heap_at(state->allocator, heap));
-    state->growth.rule = asks_at_estimate ? XH_BUDGET_KEEP : rule;
+    state->growth.rule = rule_for_making_room(state, heap, rule);
     xh_result result = try_making_room(state, heap);
-    if (asks_at_estimate && result == XH_ERROR_OVER_BUDGET) {
+    if (state->growth.rule != rule && result == XH_ERROR_OVER_BUDGET) {
         state->growth.rule = rule;
         result = try_making_room(state, heap);
     }

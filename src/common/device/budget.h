@@ -46,10 +46,13 @@ static inline bool xh_is_estimated(const xh_heap *heap)
     return xh_load_u64(&heap->budget) < xh_load_u64(&heap->limit);
 }
 
-/* A description tries each memory type under the first rule, and if all are full, under the last. */
+/* A description tries each memory type under the first rule, and if all are full, under the last. What is marked never
+ * comes back from a spill, so a budget is no reason for one. */
 static inline xh_budget_rule xh_first_budget_rule(const xh_allocation_desc *desc)
 {
-    return desc->within_budget ? XH_BUDGET_KEEP : XH_BUDGET_KEEP_REPORTED;
+    if (desc->within_budget)
+        return XH_BUDGET_KEEP;
+    return desc->marked ? XH_BUDGET_EXCEED : XH_BUDGET_KEEP_REPORTED;
 }
 
 static inline xh_budget_rule xh_last_budget_rule(const xh_allocation_desc *desc)

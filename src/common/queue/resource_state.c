@@ -149,7 +149,7 @@ xh_result xh_check_usable(const xh_allocation *allocation)
         return XH_FAIL(XH_ERROR_CONFLICT, "%s is evicted: call xh_make_resident first", xh_label_of(allocation));
     if (xh_has_pending(allocation, XH_PENDING_FREE))
         return XH_FAIL(XH_ERROR_FREED, "%s waits to be freed", xh_label_of(allocation));
-    return XH_OK;
+    return xh_check_owners_move(allocation);
 }
 
 /* Whether a transfer that names no state to keep may go ahead on a texture whose state is not known. */
@@ -170,8 +170,10 @@ static bool may_discard(const xh_allocation *texture, xh_state before, xh_covera
     /* Nothing draws to a texture that is only sampled, so its handle was fetched for a view. */
     const xh_texture_usage written = XH_TEXTURE_STORAGE | XH_TEXTURE_RENDER_TARGET | XH_TEXTURE_DEPTH_STENCIL;
     const bool is_only_sampled = (texture->shape.texture.usage & written) == 0;
+    /* But the owner of a marked one has its own way to fill it, and may have filled the other mips. */
     if (coverage == XH_COVERAGE_MIPS)
-        return noted == XH_STATE_AUTO && is_only_sampled && is_ours_alone(texture);
+        return noted == XH_STATE_AUTO && is_only_sampled && is_ours_alone(texture) &&
+               (texture->traits & XH_TRAIT_MARKED) == 0;
     const bool is_unseen = (xh_load_u32(&texture->status) & XH_STATUS_HANDLE_SEEN) == 0;
     return coverage == XH_COVERAGE_ALL && is_new && (is_unseen || is_only_sampled);
 }
