@@ -1,4 +1,6 @@
-/* Streams between processes, which are frozen and killed. The children are this program again. */
+/* Streams between processes, which are frozen and killed. The children are this program again.
+ *
+ *     stream_processes [TESTS [DEVICE [KILLS]]] */
 #include "support/ends.h"
 
 #include "common/os/platform.h"
@@ -200,11 +202,8 @@ static void a_frozen_sender_leaves_the_queue_free(fixture *r)
     close_end(&end);
 }
 
-/* Of each side, on each API: 200 in all. Starting a process under Wine takes ten times as long. */
-static uint32_t kill_count(void)
-{
-    return under_wine() ? 6 : 50;
-}
+/* Of each side, on each API. */
+static uint32_t kill_count;
 
 static void pause_at_random(rng *random)
 {
@@ -243,13 +242,12 @@ static void kill_senders(const stream_end *end, rng *random, uint32_t count)
             assert_ok(xh_end_receive(receiver, &held));
         }
     }
-    for (int i = 0; i < 2; i++) {
-        fixture_wait(end->fixture);
-        assert_int_equal(receive_the_rest(end, receiver, XH_NO_WAIT), XH_ERROR_NO_PEER);
+    /* The last textures go in a call that finds the queue done with them. */
+    const uint64_t deadline_ns = xh_deadline_after(PATIENCE);
+    while (xh_get_counts(end->fixture->allocator, XH_ALL_HEAPS).allocation_count > 0) {
+        assert_true(xh_time_until(deadline_ns) > 0);
+        assert_int_equal(receive_the_rest(end, receiver, MILLISECOND), XH_ERROR_NO_PEER);
     }
-    fixture_wait(end->fixture);
-    assert_int_equal(receive_the_rest(end, receiver, XH_NO_WAIT), XH_ERROR_NO_PEER);
-    assert_int_equal(xh_get_counts(end->fixture->allocator, XH_ALL_HEAPS).allocation_count, 0);
     xh_close_receiver(receiver);
 }
 
@@ -291,7 +289,7 @@ static void survive_kills(fixture *r, void (*kill)(const stream_end *, rng *, ui
     close_end(&end);
     const uint32_t handles = count_open_handles();
     end = open_end(r);
-    kill(&end, &random, kill_count());
+    kill(&end, &random, kill_count);
     close_end(&end);
     assert_true(count_open_handles() <= handles);
 }
@@ -315,5 +313,12 @@ int main(int argc, char **argv)
     choose_stand_in();
     if (argc == 4 && strcmp(argv[1], "--child") == 0)
         return play_child(argv[2], argv[3]);
+    /* Starting a process under Wine takes ten times as long. */
+    const uint32_t kills = argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : under_wine() ? 24 : 200;
+    kill_count = kills / 4;
+    if (kill_count < 2) {
+        fputs("the number of kills must be at least 8\n", stderr);
+        return EXIT_FAILURE;
+    }
     return fixture_run(tests, COUNT_OF(tests), false, argc, argv);
 }
