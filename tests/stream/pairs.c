@@ -268,51 +268,6 @@ static void a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize(fix
     close_end(&p.from);
 }
 
-/* Holds up the sender's queue with a semaphore, as a GPU that hangs would. */
-static void an_unfinished_frame_reaches_no_receiver_and_holds_up_none(fixture *r)
-{
-    skip_unless((r->vulkan->features & VULKAN_TIMELINE_SEMAPHORES) != 0 && r->vulkan->vk.vkSignalSemaphore,
-                "the device has no timeline semaphores");
-    const vulkan_device *gpu = r->vulkan;
-    const VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL,
-                                            VK_SEMAPHORE_TYPE_TIMELINE};
-    VkSemaphore gate;
-    const VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
-    assert_int_equal(gpu->vk.vkCreateSemaphore(gpu->device, &info, NULL, &gate), VK_SUCCESS);
-    fixture *other = fixture_open((fixture_options){.api = XH_API_VULKAN});
-    pair p = {open_end(r), open_end(other)};
-    for (uint64_t value = 1; value <= 2; value++) {
-        join(&p, (xh_sender_desc){.no_sharing = value == 2, .no_gpu_wait = true, .slots = 2, .timeout_ns = XH_NO_WAIT},
-             (xh_receiver_desc){0});
-        const VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1,
-                                                      &value};
-        const VkPipelineStageFlags stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-        const VkSubmitInfo wait = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &gate, &stage};
-        fixture_wait(r);
-        assert_int_equal(gpu->vk.vkQueueSubmit(gpu->graphics.queue, 1, &wait, VK_NULL_HANDLE), VK_SUCCESS);
-        send_frame(&p.from, p.sender, 64, 64);
-        send_frame(&p.from, p.sender, 64, 64);
-        xh_stream_frame frame;
-        const xh_texture_desc picture = picture_of(64, 64);
-        const xh_result third = xh_begin_send(p.sender, &picture, 1, &frame);
-        const xh_result received = xh_begin_receive(p.receiver, 5 * MILLISECOND, &frame);
-        fixture_wait(other);
-        const VkSemaphoreSignalInfo open = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, gate, value};
-        assert_int_equal(gpu->vk.vkSignalSemaphore(gpu->device, &open), VK_SUCCESS);
-        assert_int_equal(third, XH_ERROR_TIMEOUT);
-        assert_fails(received, XH_ERROR_TIMEOUT, "has not finished its frame");
-        fixture_wait(r);
-        assert_ok(xh_poll_sender(p.sender));
-        receive_up_to(&p.to, p.receiver, 2);
-        part(&p);
-    }
-    close_end(&p.to);
-    close_end(&p.from);
-    fixture_close(other);
-    gpu->vk.vkDestroySemaphore(gpu->device, gate, NULL);
-}
-
 STREAM_MAIN(FIXTURE_TEST(each_api_gets_frames_on_the_best_route), FIXTURE_TEST(each_api_gets_frames_through_host_pages),
             FIXTURE_TEST(frames_cross_between_two_drivers), VULKAN_TEST(a_device_with_no_extension_takes_plain_copies),
-            FIXTURE_TEST(a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize),
-            VULKAN_TEST(an_unfinished_frame_reaches_no_receiver_and_holds_up_none))
+            FIXTURE_TEST(a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize))

@@ -53,23 +53,25 @@ void xh_close_receiver(xh_receiver *receiver)
         xh_drain_endpoint(&receiver->end);
     /* The textures of an open frame were never released, so the sender must not use those again. */
     set_state(receiver->claimed, XH_SLOT_FREE);
-    set_state(receiver->ended, XH_SLOT_FREE);
+    set_state(receiver->ended[0], XH_SLOT_FREE);
+    set_state(receiver->ended[1], XH_SLOT_FREE);
     xh_leave_sender(receiver, XH_OK);
     xh_free_receiver_slots(receiver);
     xh_close_endpoint(&receiver->end);
     xh_host_free(receiver->end.host, receiver);
 }
 
-/* Gives the last frame's slot back to the sender, once the queue has finished with it. */
+/* Gives the oldest ended frame's slot back to the sender, once the queue has finished with it. */
 static xh_result return_ended(xh_receiver *receiver, uint64_t timeout_ns)
 {
-    const xh_receiver_slot *slot = receiver->ended;
+    const xh_receiver_slot *slot = receiver->ended[0];
     if (slot == NULL)
         return XH_OK;
     const xh_result result = xh_wait_ticket(xh_has_pages(slot) ? slot->pages.ticket : slot->set.ticket, timeout_ns);
     if (result == XH_OK) {
         set_state(slot, XH_SLOT_FREE);
-        receiver->ended = NULL;
+        receiver->ended[0] = receiver->ended[1];
+        receiver->ended[1] = NULL;
     }
     return result;
 }
@@ -105,7 +107,7 @@ static offer find_best_offer(const xh_receiver *receiver, progress done)
     offer best =
         receiver->claimed != NULL ? offer_of(receiver->claimed, receiver->claimed->sequence, done) : (offer){0};
     for (xh_receiver_slot *slot = receiver->slots; slot != NULL; slot = slot->next) {
-        if (slot->entry == NULL || slot->is_open || slot == receiver->claimed || slot == receiver->ended)
+        if (slot->entry == NULL || xh_is_slot_held(receiver, slot))
             continue;
         /* The status comes first: if it is still the same when it is claimed, so was the rest. */
         const uint64_t status = xh_load_u64(&slot->entry->status);
@@ -306,9 +308,9 @@ xh_result xh_end_receive(xh_receiver *receiver, xh_stream_frame *frame)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "frame is not one that xh_begin_receive has opened on this receiver");
     xh_receiver_slot *carrier = open->carrier;
     xh_result result = xh_end_loan(&receiver->end, &open->loan, frame);
-    /* No thread watches the queue, so a slot goes back only in a call. The sender has room for one that is late. */
-    if (result == XH_OK)
-        result = return_ended(receiver, receiver->end.queue->settings.timeout_ns);
+    const uint64_t timeout_ns = receiver->end.queue->settings.timeout_ns;
+    if (result == XH_OK && receiver->ended[1] != NULL)
+        result = return_ended(receiver, timeout_ns);
     if (result == XH_OK && !xh_has_pages(carrier))
         result = xh_release_set(&receiver->end, &carrier->set, NULL, 0);
     if (result != XH_OK)
@@ -316,7 +318,13 @@ xh_result xh_end_receive(xh_receiver *receiver, xh_stream_frame *frame)
     carrier->is_open = open->textures->is_open = false;
     *open = (xh_open_frame){0};
     *frame = (xh_stream_frame){0};
-    receiver->ended = carrier;
+    /* No thread watches the queue, so a slot goes back only in a call, and the sender has room for one that is late.
+     * The release is submitted before this wait so that the GPU does not run dry: it would turn to the sender's
+     * device, and each such switch costs far more than a frame's hand-over. A wait that fails is left to the next call.
+     */
+    receiver->ended[receiver->ended[0] != NULL] = carrier;
+    if (receiver->ended[1] != NULL)
+        (void)return_ended(receiver, timeout_ns);
     set_state(carrier, XH_SLOT_ENDED);
     if (carrier->entry != NULL && xh_exchange_u32(&xh_receivers_control(receiver)->wake_sender, 0) != 0)
         xh_wake_peer(&receiver->connection);

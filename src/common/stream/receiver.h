@@ -33,7 +33,8 @@ struct xh_receiver {
     xh_receiver_slot *slots;
     xh_open_frame open[XH_MAX_OPEN_FRAMES];
     xh_receiver_slot *claimed; /* held, but not yet whole or not yet given to the user */
-    xh_receiver_slot *ended;   /* given back, and the queue may still be reading it */
+    /* Given back, and the queue may still be reading them. Oldest first, and two only while that one is waited for. */
+    xh_receiver_slot *ended[2];
 
     /* One sender's. */
     xh_connection connection;
@@ -51,6 +52,12 @@ struct xh_receiver {
 static inline xh_control *xh_receivers_control(const xh_receiver *receiver)
 {
     return (xh_control *)(void *)receiver->control_page.data;
+}
+
+/* Whether the user, the queue or a call is not done with the slot's frame. */
+static inline bool xh_is_slot_held(const xh_receiver *receiver, const xh_receiver_slot *slot)
+{
+    return slot->is_open || slot == receiver->claimed || slot == receiver->ended[0] || slot == receiver->ended[1];
 }
 
 static inline bool xh_has_pages(const xh_receiver_slot *slot)

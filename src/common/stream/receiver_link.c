@@ -49,7 +49,7 @@ xh_result xh_get_own_textures(xh_receiver *receiver, const xh_frame_shape *shape
 
 static bool is_of_use(const xh_receiver *receiver, const xh_receiver_slot *slot)
 {
-    if (slot->is_open || slot == receiver->claimed || slot == receiver->ended || slot->entry != NULL)
+    if (xh_is_slot_held(receiver, slot) || slot->entry != NULL)
         return true;
     for (const xh_receiver_slot *other = receiver->slots; slot->is_own && other != NULL; other = other->next) {
         if (other->entry != NULL && xh_has_pages(other) && xh_is_same_shape(&other->shape, &slot->shape))
