@@ -25,14 +25,15 @@ VISIBLE const char *__lsan_default_suppressions(void)
 }
 
 /* vkd3d formats its debug strings in an unguarded ring, even when it prints none. Lavapipe tears its
- * objects down after atomics that the sanitizer cannot see. Naming whole libraries would also hide a race between our
- * writes and lavapipe's copies. */
+ * objects down after atomics that the sanitizer cannot see. Naming those libraries would also hide a race between our
+ * writes and lavapipe's copies. SwiftShader counts its references with such atomics, and is only the second adapter. */
 VISIBLE const char *__tsan_default_suppressions(void)
 {
     return "race_top:__vsnprintf_chk\n"
            "race_top:operator delete\n"
            "race_top:pthread_cond_destroy\n"
-           "race_top:pthread_mutex_destroy\n";
+           "race_top:pthread_mutex_destroy\n"
+           "race:libvk_swiftshader.so\n";
 }
 
 /* NOLINTEND(bugprone-reserved-identifier) */
