@@ -103,6 +103,26 @@ static void uploaders_on_two_queues_keep_their_order(void **state)
     close_scene(&s);
 }
 
+static void a_queue_can_be_destroyed_while_another_waits_for_it(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_NV_BAR, (xh_queue_settings){0});
+    for (int round = 0; round < 3; round++) {
+        xh_queue *second = open_queue(&s, 1, (xh_queue_settings){0});
+        xh_ticket ticket = {0};
+        assert_ok(xh_signal_queue(s.queue, &ticket));
+        assert_ok(xh_queue_wait(second, ticket));
+        assert_ok(xh_signal_queue(second, &ticket));
+        assert_ok(xh_queue_wait(s.queue, ticket));
+        xh_destroy_queue(second);
+        assert_ok(xh_upload_buffer(s.uploader, s.buffer, NULL, &round, sizeof round));
+        assert_ok(xh_submit_uploads(s.uploader, &ticket));
+        assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+        assert_memory_equal(on_gpu(&s), &round, sizeof round);
+    }
+    close_scene(&s);
+}
+
 static void load(void *context)
 {
     scene *s = context;
@@ -164,6 +184,7 @@ int main(void)
         cmocka_unit_test(an_earlier_frame_never_sees_an_upload),
         cmocka_unit_test(a_buffer_that_only_the_cpu_can_write_waits_for_the_queue),
         cmocka_unit_test(uploaders_on_two_queues_keep_their_order),
+        cmocka_unit_test(a_queue_can_be_destroyed_while_another_waits_for_it),
         cmocka_unit_test(with_no_lock_a_second_thread_never_submits_unasked),
         cmocka_unit_test(an_exclusive_queue_is_used_from_any_thread),
     };

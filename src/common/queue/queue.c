@@ -1,5 +1,6 @@
 #include "common/queue/queue.h"
 
+#include "common/queue/awaited.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 
@@ -38,6 +39,7 @@ xh_result xh_new_queue(xh_allocator *allocator, const xh_queue_backend *backend,
     created->executor.has_passed = has_passed;
     created->executor.carry_out = carry_out;
     xh_store_u32(&created->users, 1);
+    xh_store_u32(&created->keepers, 1);
     xh_store_pointer(&created->sole_thread, (void *)xh_this_thread());
     created->allocator = allocator;
     created->backend = backend;
@@ -80,6 +82,9 @@ void xh_release_queue(xh_queue *queue)
 {
     if (queue == NULL || xh_add_u32(&queue->users, UINT32_MAX) != 1)
         return;
+    /* awaited.c says why a wait must not be the last submit. */
+    if (queue->awaited.count != 0 && xh_may_submit_unasked(queue))
+        (void)xh_submit_commands(queue, NULL, NULL, &(xh_ticket){0});
     /* On vkd3d a wait can lie behind the last ticket. */
     end_fence_waits((xh_ticket){queue, UINT64_MAX});
     xh_drain((xh_ticket){queue, xh_load_u64(&queue->submitted)});
@@ -91,11 +96,7 @@ void xh_release_queue(xh_queue *queue)
         queue->spare_holds.first = spare->next;
         xh_host_free(&queue->allocator->settings.host, spare);
     }
-    queue->backend->destroy(queue);
-    xh_mutex_destroy(&queue->callback_mutex);
-    xh_mutex_destroy(&queue->mutex);
-    xh_mutex_destroy(&queue->submit_mutex);
-    xh_host_free(&queue->allocator->settings.host, queue);
+    xh_delete_queue(queue);
 }
 
 void xh_destroy_queue(xh_queue *queue)
@@ -330,7 +331,10 @@ static xh_result resolve_ticket(xh_queue *queue, xh_submit *submit)
     if (other == NULL || other == queue || submit->after.value == 0)
         return XH_OK;
     xh_sync_point point;
-    if (other->allocator == queue->allocator && other->backend->sync_point(other, submit->after.value, &point)) {
+    const bool is_sibling = other->allocator == queue->allocator;
+    if (is_sibling && !xh_keep_awaited_queue(queue, other))
+        return XH_ERROR_OUT_OF_HOST_MEMORY;
+    if (is_sibling && other->backend->sync_point(other, submit->after.value, &point)) {
         submit->wait = point;
         return XH_OK;
     }

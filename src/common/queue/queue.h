@@ -9,6 +9,7 @@
 
 #include "common/allocation/handle.h"
 #include "common/queue/callbacks.h"
+#include "common/util/containers.h"
 #include "common/util/format.h"
 #include "crossheap/queue.h"
 
@@ -158,6 +159,8 @@ struct xh_queue {
     xh_atomic_u64 completed;
     xh_atomic_u32 is_lost;
     xh_atomic_u32 users;           /* its owner, and the uploaders, rings and runs that name it */
+    xh_atomic_u32 keepers;         /* of its record: one for all its users, and each queue that waits for it */
+    xh_array awaited;              /* the queues that it keeps, under submit_mutex; see awaited.h */
     xh_atomic_pointer sole_thread; /* that created it; null once another has submitted through it */
 
     xh_mutex mutex;
