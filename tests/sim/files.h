@@ -1,6 +1,6 @@
-/* What the simulated drivers' shared handles refer to: a memfd, or on Windows a section. It holds a label that
- * describes it, then its bytes. A `file` is a descriptor or an NT handle, both of which fit an int. These need no lock.
- */
+/* What the simulated drivers' shared handles refer to: a memfd, or on Windows a section. It holds its bytes, and
+ * a label that describes them. A memfd starts with the bytes, as a dma-buf does. A `file` is a descriptor or an NT
+ * handle, both of which fit an int. These need no lock. */
 #ifndef SIM_FILES_H
 #define SIM_FILES_H
 
@@ -21,6 +21,7 @@ typedef struct sim_label {
     void *resource;
     uint64_t serial;
     uint64_t desc[7];
+    uint64_t file_size; /* of a memfd, with the label. sim_create_file fills it in */
 } sim_label;
 
 int sim_create_file(sim_label label);
@@ -32,5 +33,10 @@ void sim_unmap_file(void *bytes, uint64_t size);
 /* -1 if too many are open. */
 int sim_duplicate_file(int file);
 void sim_close_file(int file);
+
+/* What stands for a sync file: an eventfd, or on Windows an event. */
+int sim_create_sync_file(void);
+void sim_signal_sync_file(int file);
+bool sim_has_signalled(int file);
 
 #endif

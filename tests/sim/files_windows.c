@@ -59,3 +59,18 @@ void sim_close_file(int file)
 {
     CloseHandle(handle_of(file));
 }
+
+int sim_create_sync_file(void)
+{
+    return (int)(intptr_t)CreateEventW(NULL, TRUE, FALSE, NULL);
+}
+
+void sim_signal_sync_file(int file)
+{
+    SetEvent(handle_of(file));
+}
+
+bool sim_has_signalled(int file)
+{
+    return WaitForSingleObject(handle_of(file), 0) == WAIT_OBJECT_0;
+}

@@ -14,7 +14,7 @@ sim_vk *sim_vk_create(const sim_vk_config *config)
     sim_init(&gpu->driver);
     gpu->config = *config;
 #ifdef _WIN32
-    gpu->config.features &= ~(uint32_t)(SIM_VK_MEMORY_FD | SIM_VK_DMA_BUF | SIM_VK_SEMAPHORE_FD);
+    gpu->config.features &= ~(uint32_t)(SIM_VK_PICTURES | SIM_VK_SEMAPHORE_FD | SIM_VK_SYNC_FILES);
 #endif
     gpu->state = sim_calloc(1, sizeof *gpu->state);
     gpu->state->gpu = gpu;
@@ -146,6 +146,7 @@ static const sim_vk_entry *find_entry(const char *name, const char **suffix)
         sim_vk_command_entries,
         sim_vk_queue_entries,
         sim_vk_handle_entries,
+        sim_vk_modifier_entries,
     };
     for (size_t i = 0; i < XH_COUNT_OF(tables); i++) {
         for (const sim_vk_entry *entry = tables[i]; entry->name; entry++) {

@@ -54,7 +54,15 @@ enum sim_vk_feature {
     SIM_VK_MEMORY_WIN32 = 0x1000, /* outside Windows, a HANDLE is a file descriptor cast to a pointer */
     SIM_VK_SEMAPHORE_WIN32 = 0x2000,
     SIM_VK_HOST_POINTER = 0x4000,
+    SIM_VK_MODIFIERS = 0x8000,   /* and the foreign queue family. This and the next exist on Linux alone */
+    SIM_VK_SYNC_FILES = 0x10000, /* with SIM_VK_SEMAPHORE_FD */
+    SIM_VK_PICTURES = SIM_VK_MEMORY_FD | SIM_VK_DMA_BUF | SIM_VK_MODIFIERS,
 };
+
+/* Every colour and video format has the linear modifier, with planes in one buffer or several, and a tiled one. Those
+ * with texels of four bytes also have a compressed one, which adds a plane and allows no storage. */
+#define SIM_VK_TILED UINT64_C(0x0F00000000000001)
+#define SIM_VK_COMPRESSED UINT64_C(0x0F00000000000002)
 
 /* When submitted work is done. */
 typedef enum sim_vk_pace {
@@ -96,6 +104,7 @@ typedef struct sim_vk_config {
     VkExternalMemoryFeatureFlags external_features; /* Default: exportable and importable */
     uint32_t handle_memory_types;                   /* what the queries of a handle's properties answer. Default: all */
     bool host_pages_unmappable;                     /* host pointers import only into types that are not host-visible */
+    uint32_t linear_pitch_alignment;                /* of a dma-buf. Default: 64 */
     VkFormat unsupported_format;
     uint64_t budgets[VK_MAX_MEMORY_HEAPS];       /* Default: the heap's size */
     uint64_t outside_usage[VK_MAX_MEMORY_HEAPS]; /* added to the usage that is reported */
@@ -129,6 +138,7 @@ typedef struct sim_vk {
     uint64_t copied_bytes;           /* by the GPU */
     uint64_t barriers;               /* of any kind, that the GPU has passed */
     uint64_t releases, acquires;     /* barriers that changed the queue family */
+    uint32_t outside_family;         /* that the last of those to or from outside the device named */
     sim_vk_state *state;
 } sim_vk;
 

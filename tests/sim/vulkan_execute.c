@@ -11,6 +11,12 @@ static uint8_t *bytes_of(const sim_vk_resource *resource)
 
 static bool usable(sim_vk *gpu, const sim_vk_resource *resource)
 {
+    for (uint32_t i = 1; (resource->image.flags & VK_IMAGE_CREATE_DISJOINT_BIT) && i < resource->picture.plane_count;
+         i++) {
+        const sim_vk_memory *memory = resource->picture.memories[i];
+        if (!REQUIRE(gpu, memory && memory->object.kind != SIM_VK_DEAD, "the GPU uses a plane that has no memory"))
+            return false;
+    }
     return REQUIRE(gpu, resource->object.kind != SIM_VK_DEAD, "a resource was destroyed before the GPU used it") &&
            REQUIRE(gpu, resource->memory && resource->memory->object.kind != SIM_VK_DEAD,
                    "the GPU uses a resource whose memory is freed or was never bound");
@@ -29,8 +35,9 @@ static void change_layout(sim_vk *gpu, sim_vk_resource *image, VkImageSubresourc
         CHECK(gpu, *layout == barrier->from, "a barrier expects layout %d, and finds %d", (int)barrier->from,
               (int)*layout);
     } else if (*layout != VK_IMAGE_LAYOUT_UNDEFINED) {
-        const sim_vk_plane plane = sim_vk_plane_of(&image->image, part);
-        memset(bytes_of(image) + plane.offset, DISCARDED_BYTE, plane.layer_bytes);
+        sim_vk_plane plane;
+        uint8_t *start = sim_vk_locate(image, part, &plane);
+        memset(start, DISCARDED_BYTE, plane.layer_bytes);
     }
     *layout = barrier->to;
 }
@@ -48,6 +55,7 @@ static void pass_barrier(sim_vk *gpu, sim_vk_resource *resource, const sim_vk_ba
               acquires ? "acquired" : "released");
         CHECK(gpu, resource->object.kind != SIM_VK_IMAGE || barrier->from == barrier->to,
               "a transfer to or from outside changes the layout, which the other side's half does not name");
+        gpu->outside_family = acquires ? barrier->from_family : barrier->to_family;
         resource->was_handed_over = true;
         resource->is_outside = !acquires;
     }
@@ -124,8 +132,9 @@ static bool open_image(sim_vk *gpu, sim_vk_resource *image, VkImageLayout layout
         const VkImageLayout actual = *sim_vk_layout_of(image, one);
         CHECK(gpu, actual == layout, "a copy expects layout %d, and finds %d", (int)layout, (int)actual);
     }
-    const sim_vk_plane plane =
-        sim_vk_plane_of(info, (VkImageSubresource){part.aspectMask, part.mipLevel, part.baseArrayLayer});
+    sim_vk_plane plane;
+    uint8_t *start =
+        sim_vk_locate(image, (VkImageSubresource){part.aspectMask, part.mipLevel, part.baseArrayLayer}, &plane);
     const VkExtent3D step = family == SIM_VK_TRANSFER_FAMILY ? gpu->config.transfer_granule : (VkExtent3D){1, 1, 1};
     const VkExtent3D block = plane.block;
     if (!REQUIRE(gpu,
@@ -136,14 +145,13 @@ static bool open_image(sim_vk *gpu, sim_vk_resource *image, VkImageLayout layout
         return false;
     const uint32_t block_bytes = plane.block_bytes * info->samples;
     const uint64_t row_pitch = plane.row_bytes * info->samples, slice_pitch = plane.slice_bytes * info->samples;
-    *opened =
-        (window){bytes_of(image) + plane.offset + (uint32_t)at.z / block.depth * slice_pitch +
-                     (uint32_t)at.y / block.height * row_pitch + (uint64_t)((uint32_t)at.x / block.width) * block_bytes,
-                 row_pitch,
-                 slice_pitch,
-                 plane.layer_bytes,
-                 block_bytes,
-                 block};
+    *opened = (window){start + (uint32_t)at.z / block.depth * slice_pitch + (uint32_t)at.y / block.height * row_pitch +
+                           (uint64_t)((uint32_t)at.x / block.width) * block_bytes,
+                       row_pitch,
+                       slice_pitch,
+                       plane.layer_bytes,
+                       block_bytes,
+                       block};
     return true;
 }
 

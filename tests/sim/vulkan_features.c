@@ -21,6 +21,8 @@ static const struct {
     {SIM_VK_SYNCHRONIZATION2, "VK_KHR_synchronization2", TYPE(SYNCHRONIZATION_2_FEATURES), VK_API_VERSION_1_3},
     {SIM_VK_MEMORY_FD, "VK_KHR_external_memory_fd", 0, 0},
     {SIM_VK_DMA_BUF, "VK_EXT_external_memory_dma_buf", 0, 0},
+    {SIM_VK_MODIFIERS, "VK_EXT_image_drm_format_modifier", 0, 0},
+    {SIM_VK_MODIFIERS, "VK_EXT_queue_family_foreign", 0, 0},
     {SIM_VK_SEMAPHORE_FD, "VK_KHR_external_semaphore_fd", 0, 0},
     {SIM_VK_MEMORY_WIN32, "VK_KHR_external_memory_win32", 0, 0},
     {SIM_VK_SEMAPHORE_WIN32, "VK_KHR_external_semaphore_win32", 0, 0},

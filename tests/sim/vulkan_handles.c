@@ -56,7 +56,8 @@ static bool check_import(sim_vk *gpu, const sim_vk_memory_facts *facts, VkFlags 
         return false;
     if (type & SIM_VK_D3D_RESOURCES)
         return REQUIRE(gpu, facts->dedicated, "an imported Direct3D resource is not dedicated");
-    return facts->size <= exported->size;
+    return facts->size <=
+           (type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT ? exported->file_size : exported->size);
 }
 
 static VkResult import(sim_vk_memory *memory, VkFlags type, int fd, bool consumes)
@@ -154,6 +155,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_handle_properties(VkDevice device, VkE
 
 void sim_vk_unshare_signal(sim_vk_signal *signal)
 {
+    if (signal->sync_file >= 0)
+        sim_close_file(signal->sync_file);
+    signal->sync_file = -1;
     if (signal->fd < 0)
         return;
     sim_unmap_file(signal->value, sizeof *signal->value);
@@ -179,8 +183,49 @@ static VkResult export_semaphore(VkDevice device, const char *call, VkSemaphore 
     return sim_vk_leave(gpu, result ? result : duplicate(semaphore->fd, fd));
 }
 
+static sim_vk_signal *live_for_sync_file(sim_vk *gpu, VkSemaphore handle)
+{
+    sim_vk_signal *semaphore = LIVE(gpu, handle, SIM_VK_SEMAPHORE);
+    const bool suits = semaphore && REQUIRE(gpu, sim_vk_has(gpu, SIM_VK_SYNC_FILES), "the device has no sync files") &&
+                       REQUIRE(gpu, !semaphore->timeline && semaphore->sync_file < 0,
+                               "a sync file's semaphore is a timeline, or has one already");
+    return suits ? semaphore : NULL;
+}
+
+/* For work that is done it gives -1, as a driver may. */
+static VkResult export_sync_file(sim_vk *gpu, VkSemaphore handle, int *fd)
+{
+    const VkResult result = sim_vk_try(gpu, "vkGetSemaphoreFdKHR");
+    sim_vk_signal *semaphore = live_for_sync_file(gpu, handle);
+    if (!semaphore || !REQUIRE(gpu, semaphore->exportable, "a semaphore was not made for export") ||
+        !REQUIRE(gpu, xh_load_u64(semaphore->value) || semaphore->object.references > 1,
+                 "a sync file is exported before its signal is submitted"))
+        return sim_vk_leave(gpu, BROKEN_RULE);
+    *fd = -1;
+    if (result != VK_SUCCESS || xh_load_u64(semaphore->value))
+        return sim_vk_leave(gpu, result);
+    semaphore->sync_file = sim_create_sync_file();
+    return sim_vk_leave(gpu, duplicate(semaphore->sync_file, fd));
+}
+
+static VkResult import_sync_file(sim_vk *gpu, const VkImportSemaphoreFdInfoKHR *info)
+{
+    const VkResult result = sim_vk_try(gpu, "vkImportSemaphoreFdKHR");
+    sim_vk_signal *semaphore = live_for_sync_file(gpu, info->semaphore);
+    if (!semaphore ||
+        !REQUIRE(gpu, info->flags == VK_SEMAPHORE_IMPORT_TEMPORARY_BIT, "a sync file is imported for good"))
+        return sim_vk_leave(gpu, BROKEN_RULE);
+    if (result == VK_SUCCESS) {
+        semaphore->sync_file = info->fd;
+        semaphore->awaits_sync_file = true;
+    }
+    return sim_vk_leave(gpu, result);
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL get_semaphore_fd(VkDevice device, const VkSemaphoreGetFdInfoKHR *info, int *fd)
 {
+    if (info->handleType == VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT)
+        return export_sync_file(sim_vk_of(device), info->semaphore, fd);
     return export_semaphore(device, "vkGetSemaphoreFdKHR", info->semaphore, false, fd);
 }
 
@@ -217,6 +262,8 @@ static VkResult import_semaphore(VkDevice device, const char *call, VkSemaphore 
 
 static VKAPI_ATTR VkResult VKAPI_CALL import_semaphore_fd(VkDevice device, const VkImportSemaphoreFdInfoKHR *info)
 {
+    if (info->handleType == VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT)
+        return import_sync_file(sim_vk_of(device), info);
     return import_semaphore(device, "vkImportSemaphoreFdKHR", info->semaphore, info->flags, info->handleType, info->fd);
 }
 

@@ -89,14 +89,29 @@ VkImageLayout *sim_vk_layout_of(sim_vk_resource *image, VkImageSubresource subre
                            subresource.arrayLayer];
 }
 
+uint8_t *sim_vk_locate(const sim_vk_resource *image, VkImageSubresource subresource, sim_vk_plane *plane)
+{
+    *plane = sim_vk_plane_of(&image->image, subresource);
+    const sim_vk_picture *picture = &image->picture;
+    const uint32_t index = index_of_plane(image->image.format, subresource.aspectMask);
+    if (picture->plane_count > 0) {
+        plane->offset = picture->planes[index].offset;
+        plane->row_bytes = picture->planes[index].rowPitch;
+        plane->slice_bytes = plane->layer_bytes = picture->planes[index].size;
+    }
+    if (picture->memories[index])
+        return sim_vk_device_bytes(picture->memories[index]) + plane->offset;
+    return sim_vk_device_bytes(image->memory) + image->offset + plane->offset;
+}
+
 uint8_t *sim_vk_image_bytes(sim_vk *gpu, VkImage image, VkImageSubresource subresource)
 {
     sim_lock(&gpu->driver);
     const sim_vk_resource *object = LIVE(gpu, image, SIM_VK_IMAGE);
     uint8_t *bytes = NULL;
+    sim_vk_plane plane;
     if (object && LIVE(gpu, object->memory, SIM_VK_MEMORY))
-        bytes =
-            sim_vk_device_bytes(object->memory) + object->offset + sim_vk_plane_of(&object->image, subresource).offset;
+        bytes = sim_vk_locate(object, subresource, &plane);
     sim_leave(&gpu->driver);
     return bytes;
 }

@@ -47,6 +47,7 @@ static void read_dedication(sim_vk_memory *memory, const void *chain)
         info->image ? LIVE(gpu, info->image, SIM_VK_IMAGE) : LIVE(gpu, info->buffer, SIM_VK_BUFFER);
     if (!resource)
         return;
+    CHECK(gpu, !(resource->image.flags & VK_IMAGE_CREATE_DISJOINT_BIT), "memory is dedicated to a disjoint image");
     /* Older revisions of the specification demand equal sizes. An importer has to repeat the exporter's. */
     const bool imports = FIND(chain, IMPORT_MEMORY_FD_INFO_KHR) || FIND(chain, IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR);
     CHECK(gpu, imports || memory->facts.size == resource->needs.size,

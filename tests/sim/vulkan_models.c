@@ -69,6 +69,7 @@ sim_vk_config sim_vk_config_of(sim_vk_model which)
         .transfer_granule = {1, 1, 1},
         .buffer_alignment = 16,
         .image_alignment = 512,
+        .linear_pitch_alignment = 64,
         .buffer_types = UINT32_MAX,
         .image_types = UINT32_MAX,
         .external_features = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,

@@ -14,7 +14,8 @@
 #define HANDLE_OF(type, object) ((type)(uintptr_t)(object))
 #define BROKEN_RULE VK_ERROR_VALIDATION_FAILED_EXT
 #define SIM_VK_D3D_RESOURCES                                                                                           \
-    (VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE_BIT | VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT)
+    (VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE_BIT | VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT |            \
+     VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_KMT_BIT)
 #define FIND(chain, type) sim_vk_find((chain), VK_STRUCTURE_TYPE_##type)
 
 typedef enum sim_vk_kind {
@@ -50,6 +51,14 @@ typedef struct sim_vk_memory {
     sim_tenants tenants;
 } sim_vk_memory;
 
+/* Of an image with a modifier. Whatever that is, each plane holds rows of texels. */
+typedef struct sim_vk_picture {
+    uint64_t modifier;
+    uint32_t plane_count; /* 0 for any other resource */
+    VkSubresourceLayout planes[4];
+    sim_vk_memory *memories[4]; /* of a disjoint image. The first is the resource's own, and stays null here */
+} sim_vk_picture;
+
 typedef struct sim_vk_resource {
     sim_vk_object object;
     sim_vk_memory *memory;
@@ -63,6 +72,7 @@ typedef struct sim_vk_resource {
     uint64_t size; /* of a buffer */
     VkImageCreateInfo image;
     VkImageLayout *layouts; /* made when first needed */
+    sim_vk_picture picture;
 } sim_vk_resource;
 
 /* A fence, or a semaphore of either type. */
@@ -73,6 +83,8 @@ typedef struct sim_vk_signal {
     xh_atomic_u64 own_value;
     xh_atomic_u64 *value; /* own_value, or a page that other devices share */
     int fd;
+    int sync_file;         /* -1, or the one that it waits for or will signal */
+    bool awaits_sync_file; /* which of the two */
 } sim_vk_signal;
 
 typedef struct sim_vk_barrier {
@@ -126,7 +138,7 @@ typedef struct sim_vk_entry {
 
 /* Each ends with a null name. */
 extern const sim_vk_entry sim_vk_physical_entries[], sim_vk_memory_entries[], sim_vk_resource_entries[],
-    sim_vk_command_entries[], sim_vk_queue_entries[], sim_vk_handle_entries[];
+    sim_vk_command_entries[], sim_vk_queue_entries[], sim_vk_handle_entries[], sim_vk_modifier_entries[];
 
 enum {
     SIM_VK_GRAVES = 256,
@@ -143,7 +155,7 @@ struct sim_vk_state {
     sim_vk_entry overrides[SIM_VK_MAX_OVERRIDES];
     uint32_t override_count;
 
-    const char *extensions[16];
+    const char *extensions[20];
     VkPhysicalDeviceVulkan12Features vulkan12;
     VkPhysicalDeviceVulkan13Features vulkan13;
     struct {
@@ -186,6 +198,16 @@ VkImageAspectFlags sim_vk_planes(VkFormat format);  /* that copies name */
 uint64_t sim_vk_image_size(const VkImageCreateInfo *image);
 sim_vk_plane sim_vk_plane_of(const VkImageCreateInfo *image, VkImageSubresource subresource);
 VkImageLayout *sim_vk_layout_of(sim_vk_resource *image, VkImageSubresource subresource);
+/* The first byte of a bound image's subresource. In a picture, `plane` then has the pitch as its row_bytes. */
+uint8_t *sim_vk_locate(const sim_vk_resource *image, VkImageSubresource subresource, sim_vk_plane *plane);
+
+/* vulkan_modifiers.c */
+bool sim_vk_allows_modifier(sim_vk *gpu, const VkPhysicalDeviceImageFormatInfo2 *info, uint64_t modifier);
+VkResult sim_vk_lay_out_picture(sim_vk *gpu, const VkImageCreateInfo *info, sim_vk_picture *picture);
+/* The bytes that one plane needs of its memory, or with no aspect, that all do. */
+uint64_t sim_vk_picture_size(const sim_vk_picture *picture, VkImageAspectFlags aspect);
+/* False, and a broken rule, unless the aspect is that of one of its memory planes. */
+bool sim_vk_find_memory_plane(const sim_vk_resource *image, VkImageAspectFlags aspect, uint32_t *index);
 
 /* vulkan_physical.c */
 VkResult sim_vk_image_limits(const sim_vk *gpu, const VkPhysicalDeviceImageFormatInfo2 *info,

@@ -187,6 +187,12 @@ static VKAPI_ATTR VkResult VKAPI_CALL get_image_format2(VkPhysicalDevice device,
     CHECK(gpu, info->usage != 0, "an image format is asked about with no usage");
     if (result == VK_SUCCESS)
         result = sim_vk_image_limits(gpu, info, &properties->imageFormatProperties);
+    const VkPhysicalDeviceImageDrmFormatModifierInfoEXT *modifier =
+        FIND(info->pNext, PHYSICAL_DEVICE_IMAGE_DRM_FORMAT_MODIFIER_INFO_EXT);
+    CHECK(gpu, !modifier == (info->tiling != VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT),
+          "a query's tiling does not match its modifier");
+    if (result == VK_SUCCESS && modifier && !sim_vk_allows_modifier(gpu, info, modifier->drmFormatModifier))
+        result = VK_ERROR_FORMAT_NOT_SUPPORTED;
     const VkPhysicalDeviceExternalImageFormatInfo *external =
         FIND(info->pNext, PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO);
     if (result != VK_SUCCESS || !external || !external->handleType)
@@ -213,7 +219,10 @@ static VKAPI_ATTR void VKAPI_CALL get_external_semaphore(VkPhysicalDevice device
 {
     sim_vk *gpu = enter(device, "vkGetPhysicalDeviceExternalSemaphoreProperties");
     const bool is_fd = info->handleType == VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT;
-    const bool able = sim_vk_has(gpu, is_fd ? SIM_VK_SEMAPHORE_FD : SIM_VK_SEMAPHORE_WIN32);
+    const bool is_sync_file = info->handleType == VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT;
+    const bool able = sim_vk_has(gpu, is_sync_file ? SIM_VK_SYNC_FILES
+                                      : is_fd      ? SIM_VK_SEMAPHORE_FD
+                                                   : SIM_VK_SEMAPHORE_WIN32);
     properties->compatibleHandleTypes = properties->exportFromImportedHandleTypes = able ? info->handleType : 0;
     properties->externalSemaphoreFeatures =
         able ? VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT : 0;

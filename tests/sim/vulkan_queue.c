@@ -1,6 +1,8 @@
 /* Simulated queues, fences and semaphores. A batch runs whole, on the thread of whichever call lets it. */
 #include "vulkan_objects.h"
 
+#include "files.h"
+
 /* Another device signals a shared semaphore without waking this one. */
 #define POLL_NS 1000000
 
@@ -40,8 +42,11 @@ static void free_points(points *list)
 static bool reached(const points *list, bool any)
 {
     size_t count = 0;
-    for (size_t i = 0; i < list->count; i++)
-        count += xh_load_u64(list->items[i].signal->value) >= list->items[i].value;
+    for (size_t i = 0; i < list->count; i++) {
+        const sim_vk_signal *signal = list->items[i].signal;
+        count += signal->awaits_sync_file ? sim_has_signalled(signal->sync_file)
+                                          : xh_load_u64(signal->value) >= list->items[i].value;
+    }
     return any ? count > 0 : count == list->count;
 }
 
@@ -61,6 +66,8 @@ static void finish(sim_vk *gpu, sim_vk_batch *batch, bool execute)
         if (REQUIRE(gpu, it->value > xh_load_u64(it->signal->value), "a signal of %.0f does not rise",
                     (double)it->value))
             xh_store_u64(it->signal->value, it->value);
+        if (it->signal->sync_file >= 0)
+            sim_signal_sync_file(it->signal->sync_file);
     }
     free_points(&batch->waits);
     free_points(&batch->signals);
@@ -286,7 +293,7 @@ static sim_vk_signal *new_signal(sim_vk *gpu, sim_vk_kind kind, uint64_t value, 
     sim_vk_signal *signal = sim_vk_new(gpu, kind, sizeof *signal, callbacks);
     signal->own_value.value = value;
     signal->value = &signal->own_value;
-    signal->fd = -1;
+    signal->fd = signal->sync_file = -1;
     return signal;
 }
 

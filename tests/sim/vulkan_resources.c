@@ -89,8 +89,11 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice device, const VkImag
 {
     sim_vk *gpu = sim_vk_of(device);
     VkResult result = sim_vk_try(gpu, "vkCreateImage");
+    sim_vk_picture picture;
     if (!check_image(gpu, info))
         result = BROKEN_RULE;
+    if (result == VK_SUCCESS)
+        result = sim_vk_lay_out_picture(gpu, info, &picture);
     if (result != VK_SUCCESS)
         return sim_vk_leave(gpu, result);
     const VkExternalMemoryImageCreateInfo *external = FIND(info->pNext, EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
@@ -98,7 +101,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice device, const VkImag
                                           info->flags & VK_IMAGE_CREATE_PROTECTED_BIT, callbacks);
     CHECK(gpu, !image->external_types || info->initialLayout == VK_IMAGE_LAYOUT_UNDEFINED,
           "an external image does not start undefined");
-    image->needs = needs_of(gpu, sim_vk_image_size(info), gpu->config.image_alignment, gpu->config.image_types);
+    const uint64_t size = picture.plane_count ? sim_vk_picture_size(&picture, 0) : sim_vk_image_size(info);
+    image->picture = picture;
+    image->needs = needs_of(gpu, size, gpu->config.image_alignment, gpu->config.image_types);
     image->image = *info;
     image->usage = info->usage;
     *handle = HANDLE_OF(VkImage, image);
@@ -116,6 +121,8 @@ static void destroy(sim_vk_resource *resource, const VkAllocationCallbacks *call
             sim_remove_tenant(&memory->tenants, resource->offset);
     }
     sim_vk_release(memory);
+    for (uint32_t i = 0; i < resource->picture.plane_count; i++)
+        sim_vk_release(resource->picture.memories[i]);
     free(resource->layouts);
     sim_vk_kill(&resource->object, callbacks);
 }
@@ -135,6 +142,11 @@ static VKAPI_ATTR void VKAPI_CALL destroy_image(VkDevice device, VkImage image, 
     sim_enter(&gpu->driver, "vkDestroyImage");
     destroy(image ? LIVE(gpu, image, SIM_VK_IMAGE) : NULL, callbacks);
     sim_leave(&gpu->driver);
+}
+
+static bool is_disjoint(const sim_vk_resource *image)
+{
+    return image->image.flags & VK_IMAGE_CREATE_DISJOINT_BIT;
 }
 
 static void tell_needs(const sim_vk_resource *resource, VkMemoryRequirements2 *needs)
@@ -164,7 +176,14 @@ static VKAPI_ATTR void VKAPI_CALL get_image_needs(VkDevice device, const VkImage
 {
     sim_vk *gpu = sim_vk_of(device);
     sim_enter(&gpu->driver, "vkGetImageMemoryRequirements2");
-    tell_needs(LIVE(gpu, info->image, SIM_VK_IMAGE), needs);
+    const sim_vk_resource *image = LIVE(gpu, info->image, SIM_VK_IMAGE);
+    const VkImagePlaneMemoryRequirementsInfo *plane = FIND(info->pNext, IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO);
+    uint32_t index = 0;
+    tell_needs(image, needs);
+    if (image && image->picture.plane_count > 0 &&
+        REQUIRE(gpu, !plane == !is_disjoint(image), "only a disjoint image has requirements by plane") && plane &&
+        sim_vk_find_memory_plane(image, plane->planeAspect, &index))
+        needs->memoryRequirements.size = sim_vk_picture_size(&image->picture, plane->planeAspect);
     sim_leave(&gpu->driver);
 }
 
@@ -220,6 +239,31 @@ static VkResult bind(sim_vk *gpu, sim_vk_resource *resource, VkDeviceMemory hand
     return VK_SUCCESS;
 }
 
+static VkResult bind_image_or_plane(sim_vk *gpu, const VkBindImageMemoryInfo *info)
+{
+    sim_vk_resource *image = LIVE(gpu, info->image, SIM_VK_IMAGE);
+    const VkBindImagePlaneMemoryInfo *plane = FIND(info->pNext, BIND_IMAGE_PLANE_MEMORY_INFO);
+    if (!image || image->picture.plane_count == 0)
+        return bind(gpu, image, info->memory, info->memoryOffset);
+    if (!REQUIRE(gpu, !plane == !is_disjoint(image), "only a disjoint image is bound by plane"))
+        return BROKEN_RULE;
+    if (!plane)
+        return bind(gpu, image, info->memory, info->memoryOffset);
+    sim_vk_memory *memory = LIVE(gpu, info->memory, SIM_VK_MEMORY);
+    uint32_t index = 0;
+    if (!memory || !sim_vk_find_memory_plane(image, plane->planeAspect, &index) ||
+        !REQUIRE(gpu, !memory->facts.dedicated && info->memoryOffset == 0, "a plane's memory is dedicated, or offset"))
+        return BROKEN_RULE;
+    sim_vk_resource alone = *image;
+    alone.memory = index == 0 ? image->memory : image->picture.memories[index];
+    alone.needs.size = sim_vk_picture_size(&image->picture, plane->planeAspect);
+    if (!check_binding(gpu, &alone, memory, 0))
+        return BROKEN_RULE;
+    *(index == 0 ? &image->memory : &image->picture.memories[index]) = sim_vk_retain(memory);
+    memory->facts.resources += index == 0;
+    return VK_SUCCESS;
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL bind_buffers(VkDevice device, uint32_t count, const VkBindBufferMemoryInfo *infos)
 {
     sim_vk *gpu = sim_vk_of(device);
@@ -234,7 +278,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL bind_images(VkDevice device, uint32_t coun
     sim_vk *gpu = sim_vk_of(device);
     VkResult result = sim_vk_try(gpu, "vkBindImageMemory2");
     for (uint32_t i = 0; i < count && result == VK_SUCCESS; i++)
-        result = bind(gpu, LIVE(gpu, infos[i].image, SIM_VK_IMAGE), infos[i].memory, infos[i].memoryOffset);
+        result = bind_image_or_plane(gpu, &infos[i]);
     return sim_vk_leave(gpu, result);
 }
 
@@ -270,7 +314,12 @@ static VKAPI_ATTR void VKAPI_CALL get_subresource_layout(VkDevice device, VkImag
     sim_vk *gpu = sim_vk_of(device);
     sim_enter(&gpu->driver, "vkGetImageSubresourceLayout");
     const sim_vk_resource *image = LIVE(gpu, handle, SIM_VK_IMAGE);
-    if (image && REQUIRE(gpu, image->image.tiling == VK_IMAGE_TILING_LINEAR, "an optimal image has no known layout")) {
+    uint32_t index = 0;
+    if (image && image->picture.plane_count > 0) {
+        if (sim_vk_find_memory_plane(image, subresource->aspectMask, &index))
+            *layout = image->picture.planes[index];
+    } else if (image &&
+               REQUIRE(gpu, image->image.tiling == VK_IMAGE_TILING_LINEAR, "an optimal image has no known layout")) {
         const sim_vk_plane plane = sim_vk_plane_of(&image->image, *subresource);
         *layout = (VkSubresourceLayout){plane.offset, plane.layer_bytes, plane.row_bytes, plane.layer_bytes,
                                         plane.slice_bytes};
