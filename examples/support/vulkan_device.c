@@ -310,6 +310,10 @@ static void choose_asked_extensions(vulkan_device *device, uint32_t with)
 {
     vulkan_setup *setup = &device->setup;
     const optional_feature options[] = {
+        {VULKAN_DMA_BUF, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_DMA_BUF, VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_DMA_BUF, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME, NEVER_CORE},
+        {VULKAN_KEYED_MUTEX, "VK_KHR_win32_keyed_mutex", NEVER_CORE},
         {VULKAN_HEADLESS_SWAPCHAIN, VK_KHR_SWAPCHAIN_EXTENSION_NAME, NEVER_CORE},
         {VULKAN_RAY_TRACING, VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME, NEVER_CORE},
         {VULKAN_RAY_TRACING, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, NEVER_CORE, &setup->acceleration,
@@ -320,6 +324,8 @@ static void choose_asked_extensions(vulkan_device *device, uint32_t with)
         {VULKAN_DESCRIPTOR_BUFFERS, VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME, NEVER_CORE, &setup->descriptor_buffers,
          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT, &setup->descriptor_buffers.descriptorBuffer},
     };
+    if (device->api_version < VK_API_VERSION_1_2)
+        with &= ~(uint32_t)VULKAN_DMA_BUF;
     /* Vulkan 1.3 has all that these depend on. */
     if (device->api_version < VK_API_VERSION_1_3)
         with &= ~(uint32_t)(VULKAN_RAY_TRACING | VULKAN_RAY_PIPELINES | VULKAN_DESCRIPTOR_BUFFERS);

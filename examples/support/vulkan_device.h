@@ -31,6 +31,8 @@ typedef enum vulkan_feature {
     VULKAN_RAY_TRACING = 1 << 16,   /* acceleration structures */
     VULKAN_DESCRIPTOR_BUFFERS = 1 << 17,
     VULKAN_HEADLESS_SWAPCHAIN = 1 << 18, /* without VK_EXT_headless_surface, vulkan_open fails */
+    VULKAN_DMA_BUF = 1 << 19,            /* all that dma-buf pictures need, from Vulkan 1.2 on */
+    VULKAN_KEYED_MUTEX = 1 << 20,
 } vulkan_feature;
 
 typedef struct vulkan_options {

@@ -17,6 +17,7 @@
 #include "base.h"
 #include "budget.h"
 #include "defrag.h"
+#include "dma_buf.h"
 #include "dump.h"
 #include "fence.h"
 #include "format.h"

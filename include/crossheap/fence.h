@@ -76,12 +76,19 @@ typedef struct xh_handover_item {
 typedef struct xh_handover_desc {
     const xh_handover_item *items;
     uint32_t item_count; /* with none, the calls only signal and wait */
-    xh_fence *fence;     /* of the queue's allocator, as the items are */
+    /* Of the queue's allocator, as the items are. It may be null if `sync_file` is set, or if each item has a keyed
+     * mutex or is a dma-buf picture, whose implicit fence is then used. */
+    xh_fence *fence;
     uint64_t value;      /* each release needs a higher one than the last, whichever side made that */
     uint64_t timeout_ns; /* of a wait on the CPU; or XH_NO_WAIT, XH_WAIT_FOREVER. Default: 10 seconds */
     /* For xh_acquire: you know by other means that no peer uses the items, as when it has died or never took them. Any
      * value is then accepted, and 0 waits for nothing. */
     bool reclaim;
+    /* On Linux, in place of `fence`, with at least one item. xh_acquire borrows the sync file and waits for it.
+     * xh_release stores a new one, which the caller closes, or -1 if it fails. Otherwise -1 means that the work is
+     * done, both ways. */
+    int *sync_file;
+    uint64_t key; /* of the items' keyed mutexes: the one that xh_acquire waits for, and that xh_release sets */
 } xh_handover_desc;
 
 /* Gives resources up: it submits their queued transfers, and after all that was submitted to the queue before, and this
@@ -96,6 +103,7 @@ typedef struct xh_handover_desc {
  *                              texture's state is not known
  *   XH_ERROR_IN_USE            an item is released already, or has an open staging or a manual uploader's transfers; on
  *                              the CPU, another queue's release has not finished
+ * With no fence it returns at once if the driver exports sync files, and otherwise as with a fence on the CPU.
  * Any thread, and one at a time for each item. */
 XH_API xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover);
 
@@ -108,6 +116,9 @@ XH_API xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover);
  *                              turns, signal or skip it; or it dates from before this side released an item; or on the
  *                              CPU, any side's release skipped it
  *   XH_ERROR_IN_USE            an item is acquired already
+ *   XH_ERROR_INVALID_HANDLE    `sync_file` is closed, or is not a sync file
+ * The queue waits for a sync file or an implicit fence if the driver imports sync files; otherwise this call does. It
+ * may wait for a keyed mutex too. After XH_ERROR_TIMEOUT of either it has done nothing.
  * Any thread, and one at a time for each item. */
 XH_API xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover);
 

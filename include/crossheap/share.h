@@ -18,15 +18,18 @@ typedef intptr_t xh_os_handle;
 typedef enum xh_handle_type {
     XH_HANDLE_NONE = 0,       /* an empty or closed record */
     XH_HANDLE_OPAQUE_FD,      /* memory of Vulkan or vkd3d on Linux */
-    XH_HANDLE_DMA_BUF,        /* buffers and bare memory only */
+    XH_HANDLE_DMA_BUF,        /* a buffer, bare memory, or a texture that `dma_buf` lays out */
     XH_HANDLE_OPAQUE_WIN32,   /* memory of Vulkan on Windows */
     XH_HANDLE_D3D12_RESOURCE, /* a committed resource */
     XH_HANDLE_D3D12_HEAP,     /* imported by Vulkan only */
     XH_HANDLE_D3D11_TEXTURE,  /* an NT handle; imported only */
-    XH_HANDLE_TIMELINE_FD,    /* from here on, fences: a timeline semaphore on Linux */
+    XH_HANDLE_TIMELINE_FD,    /* this and the next three are fences: a timeline semaphore on Linux */
     XH_HANDLE_TIMELINE_WIN32, /* a timeline semaphore on Windows */
     XH_HANDLE_D3D12_FENCE,
     XH_HANDLE_CPU_FENCE, /* a value in shared host memory */
+    /* From IDXGIResource::GetSharedHandle; imported by Vulkan only. It is valid in every process, is never closed, and
+     * does not keep the texture alive. */
+    XH_HANDLE_D3D11_TEXTURE_KMT,
 } xh_handle_type;
 
 /* What tells devices apart, as in VkPhysicalDeviceIDProperties. A part that is not known is all zero. */
@@ -57,6 +60,17 @@ typedef struct xh_d3d12_facts {
     uint32_t flags;
 } xh_d3d12_facts;
 
+#define XH_MAX_DMA_BUF_PLANES 4
+
+/* The layout of a texture in a dma-buf, with all its planes in the record's one handle. See dma_buf.h. */
+typedef struct xh_dma_buf_facts {
+    uint32_t fourcc;
+    uint32_t plane_count; /* 0 in any other record */
+    uint64_t modifier;
+    uint32_t offsets[XH_MAX_DMA_BUF_PLANES];
+    uint32_t pitches[XH_MAX_DMA_BUF_PLANES];
+} xh_dma_buf_facts;
+
 /* An OS handle and all that an importer must match. xh_export fills it in; for a handle that another program made, fill
  * it in yourself. A fence's record has only the first three fields. */
 typedef struct xh_share_record {
@@ -73,6 +87,12 @@ typedef struct xh_share_record {
     xh_texture_desc texture;
     xh_vulkan_facts vulkan;
     xh_d3d12_facts d3d12;
+    xh_dma_buf_facts dma_buf;
+    /* The D3D11 texture has a keyed mutex, which xh_acquire then takes and xh_release gives up. It needs Vulkan with
+     * VK_KHR_win32_keyed_mutex. */
+    bool keyed_mutex;
+    /* In place of `handle`: the name that a Direct3D resource's NT handle was created with. It has no byte form. */
+    const wchar_t *name;
 } xh_share_record;
 
 /* The identity of an allocator's device, to match it in another API. All zero for null. Never fails. Any thread. */
@@ -93,7 +113,7 @@ XH_API xh_result xh_export(xh_allocation *allocation, xh_share_record *record);
  *   XH_ERROR_OUT_OF_RANGE        the resource reaches past the end of the memory
  *   XH_ERROR_NO_SUITABLE_MEMORY  the resource cannot live in this memory's type
  *   XH_ERROR_INVALID_HANDLE      the handle is closed, or the driver refuses it
- * Any thread. */
+ * A texture in a dma-buf or with a keyed mutex starts out released. Any thread. */
 XH_API xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, const xh_allocation_desc *desc,
                            xh_allocation **allocation);
 
@@ -126,7 +146,7 @@ XH_API xh_result xh_can_share_texture(xh_allocator *first, xh_allocator *second,
 XH_API xh_result xh_can_share_buffer(xh_allocator *first, xh_allocator *second, const xh_buffer_desc *buffer,
                                      xh_share_support *support);
 
-/* Other processes. docs/sharing.md lays out the byte form. */
+/* Other processes. docs/wire-formats.md lays out the byte form. */
 
 /* Room for the byte form of any record. */
 #define XH_MAX_RECORD_BYTES 512
@@ -152,7 +172,8 @@ typedef struct xh_channel {
 /* Sends a record with a duplicate of its handle; the original stays the caller's. XH_ERROR_SYSTEM if the peer is gone;
  * XH_ERROR_TIMEOUT if the connection stays full; XH_ERROR_INVALID_HANDLE if a handle is closed, or on Windows if
  * neither `process` is given nor the pipe has FILE_READ_ATTRIBUTES. A pipe without that right, or with a buffer below
- * 528 bytes, cannot time out and blocks instead. One sender at a time on a channel. */
+ * 528 bytes, cannot time out and blocks instead. XH_ERROR_UNSUPPORTED for a KMT handle or a name, which need no
+ * duplicate: send those with your own data. One sender at a time on a channel. */
 XH_API xh_result xh_send_record(const xh_channel *channel, const xh_share_record *record);
 
 /* Receives a record, which the caller closes with xh_close_record. Fails as xh_decode_record does; with

@@ -30,6 +30,10 @@ xh_extension_list xh_vkd3d_device_extensions(void)
         VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
         VK_KHR_EXTERNAL_SEMAPHORE_EXTENSION_NAME,
         VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+        VK_KHR_SAMPLER_YCBCR_CONVERSION_EXTENSION_NAME, /* which the modifiers depend on */
+        VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME,
+        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME,
+        VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
     };
     return (xh_extension_list){names, (uint32_t)XH_COUNT_OF(names)};
 }
@@ -76,11 +80,13 @@ static xh_result describe_vulkan(ID3D12Device *device, xh_vk_allocator_desc *des
                                              "was not created by xh_d3d12_create_device");
     const bool has_fences =
         find(desc->device, "vkGetSemaphoreFdKHR") != NULL && find(desc->device, "vkWaitSemaphoresKHR") != NULL;
-    *features = (xh_vk_features){.dedicated_allocation = true,
-                                 .bind_memory2 = true,
-                                 .external_memory_fd = true,
-                                 .external_semaphore_fd = has_fences,
-                                 .timeline_semaphore = has_fences};
+    *features =
+        (xh_vk_features){.dedicated_allocation = true,
+                         .bind_memory2 = true,
+                         .external_memory_fd = true,
+                         .drm_format_modifier = find(desc->device, "vkGetImageDrmFormatModifierPropertiesEXT") != NULL,
+                         .external_semaphore_fd = has_fences,
+                         .timeline_semaphore = has_fences};
     return XH_OK;
 }
 
@@ -103,9 +109,18 @@ static xh_result create_allocator(ID3D12Device *device, xh_bridge *bridge)
 {
     xh_vk_allocator_desc desc;
     xh_vk_features features;
-    const xh_result result = describe_vulkan(device, &desc, &features);
+    xh_result result = describe_vulkan(device, &desc, &features);
     desc.settings.host = bridge->host;
-    return result == XH_OK ? xh_vk_create_with_features(&desc, &features, &bridge->vulkan) : result;
+    if (result == XH_OK)
+        result = xh_vk_create_with_features(&desc, &features, &bridge->vulkan);
+    if (result != XH_OK || !features.drm_format_modifier)
+        return result;
+    /* These two have no entry points. They are asked for with the modifiers, so are on if the driver has them. */
+    xh_vk_allocator *vulkan = xh_vk(bridge->vulkan);
+    vulkan->features.external_memory_dma_buf =
+        !xh_vk_driver_lacks(vulkan, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME);
+    vulkan->features.queue_family_foreign = !xh_vk_driver_lacks(vulkan, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
+    return XH_OK;
 }
 
 static void lock_queue(void *queue)

@@ -135,9 +135,20 @@ static xh_result check_opened(ID3D12Resource *resource, const xh_share_record *r
 static xh_result open_resource(xh_allocator *allocator, const xh_memory_order *order, const xh_share_record *record,
                                xh_memory *memory)
 {
+    ID3D12Device *device = xh_d3d12(allocator)->device;
+    HANDLE handle = (HANDLE)record->handle;
+    if (record->name != NULL) {
+        const HRESULT found = ID3D12Device_OpenSharedHandleByName(device, (LPCWSTR)record->name, GENERIC_ALL, &handle);
+        if (found == E_OUTOFMEMORY || found == E_NOTIMPL)
+            return xh_d3d12_fail(found, "OpenSharedHandleByName");
+        if (FAILED(found))
+            return XH_FAIL(XH_ERROR_INVALID_HANDLE, "OpenSharedHandleByName refused record.name with 0x%08" PRIX32,
+                           (uint32_t)found);
+    }
     ID3D12Resource *resource = NULL;
-    const HRESULT opened = ID3D12Device_OpenSharedHandle(xh_d3d12(allocator)->device, (HANDLE)record->handle,
-                                                         XH_IID(Resource), (void **)&resource);
+    const HRESULT opened = ID3D12Device_OpenSharedHandle(device, handle, XH_IID(Resource), (void **)&resource);
+    if (record->name != NULL)
+        xh_close_handle((xh_os_handle)handle);
     const xh_result result =
         FAILED(opened) ? xh_d3d12_fail_to_open(opened) : check_opened(resource, record, order->owner);
     if (result == XH_OK)
@@ -195,6 +206,9 @@ static xh_result export_handle(xh_allocation *allocation, xh_os_handle *handle)
 static xh_result import(xh_allocator *allocator, xh_share_record *record, const xh_allocation_desc *desc,
                         xh_allocation **allocation)
 {
+    if (record->keyed_mutex)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED, "record.keyed_mutex is set, and D3D12 cannot take one: share the texture "
+                                             "without it, and with a fence");
     xh_d3d12_resource_desc native;
     xh_request request;
     const xh_result result = xh_d3d12_follow_record(record, &native, &request);

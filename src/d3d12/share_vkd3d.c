@@ -1,6 +1,7 @@
 /* Sharing on vkd3d, which has no shared handles: a shared texture is a Vulkan image that vkd3d wraps. */
 #include "d3d12/bridge.h"
 
+#include "common/share/dma_buf.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
 #include "d3d12/handover.h"
@@ -95,7 +96,7 @@ static xh_result identify(xh_allocator *allocator, xh_device_id *id)
 
 static xh_result accepts(xh_allocator *allocator, xh_handle_type type)
 {
-    if (type != XH_HANDLE_OPAQUE_FD && type != XH_HANDLE_TIMELINE_FD)
+    if (type != XH_HANDLE_OPAQUE_FD && type != XH_HANDLE_DMA_BUF && type != XH_HANDLE_TIMELINE_FD)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "vkd3d cannot import %s", xh_handle_type_name(type));
     xh_allocator *vulkan = NULL;
     const xh_result result = find_provider(allocator, &vulkan);
@@ -207,6 +208,8 @@ static xh_result follow(const xh_share_record *record, xh_d3d12_resource_desc *n
 {
     if (record->kind != XH_KIND_TEXTURE)
         return refuse_kind();
+    if (xh_is_dma_buf_picture(record) && !xh_is_colour_format(record->texture.format))
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "vkd3d opens only colour dma-bufs whose fourcc has an xh_format");
     const xh_result result = xh_d3d12_follow_record(record, native, request);
     return result == XH_OK ? check_image(record, request) : result;
 }

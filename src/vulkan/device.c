@@ -42,6 +42,8 @@ xh_result xh_vk_fail(VkResult result, const char *call)
         return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "%s gave VK_ERROR_FORMAT_NOT_SUPPORTED", call);
     case VK_ERROR_INVALID_EXTERNAL_HANDLE:
         return XH_FAIL(XH_ERROR_INVALID_HANDLE, "%s gave VK_ERROR_INVALID_EXTERNAL_HANDLE", call);
+    case VK_ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT:
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "%s refused the offsets and pitches of the dma-buf's planes", call);
     case VK_TIMEOUT:
         return XH_FAIL(XH_ERROR_TIMEOUT, "%s gave VK_TIMEOUT", call);
     default:

@@ -41,6 +41,8 @@ typedef struct xh_vk_features {
     bool external_semaphore_fd;
     bool external_semaphore_win32;
     bool queue_family_foreign;
+    bool drm_format_modifier;
+    bool keyed_mutex;
     bool dedicated_allocation; /* these two are also on wherever Vulkan 1.1 is */
     bool bind_memory2;
 } xh_vk_features;

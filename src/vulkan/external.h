@@ -52,6 +52,10 @@ struct xh_vk_external {
     uint32_t family_count;
     uint64_t host_pointer_alignment;
     VkExternalSemaphoreFeatureFlags timeline_features[XH_VK_FENCE_TYPE_COUNT]; /* from XH_HANDLE_TIMELINE_FD on */
+    VkExternalSemaphoreFeatureFlags sync_file_features;
+    PFN_vkGetPhysicalDeviceFormatProperties2 GetPhysicalDeviceFormatProperties2;
+    PFN_vkGetImageDrmFormatModifierPropertiesEXT GetImageDrmFormatModifierPropertiesEXT;
+    PFN_vkGetImageSubresourceLayout GetImageSubresourceLayout;
     PFN_vkGetPhysicalDeviceExternalBufferProperties GetPhysicalDeviceExternalBufferProperties;
     PFN_vkCmdPipelineBarrier CmdPipelineBarrier;
     PFN_vkGetMemoryFdKHR GetMemoryFdKHR;

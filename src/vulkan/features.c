@@ -92,6 +92,8 @@ static xh_vk_features features_of(const xh_vk_allocator_desc *desc)
         .external_semaphore_fd = has_extension(desc, "VK_KHR_external_semaphore_fd"),
         .external_semaphore_win32 = has_extension(desc, "VK_KHR_external_semaphore_win32"),
         .queue_family_foreign = has_extension(desc, "VK_EXT_queue_family_foreign"),
+        .drm_format_modifier = has_extension(desc, "VK_EXT_image_drm_format_modifier"),
+        .keyed_mutex = has_extension(desc, "VK_KHR_win32_keyed_mutex"),
         .dedicated_allocation = has_extension(desc, "VK_KHR_dedicated_allocation"),
         .bind_memory2 = has_extension(desc, "VK_KHR_bind_memory2"),
     };

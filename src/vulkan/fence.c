@@ -4,6 +4,7 @@
 #include "common/util/error.h"
 #include "vulkan/external.h"
 #include "vulkan/handover.h"
+#include "vulkan/sync_file.h"
 
 bool xh_vk_shares_timeline(const xh_vk_external *external, xh_handle_type type,
                            VkExternalSemaphoreFeatureFlagBits feature)
@@ -149,5 +150,6 @@ VkSemaphore xh_vk_semaphore(const xh_fence *fence)
 }
 
 const xh_fence_backend xh_vk_fences = {
-    find_provider, exported_type, create, import, destroy, get_value, wait_for_value, signal_value, xh_vk_hand_over,
+    find_provider, exported_type,  create,       import,          destroy,
+    get_value,     wait_for_value, signal_value, xh_vk_hand_over, &xh_vk_sync_files,
 };

@@ -4,6 +4,7 @@
 #include "common/pool/label.h"
 #include "common/util/error.h"
 #include "vulkan/external.h"
+#include "vulkan/keyed_mutex.h"
 #include "vulkan/queue.h"
 
 static bool is_outside(uint32_t family)
@@ -150,5 +151,11 @@ xh_result xh_vk_hand_over(xh_queue *queue, const xh_handover_desc *handover, xh_
     xh_result result = XH_OK;
     for (uint32_t i = 0; result == XH_OK && i < handover->item_count; i++)
         result = check_other_side(handover->items[i].allocation);
-    return result == XH_OK ? xh_submit_handover(queue, handover, direction, record_item, true, ticket) : result;
+    xh_vk_keyed_mutexes *mutexes = NULL;
+    if (result == XH_OK)
+        result = xh_vk_list_keyed_mutexes(handover, direction, &mutexes);
+    if (result == XH_OK)
+        result = xh_submit_handover(queue, handover, direction, record_item, true, ticket);
+    xh_vk_free_keyed_mutexes(handover, mutexes);
+    return result;
 }

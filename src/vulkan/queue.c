@@ -112,12 +112,13 @@ static xh_result submit_commands(xh_commands *common, const xh_submit *submit)
     add_semaphore(&signals, (xh_sync_point){XH_VK_INTEGER(queue->timeline), common->value});
     const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     const VkTimelineSemaphoreSubmitInfo values = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                                  .pNext = submit->native_chain,
                                                   .waitSemaphoreValueCount = waits.count,
                                                   .pWaitSemaphoreValues = waits.values,
                                                   .signalSemaphoreValueCount = signals.count,
                                                   .pSignalSemaphoreValues = signals.values};
     const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                               .pNext = waits.count + signals.count != 0 ? &values : NULL,
+                               .pNext = queue->timeline != VK_NULL_HANDLE ? &values : submit->native_chain,
                                .waitSemaphoreCount = waits.count,
                                .pWaitSemaphores = waits.handles,
                                .pWaitDstStageMask = &stages,

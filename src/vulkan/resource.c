@@ -32,6 +32,8 @@ xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_me
                        uint64_t offset)
 {
     (void)memory_type;
+    if (XH_UNLIKELY(request->backend_notes == XH_VK_BINDS_PLANES))
+        return XH_OK;
     return xh_vk_bind(xh_vk(allocator), request->kind, request->resource, memory, offset, NULL);
 }
 

@@ -4,6 +4,9 @@
 
 #include "vulkan/device.h"
 
+/* xh_request.backend_notes: a disjoint image, whose importer binds its planes afterwards. */
+#define XH_VK_BINDS_PLANES 1U
+
 /* For xh_backend. */
 xh_result xh_vk_prepare(xh_allocator *allocator, xh_request *request);
 xh_result xh_vk_attach(xh_allocator *allocator, xh_request *request, const xh_memory *memory, uint32_t memory_type,

@@ -4,6 +4,8 @@
 #include "common/allocation/describe.h"
 #include "common/util/error.h"
 #include "common/util/host.h"
+#include "vulkan/dma_buf.h"
+#include "vulkan/dma_buf_import.h"
 #include "vulkan/external.h"
 #include "vulkan/fence.h"
 #include "vulkan/host_pages.h"
@@ -138,6 +140,10 @@ static xh_result prepare_import(xh_allocator *allocator, xh_share_record *record
 static xh_result import(xh_allocator *allocator, xh_share_record *record, const xh_allocation_desc *desc,
                         xh_allocation **allocation)
 {
+    if (xh_is_dma_buf_picture(record))
+        return xh_vk_import_picture(allocator, record, NULL, desc, allocation);
+    if (record->keyed_mutex && !xh_vk(allocator)->features.keyed_mutex)
+        return xh_vk_explain_missing(xh_vk(allocator), VK_KHR_WIN32_KEYED_MUTEX_EXTENSION_NAME);
     const bool is_opaque = xh_is_opaque_type(record->handle_type);
     if (is_opaque && record->memory_type >= allocator->device.info.memory_type_count)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.memory_type is %" PRIu32 ", which the device does not have",
@@ -145,7 +151,8 @@ static xh_result import(xh_allocator *allocator, xh_share_record *record, const 
     xh_vk_transfer transfer = {
         .import_type = xh_vk_memory_handle_type(record->handle_type),
         .handle = record->handle,
-        .owns_handle = true,
+        .name = record->name,
+        .owns_handle = xh_has_closable_handle(record),
         .record = record,
         .exporter_types = is_opaque ? UINT32_C(1) << record->memory_type : 0,
     };
@@ -175,4 +182,5 @@ const xh_share_backend xh_vk_sharing = {
     .destroy = destroy,
     .fences = &xh_vk_fences,
     .import_pages = xh_vk_import_pages,
+    .dma_bufs = &xh_vk_dma_bufs,
 };

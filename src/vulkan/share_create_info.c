@@ -187,6 +187,21 @@ static const void *chain_image_structures(const xh_vulkan_facts *native, xh_vk_r
     return &recipe->format_list;
 }
 
+static void chain_dma_buf_layout(const xh_dma_buf_facts *layout, xh_vk_recipe *recipe)
+{
+    for (uint32_t i = 0; i < layout->plane_count; i++)
+        recipe->planes[i] = (VkSubresourceLayout){.offset = layout->offsets[i], .rowPitch = layout->pitches[i]};
+    recipe->dma_buf = (VkImageDrmFormatModifierExplicitCreateInfoEXT){
+        .sType = VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_EXPLICIT_CREATE_INFO_EXT,
+        .pNext = recipe->image.pNext,
+        .drmFormatModifier = layout->modifier,
+        .drmFormatModifierPlaneCount = layout->plane_count,
+        .pPlaneLayouts = recipe->planes,
+    };
+    recipe->image.pNext = &recipe->dma_buf;
+    recipe->image.tiling = VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT;
+}
+
 /* The valid usage of VkImageCreateInfo that no query of the driver's covers. */
 static bool suits_its_flags(const VkImageCreateInfo *info)
 {
@@ -226,6 +241,9 @@ static xh_result follow_image(const xh_share_record *record, const xh_vulkan_fac
     info->sharingMode = native->queue_families != 0 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
     info->queueFamilyIndexCount = list_families(native->queue_families, recipe->families);
     info->pQueueFamilyIndices = recipe->families;
+    recipe->dma_buf.drmFormatModifier = 0;
+    if (xh_is_dma_buf_picture(record))
+        chain_dma_buf_layout(&record->dma_buf, recipe);
     if (!suits_its_flags(info))
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "record.vulkan.flags 0x%" PRIx32 " do not suit this size and format",
                        info->flags);

@@ -17,6 +17,8 @@ typedef struct xh_vk_recipe {
     VkImageStencilUsageCreateInfo stencil_usage;
     VkFormat view_formats[XH_MAX_VIEW_FORMATS];
     uint32_t families[32];
+    VkImageDrmFormatModifierExplicitCreateInfoEXT dma_buf;
+    VkSubresourceLayout planes[XH_MAX_DMA_BUF_PLANES];
 } xh_vk_recipe;
 
 /* The flags that D3D12's views and clears need of an image when vkd3d runs them. */

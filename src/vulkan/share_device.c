@@ -17,9 +17,11 @@ xh_extension_list xh_vk_sharing_extensions(void)
     static const char *const names[] = {
 #ifdef _WIN32
         VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME, VK_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME,
+        VK_KHR_WIN32_KEYED_MUTEX_EXTENSION_NAME,
 #else
-        VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,      VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
-        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
+        VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,        VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME,   VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME,
+        VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME,
 #endif
         VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME,    VK_KHR_IMAGE_FORMAT_LIST_EXTENSION_NAME,
         VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME,
@@ -36,12 +38,12 @@ VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type)
         [XH_HANDLE_D3D12_RESOURCE] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE_BIT,
         [XH_HANDLE_D3D12_HEAP] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP_BIT,
         [XH_HANDLE_D3D11_TEXTURE] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT,
+        [XH_HANDLE_D3D11_TEXTURE_KMT] = VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_KMT_BIT,
     };
     return native_types[(uint32_t)type < XH_COUNT_OF(native_types) ? type : XH_HANDLE_NONE];
 }
 
-/* Tells an extension that the caller left off from one that the driver lacks, as Wine's lacks those for NT handles. */
-static xh_result explain_missing(const xh_vk_allocator *allocator, const char *extension)
+bool xh_vk_driver_lacks(const xh_vk_allocator *allocator, const char *extension)
 {
     xh_vk_loader loader = {.allocator = allocator};
     const PFN_vkEnumerateDeviceExtensionProperties enumerate =
@@ -55,8 +57,14 @@ static xh_result explain_missing(const xh_vk_allocator *allocator, const char *e
     for (uint32_t i = 0; is_lacking && i < count; i++)
         is_lacking = strcmp(listed[i].extensionName, extension) != 0;
     xh_host_free(host, listed);
+    return is_lacking;
+}
+
+xh_result xh_vk_explain_missing(const xh_vk_allocator *allocator, const char *extension)
+{
     return XH_FAIL(XH_ERROR_UNSUPPORTED, "sharing needs %s, which %s", extension,
-                   is_lacking ? "this driver does not have" : "device_create_info does not enable");
+                   xh_vk_driver_lacks(allocator, extension) ? "this driver does not have"
+                                                            : "device_create_info does not enable");
 }
 
 xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalMemoryHandleTypeFlags types)
@@ -73,7 +81,7 @@ xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalM
         missing = VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME;
     else if ((types & XH_VK_HOST_TYPES) != 0 && !on->external_memory_host)
         missing = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
-    return missing != NULL ? explain_missing(allocator, missing) : XH_OK;
+    return missing != NULL ? xh_vk_explain_missing(allocator, missing) : XH_OK;
 }
 
 #define LOAD_DEVICE(name) (external->name = XH_VK_LOAD(loader, DEVICE, name, VK_API_VERSION_1_0))
@@ -97,6 +105,12 @@ static void load_memory(xh_vk_loader *loader, xh_vk_external *external)
         LOAD_DEVICE(GetMemoryFdKHR);
         LOAD_DEVICE(GetMemoryFdPropertiesKHR);
     }
+    if (allocator->features.drm_format_modifier) {
+        LOAD_DEVICE(GetImageDrmFormatModifierPropertiesEXT);
+        LOAD_DEVICE(GetImageSubresourceLayout);
+        external->GetPhysicalDeviceFormatProperties2 =
+            XH_VK_LOAD(loader, INSTANCE, GetPhysicalDeviceFormatProperties2, VK_API_VERSION_1_1);
+    }
     if (allocator->features.external_memory_win32) {
         LOAD_DEVICE(GetMemoryWin32HandleKHR);
         LOAD_DEVICE(GetMemoryWin32HandlePropertiesKHR);
@@ -111,46 +125,53 @@ static void load_memory(xh_vk_loader *loader, xh_vk_external *external)
     }
 }
 
-static void query_timeline(xh_vk_loader *loader, xh_vk_external *external, xh_handle_type type)
+static VkExternalSemaphoreFeatureFlags query_semaphore(xh_vk_loader *loader, VkExternalSemaphoreHandleTypeFlagBits type,
+                                                       bool is_timeline)
 {
     const VkSemaphoreTypeCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                                 .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    VkPhysicalDeviceExternalSemaphoreInfo info = {
+    const VkPhysicalDeviceExternalSemaphoreInfo info = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO,
-        .pNext = &timeline,
-        .handleType = xh_vk_semaphore_handle_type(type),
+        .pNext = is_timeline ? &timeline : NULL,
+        .handleType = type,
     };
     VkExternalSemaphoreProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     const PFN_vkGetPhysicalDeviceExternalSemaphoreProperties query =
         XH_VK_LOAD(loader, INSTANCE, GetPhysicalDeviceExternalSemaphoreProperties, VK_API_VERSION_1_1);
-    if (query == NULL)
-        return;
-    query(loader->allocator->physical_device, &info, &properties);
+    if (query != NULL)
+        query(loader->allocator->physical_device, &info, &properties);
+    return properties.externalSemaphoreFeatures;
+}
+
+static void query_timeline(xh_vk_loader *loader, xh_vk_external *external, xh_handle_type type)
+{
+    VkExternalSemaphoreFeatureFlags features = query_semaphore(loader, xh_vk_semaphore_handle_type(type), true);
     /* AMD's Windows driver imports an ID3D12Fence as a timeline, but denies it when asked about one (see Granite's
      * vulkan/device.cpp). */
-    if (type == XH_HANDLE_D3D12_FENCE &&
-        (properties.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT) == 0) {
-        info.pNext = NULL;
-        query(loader->allocator->physical_device, &info, &properties);
-    }
-    external->timeline_features[type - XH_HANDLE_TIMELINE_FD] = properties.externalSemaphoreFeatures;
+    if (type == XH_HANDLE_D3D12_FENCE && (features & VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT) == 0)
+        features = query_semaphore(loader, xh_vk_semaphore_handle_type(type), false);
+    external->timeline_features[type - XH_HANDLE_TIMELINE_FD] = features;
 }
 
 static void load_semaphores(xh_vk_loader *loader, xh_vk_external *external)
 {
     const xh_vk_features *features = &loader->allocator->features;
-    if (!features->timeline_semaphore || !(features->external_semaphore_fd || features->external_semaphore_win32))
+    if (!features->external_semaphore_fd && !features->external_semaphore_win32)
         return;
     LOAD_DEVICE(CreateSemaphore);
     LOAD_DEVICE(DestroySemaphore);
-    external->GetSemaphoreCounterValue = XH_VK_LOAD(loader, DEVICE, GetSemaphoreCounterValue, VK_API_VERSION_1_2);
-    external->WaitSemaphores = XH_VK_LOAD(loader, DEVICE, WaitSemaphores, VK_API_VERSION_1_2);
-    external->SignalSemaphore = XH_VK_LOAD(loader, DEVICE, SignalSemaphore, VK_API_VERSION_1_2);
     if (features->external_semaphore_fd) {
         LOAD_DEVICE(GetSemaphoreFdKHR);
         LOAD_DEVICE(ImportSemaphoreFdKHR);
-        query_timeline(loader, external, XH_HANDLE_TIMELINE_FD);
+        external->sync_file_features = query_semaphore(loader, VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_SYNC_FD_BIT, false);
     }
+    if (!features->timeline_semaphore)
+        return;
+    external->GetSemaphoreCounterValue = XH_VK_LOAD(loader, DEVICE, GetSemaphoreCounterValue, VK_API_VERSION_1_2);
+    external->WaitSemaphores = XH_VK_LOAD(loader, DEVICE, WaitSemaphores, VK_API_VERSION_1_2);
+    external->SignalSemaphore = XH_VK_LOAD(loader, DEVICE, SignalSemaphore, VK_API_VERSION_1_2);
+    if (features->external_semaphore_fd)
+        query_timeline(loader, external, XH_HANDLE_TIMELINE_FD);
     if (features->external_semaphore_win32) {
         LOAD_DEVICE(GetSemaphoreWin32HandleKHR);
         LOAD_DEVICE(ImportSemaphoreWin32HandleKHR);

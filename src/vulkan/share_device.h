@@ -16,6 +16,12 @@ xh_result xh_vk_get_external(xh_allocator *allocator, const xh_vk_external **ext
 /* The native equivalent of a memory handle type; 0 for any other. */
 VkExternalMemoryHandleTypeFlagBits xh_vk_memory_handle_type(xh_handle_type type);
 
+/* Whether the driver's list is known to be without an extension. */
+bool xh_vk_driver_lacks(const xh_vk_allocator *allocator, const char *extension);
+
+/* XH_ERROR_UNSUPPORTED. It tells an extension that the caller left off from one that the driver lacks. */
+xh_result xh_vk_explain_missing(const xh_vk_allocator *allocator, const char *extension);
+
 /* XH_ERROR_UNSUPPORTED, with the extension's name, unless all of the types are enabled. */
 xh_result xh_vk_check_handle_types(const xh_vk_allocator *allocator, VkExternalMemoryHandleTypeFlags types);
 

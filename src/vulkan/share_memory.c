@@ -18,6 +18,8 @@ typedef struct shared_memory {
     /* An NT handle may be fetched only once, and some drivers need an imported one to stay open. */
     VkExternalMemoryHandleTypeFlags kept_types;
     xh_os_handle kept[KEPT_HANDLE_COUNT];
+    uint32_t plane_count; /* of a disjoint image, after its first */
+    uint64_t planes[XH_MAX_DMA_BUF_PLANES - 1];
 } shared_memory;
 
 static void keep_handle(shared_memory *shared, VkExternalMemoryHandleTypeFlagBits type, xh_os_handle handle)
@@ -30,6 +32,10 @@ static void destroy_memory(xh_allocator *allocator, const xh_memory *memory)
 {
     shared_memory *shared = memory->sharing;
     xh_vk_destroy_memory(allocator, memory);
+    for (uint32_t i = 0; i < shared->plane_count; i++)
+        xh_vk_destroy_memory(allocator, &(xh_memory){.handle = shared->planes[i]});
+    for (uint32_t i = 0; i < shared->common.dma_buf_count; i++)
+        xh_close_handle(shared->common.dma_bufs[i]);
     for (uint32_t types = shared->kept_types; types != 0; types &= types - 1)
         xh_close_handle(shared->kept[xh_lowest_bit(types)]);
     xh_mutex_destroy(&shared->mutex);
@@ -63,8 +69,9 @@ static void build_chain(const xh_vk_transfer *transfer, allocate_chain *chain)
         chain->host = (VkImportMemoryHostPointerInfoEXT){VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, NULL,
                                                          type, transfer->host_pointer};
     } else {
-        chain->win32 = (VkImportMemoryWin32HandleInfoKHR){VK_STRUCTURE_TYPE_IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR, NULL,
-                                                          type, (HANDLE)transfer->handle, NULL};
+        chain->win32 = (VkImportMemoryWin32HandleInfoKHR){
+            VK_STRUCTURE_TYPE_IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR, NULL, type,
+            transfer->name == NULL ? (HANDLE)transfer->handle : NULL, (LPCWSTR)transfer->name};
     }
 }
 
@@ -96,11 +103,13 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
     xh_share_record *record = &shared->common.record;
     *record = *transfer->record;
     record->handle = 0;
+    record->name = NULL;
     record->memory_size = order->size;
     record->memory_type = order->memory_type;
     if (transfer->import_type != 0)
         record->handle_type = XH_HANDLE_NONE;
-    shared->common.is_foreign = transfer->import_type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT;
+    shared->common.is_foreign =
+        transfer->import_type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT || xh_is_dma_buf_picture(record);
     shared->export_types = transfer->export_types;
     xh_mutex_init(&shared->mutex);
     if (transfer->owns_handle)
@@ -113,6 +122,11 @@ static xh_result supply(xh_allocator *allocator, const xh_memory_order *order, x
 
 static xh_result query_handle(xh_allocator *allocator, const xh_vk_transfer *transfer, uint32_t *types)
 {
+    /* Vulkan has no such query by name. */
+    if (transfer->name != NULL) {
+        *types = UINT32_MAX;
+        return XH_OK;
+    }
     const xh_vk_external *vk = xh_vk_external_of(allocator);
     const VkExternalMemoryHandleTypeFlagBits type = transfer->import_type;
     VkDevice device = xh_vk(allocator)->device;
@@ -214,6 +228,33 @@ xh_result xh_vk_place_external(xh_allocator *allocator, xh_vk_transfer *transfer
     request->supply = supply;
     request->supply_context = transfer;
     return xh_place(allocator, request, desc, allocation);
+}
+
+xh_result xh_vk_import_plane(xh_allocation *picture, xh_os_handle handle, const VkMemoryRequirements *requirements,
+                             VkDeviceMemory *memory)
+{
+    xh_allocator *allocator = xh_allocator_of(picture);
+    xh_vk_transfer transfer = {.import_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT, .handle = handle};
+    xh_request request = {.requirements.memory_types = requirements->memoryTypeBits & allocator->device.usable_types};
+    xh_result result = fit_types(allocator, &transfer, &request);
+    if (result == XH_OK)
+        result = xh_duplicate_handle(handle, &transfer.handle);
+    if (result != XH_OK)
+        return result;
+    const xh_memory_order order = {.memory_type = xh_lowest_bit(request.requirements.memory_types),
+                                   .size = requirements->size};
+    allocate_chain chain;
+    build_chain(&transfer, &chain);
+    xh_memory imported = {0};
+    result = xh_vk_allocate_memory(allocator, &order, &chain, &imported);
+    if (result != XH_OK) {
+        xh_close_refused_copy(transfer.handle, handle);
+        return result;
+    }
+    shared_memory *shared = xh_block_of(picture)->memory.sharing;
+    shared->planes[shared->plane_count++] = imported.handle;
+    *memory = XH_VK_HANDLE(VkDeviceMemory, imported.handle);
+    return XH_OK;
 }
 
 static xh_result fetch_handle(const xh_allocation *allocation, VkExternalMemoryHandleTypeFlagBits type,

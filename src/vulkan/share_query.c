@@ -21,9 +21,17 @@ static VkExternalMemoryFeatureFlags query_buffer(xh_allocator *allocator, const 
 static xh_result ask_driver(const xh_vk_allocator *allocator, const xh_vk_recipe *recipe, xh_vk_image_answer *known)
 {
     const VkImageCreateInfo *image = &recipe->image;
+    const VkPhysicalDeviceImageDrmFormatModifierInfoEXT modifier = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_DRM_FORMAT_MODIFIER_INFO_EXT,
+        .pNext = recipe->image_external.pNext,
+        .drmFormatModifier = recipe->dma_buf.drmFormatModifier,
+        .sharingMode = image->sharingMode,
+        .queueFamilyIndexCount = image->queueFamilyIndexCount,
+        .pQueueFamilyIndices = image->pQueueFamilyIndices,
+    };
     const VkPhysicalDeviceExternalImageFormatInfo external = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO,
-        .pNext = recipe->image_external.pNext,
+        .pNext = image->tiling == VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT ? &modifier : modifier.pNext,
         .handleType = recipe->handle_type,
     };
     const VkPhysicalDeviceImageFormatInfo2 info = {
@@ -54,7 +62,7 @@ static xh_result ask_driver(const xh_vk_allocator *allocator, const xh_vk_recipe
 static xh_result find_answer(xh_allocator *allocator, const xh_vk_recipe *recipe, xh_vk_image_answer *answer)
 {
     const VkImageCreateInfo *image = &recipe->image;
-    if (recipe->image_external.pNext != NULL)
+    if (recipe->image_external.pNext != NULL || image->tiling == VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT)
         return ask_driver(xh_vk(allocator), recipe, answer);
     const uint32_t key[] = {
         (uint32_t)image->format,      (uint32_t)image->imageType, (uint32_t)image->tiling, image->usage, image->flags,

@@ -176,6 +176,28 @@ static void hand_overs(void **state)
     sweep_sharing(play_depth_with_cpu_fences);
 }
 
+/* The simulated driver takes its own memory for a D3D11 texture. */
+static void play_keyed_mutex(scene *s)
+{
+    if (!s->device.has_keyed_mutexes)
+        return;
+    STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
+    STEP(s, xh_create_texture(s->allocator, &picture, SHARED(), &s->held[0]));
+    STEP(s, xh_export(s->held[0], &s->record));
+    s->record.handle_type = XH_HANDLE_D3D11_TEXTURE;
+    s->record.keyed_mutex = true;
+    STEP(s, xh_import(s->allocator, &s->record, NULL, &s->held[1]));
+    const xh_handover_desc handover = {&(xh_handover_item){s->held[1]}, 1, .key = 1};
+    STEP(s, xh_acquire(s->queue, &handover));
+    STEP(s, xh_release(s->queue, &handover));
+}
+
+static void a_keyed_mutex(void **state)
+{
+    (void)state;
+    sweep(play_keyed_mutex, NULL);
+}
+
 static void send_and_receive(scene *s, const xh_channel *from, const xh_channel *to)
 {
     STEP(s, xh_send_record(from, &s->record));
@@ -238,6 +260,7 @@ int main(void)
         cmocka_unit_test(exports_and_imports),
         cmocka_unit_test(fences),
         cmocka_unit_test(hand_overs),
+        cmocka_unit_test(a_keyed_mutex),
         cmocka_unit_test(the_devices_identity),
         cmocka_unit_test(records_through_a_channel),
         cmocka_unit_test(waits_that_nobody_ends),

@@ -2,8 +2,16 @@
 #include "input.h"
 
 #include "faults/support/subject.h"
+#include "sim/vulkan.h"
 
 #include <string.h>
+
+enum {
+    VERSION_AT = 4,
+    FIELDS_AT = 12,
+    VERSION_2_FIELDS_AT = 230,
+    CHECKSUM_BYTES = 4,
+};
 
 static bool decodes(const uint8_t *bytes, size_t size, xh_os_handle handle, xh_share_record *record)
 {
@@ -16,7 +24,9 @@ static bool decodes(const uint8_t *bytes, size_t size, xh_os_handle handle, xh_s
     uint8_t again[XH_MAX_RECORD_BYTES];
     size_t length = 0;
     DEMAND(xh_encode_record(record, again, &length) == XH_OK);
-    DEMAND(length <= size && memcmp(again, bytes, length) == 0);
+    /* One of version 2 that needs none of its fields goes back to version 1. */
+    const size_t start = again[VERSION_AT] == bytes[VERSION_AT] ? 0 : FIELDS_AT;
+    DEMAND(length <= size && memcmp(again + start, bytes + start, length - CHECKSUM_BYTES - start) == 0);
     return true;
 }
 
@@ -44,15 +54,45 @@ static void alter_and_import(input *in, xh_allocator *allocator, const xh_share_
     xh_share_record altered;
     DEMAND(xh_encode_record(honest, bytes, &size) == XH_OK);
     for (uint32_t changes = 1 + take_byte(in) % 8U; changes > 0; changes--) {
-        const size_t at = take_byte(in) % size;
+        const size_t start = size > UINT8_MAX && take_byte(in) % 4 != 3 ? VERSION_2_FIELDS_AT : 0;
+        const size_t at = start + take_byte(in) % (size - start);
         bytes[at] ^= take_byte(in);
     }
     reseal(bytes, size);
     xh_allocation *view = NULL;
     if (decodes(bytes, size, honest->handle, &altered) && describes_same_memory(honest, &altered) &&
-        accepted(xh_import(allocator, &altered, NULL, &view)))
+        accepted(xh_import(allocator, &altered, NULL, &view)) && honest->dma_buf.plane_count == 0)
         DEMAND(xh_get_info(view).offset + xh_get_info(view).size <= honest->memory_size);
     xh_free(view);
+}
+
+static xh_result create_picture(input *in, xh_allocator *allocator, xh_allocation **picture)
+{
+    const uint32_t fourccs[] = {XH_FOURCC('N', 'V', '1', '2'), XH_FOURCC('A', 'R', '2', '4'),
+                                XH_FOURCC('P', '0', '1', '0'), XH_FOURCC('Y', 'U', '1', '2')};
+    const uint64_t modifiers[] = {XH_MODIFIER_LINEAR, SIM_VK_TILED, SIM_VK_COMPRESSED};
+    xh_dma_buf_desc desc = {64, 48, fourccs[take_byte(in) % 4], .modifiers = modifiers};
+    desc.modifier_count = 1 + take_byte(in) % 3U;
+    return xh_create_dma_buf(allocator, &desc, NULL, picture);
+}
+
+/* The simulated driver objects to any plane that leaves its buffer. */
+static void alter_and_import_planes(input *in, xh_allocator *allocator, xh_allocation *original)
+{
+    xh_allocation *other = NULL, *view = NULL;
+    xh_dma_buf pictures[2] = {{0}};
+    if (accepted(xh_export_dma_buf(original, &pictures[0])) && accepted(create_picture(in, allocator, &other)) &&
+        accepted(xh_export_dma_buf(other, &pictures[1]))) {
+        xh_dma_buf altered = pictures[0];
+        xh_dma_buf_plane *plane = &altered.planes[take_byte(in) % XH_MAX_DMA_BUF_PLANES];
+        uint32_t *fields[] = {&plane->offset, &plane->pitch, &altered.width, &altered.height, &altered.plane_count};
+        plane->fd = pictures[take_bool(in)].planes[0].fd;
+        for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++)
+            *fields[i] ^= take_u32(in);
+        (void)accepted(xh_import_dma_buf(allocator, &altered, 0, NULL, &view));
+    }
+    xh_close_dma_buf(&pictures[0]), xh_close_dma_buf(&pictures[1]);
+    xh_free(view), xh_free(other);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -66,12 +106,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     DEMAND(device.api->create_allocator(&device, &(xh_allocator_settings){0}, &allocator) == XH_OK);
     const xh_allocation_desc shared = {.shared = true};
     const xh_texture_desc texture = {.width = 64, .height = 64, .mips = 2, .format = XH_FORMAT_RGBA8_UNORM};
-    const uint8_t kind = take_byte(&in) % 3;
+    const uint32_t kind = take_byte(&in) % (device.has_dma_bufs ? 5U : 3U);
     xh_allocation *original = NULL;
     const xh_result result = kind == 0   ? xh_create_buffer(allocator, &(xh_buffer_desc){4096}, &shared, &original)
                              : kind == 1 ? xh_create_texture(allocator, &texture, &shared, &original)
-                                         : xh_allocate(allocator, &(xh_requirements){65536}, &shared, &original);
-    if (accepted(result) && accepted(xh_export(original, &record))) {
+                             : kind == 2 ? xh_allocate(allocator, &(xh_requirements){65536}, &shared, &original)
+                                         : create_picture(&in, allocator, &original);
+    if (accepted(result) && kind == 4) {
+        alter_and_import_planes(&in, allocator, original);
+    } else if (accepted(result) && accepted(xh_export(original, &record))) {
         alter_and_import(&in, allocator, &record);
         xh_close_record(&record);
     }

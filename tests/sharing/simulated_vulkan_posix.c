@@ -224,7 +224,7 @@ static void a_dma_buf_is_measured(void **state)
     xh_free(view);
     record.kind = XH_KIND_TEXTURE;
     record.texture = square;
-    assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_UNSUPPORTED, "modifier");
+    assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_INVALID_RECORD, "plane_count");
     xh_close_record(&exported);
     close_twins(&t);
 }

@@ -76,7 +76,7 @@ typedef struct xh_byte_copy {
     uint64_t size;
 } xh_byte_copy;
 
-/* A timeline VkSemaphore or an ID3D12Fence; none if the handle is 0. */
+/* A VkSemaphore or an ID3D12Fence; none if the handle is 0. */
 typedef struct xh_sync_point {
     uint64_t handle;
     uint64_t value;
@@ -86,6 +86,7 @@ typedef struct xh_submit {
     xh_ticket after; /* as xh_queue_wait; in place of `wait` */
     xh_sync_point wait;
     xh_sync_point signal;
+    const void *native_chain; /* more structures for VkSubmitInfo */
 } xh_submit;
 
 /* The start of the backend's struct. */

@@ -41,6 +41,17 @@ struct xh_fence {
     xh_fence_use *spare_uses;
 };
 
+/* Binary semaphores that stand for sync files. Each serves for one submit. */
+typedef struct xh_sync_file_backend {
+    /* Whether it can import one for an acquire, or export one for a release. */
+    bool (*supports)(xh_allocator *provider, xh_handover direction);
+    /* One that waits for a borrowed sync file, or with -1, one to signal and export. */
+    xh_result (*create)(xh_allocator *provider, xh_os_handle sync_file, uint64_t *semaphore);
+    /* Once its signal is submitted. It may give -1 if that is done already. */
+    xh_result (*export_file)(xh_allocator *provider, uint64_t semaphore, xh_os_handle *sync_file);
+    void (*destroy)(xh_allocator *provider, uint64_t semaphore);
+} xh_sync_file_backend;
+
 struct xh_fence_backend {
     /* The allocator whose table serves for all below but `hand_over`: this one, or on vkd3d the one underneath. */
     xh_result (*find_provider)(xh_allocator *allocator, xh_allocator **provider);
@@ -56,6 +67,7 @@ struct xh_fence_backend {
     xh_result (*signal)(xh_fence *fence, uint64_t value);
     /* Submits a checked hand-over, with its wait or signal if the fence is on the GPU. */
     xh_result (*hand_over)(xh_queue *queue, const xh_handover_desc *handover, xh_handover direction, xh_ticket *ticket);
+    const xh_sync_file_backend *sync_files; /* optional */
 };
 
 static inline const xh_fence_backend *xh_fence_backend_of(xh_allocator *allocator)

@@ -35,6 +35,14 @@ static inline void xh_close_unless_gone(xh_os_handle handle, const xh_handle_ide
         xh_close_handle(handle);
 }
 
+/* The same for a duplicate of a handle that is still open. */
+static inline void xh_close_refused_copy(xh_os_handle copy, xh_os_handle original)
+{
+    xh_handle_identity identity;
+    if (xh_identify_handle(original, &identity))
+        xh_close_unless_gone(copy, &identity);
+}
+
 /* The size of a dma-buf, or 0 if it does not tell. */
 uint64_t xh_handle_size(xh_os_handle handle);
 

@@ -141,7 +141,7 @@ static xh_result write_message(HANDLE pipe, const pipe_message *message, uint64_
             else if (written == 0)
                 xh_back_off(round);
         }
-        SetNamedPipeHandleState(pipe, &mode, NULL, NULL);
+        (void)SetNamedPipeHandleState(pipe, &mode, NULL, NULL);
     }
     const DWORD left = (DWORD)sizeof *message - written;
     if (result == XH_OK && left > 0 &&

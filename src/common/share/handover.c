@@ -5,6 +5,7 @@
 #include "common/queue/resource_state.h"
 #include "common/share/cpu_fence.h"
 #include "common/share/fence_uses.h"
+#include "common/share/sync_file_handover.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -12,11 +13,13 @@ static xh_result begin_call(const xh_queue *queue, const xh_handover_desc *hando
 {
     if (queue == NULL || handover == NULL)
         return XH_FAIL_NULL(queue == NULL ? "queue" : "handover");
-    if (handover->fence == NULL)
+    if (handover->fence == NULL && handover->item_count == 0)
         return XH_FAIL_NULL("handover.fence");
     if (handover->items == NULL && handover->item_count > 0)
         return XH_FAIL_NULL("handover.items");
-    if (handover->fence->allocator != queue->allocator)
+    if (handover->fence != NULL && handover->sync_file != NULL)
+        return XH_FAIL(XH_ERROR_CONFLICT, "handover.fence and handover.sync_file are both set");
+    if (handover->fence != NULL && handover->fence->allocator != queue->allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.fence is not of the queue's allocator");
     if (handover->value == UINT64_MAX)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "handover.value is UINT64_MAX, which means a lost device");
@@ -60,7 +63,9 @@ static xh_result submit_step(xh_queue *queue, const xh_handover_desc *handover, 
         }
     }
     xh_fence_use *use = handover->fence != NULL ? handover->fence->submitting : NULL;
-    xh_submit submit = {0};
+    xh_shared_memory *first =
+        uses_fence && handover->item_count > 0 ? xh_shared_memory_of(handover->items[0].allocation) : NULL;
+    xh_submit submit = first != NULL ? first->submit : (xh_submit){0};
     if (use != NULL && uses_fence && xh_is_gpu_fence(use->fence)) {
         submit.wait = point_on(handover->fence, xh_max(use->wait, use->waits_for_previous ? use->previous : 0));
         submit.signal = point_on(handover->fence, use->signal);
@@ -70,6 +75,8 @@ static xh_result submit_step(xh_queue *queue, const xh_handover_desc *handover, 
         return result;
     if (use != NULL)
         use->ticket = *ticket;
+    if (first != NULL)
+        first->ticket = *ticket;
     for (uint32_t i = 0; i < handover->item_count; i++)
         xh_shared_memory_of(handover->items[i].allocation)->steps_taken |= step;
     return result;
@@ -207,10 +214,14 @@ static xh_result finish_on_cpu(xh_fence *fence, uint64_t value, xh_ticket ticket
 
 xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover)
 {
+    if (handover != NULL && handover->sync_file != NULL)
+        *handover->sync_file = -1;
     xh_result result = begin_call(queue, handover, XH_HANDOVER_RELEASE);
     if (result != XH_OK)
         return result;
     xh_fence *fence = handover->fence;
+    if (fence == NULL)
+        return xh_release_without_fence(queue, handover);
     xh_ticket ticket = {0};
     xh_mutex_lock(&fence->handover_mutex);
     if (is_repeat_locked(queue, handover))
@@ -261,6 +272,8 @@ static xh_result wait_on_cpu(const xh_queue *queue, const xh_handover_desc *hand
 xh_result xh_acquire(xh_queue *queue, const xh_handover_desc *handover)
 {
     xh_result result = begin_call(queue, handover, XH_HANDOVER_ACQUIRE);
+    if (result == XH_OK && handover->fence == NULL)
+        return xh_acquire_without_fence(queue, handover);
     if (result == XH_OK && !xh_is_gpu_fence(handover->fence))
         result = wait_on_cpu(queue, handover);
     if (result != XH_OK)

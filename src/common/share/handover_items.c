@@ -170,6 +170,7 @@ void xh_note_items(const xh_queue *queue, const xh_handover_desc *handover, xh_h
             *point = (xh_fence_point){fence, fence->created_ns, handover->value};
         shared->last_handover = (uint8_t)direction;
         shared->steps_taken = 0;
+        shared->unfinished_on = NULL;
         if (is_release && xh_load_u32(&shared->has_callers_barriers) == 0)
             xh_note_released(item->allocation);
         else if (is_release || item->allocation->kind == XH_KIND_BUFFER)

@@ -5,6 +5,7 @@
 #include "common/allocation/describe.h"
 #include "common/allocation/plan.h"
 #include "common/pool/label.h"
+#include "common/queue/resource_state.h"
 #include "common/share/fence.h"
 #include "common/util/error.h"
 
@@ -108,6 +109,15 @@ xh_result xh_check_importer(xh_allocator *allocator, const xh_share_record *reco
     return result == XH_OK ? xh_check_device(record, &own) : result;
 }
 
+void xh_note_import(xh_allocation *allocation)
+{
+    xh_shared_memory *shared = xh_shared_memory_of(allocation);
+    if (!xh_is_dma_buf_picture(&shared->record) && !shared->record.keyed_mutex)
+        return;
+    shared->last_handover = XH_HANDOVER_RELEASE;
+    xh_note_released(allocation);
+}
+
 xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
@@ -124,14 +134,15 @@ xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, cons
     result = xh_describe_shared(allocator, desc, &shared);
     if (result == XH_OK)
         result = xh_check_importer(allocator, record);
-    if (result == XH_OK)
+    if (result == XH_OK && xh_has_closable_handle(record))
         result = xh_duplicate_handle(record->handle, &copy.handle);
     if (result != XH_OK)
         return result;
     result = xh_sharing_of(allocator)->import(allocator, &copy, &shared, allocation);
-    xh_handle_identity identity;
-    if (copy.handle_type != XH_HANDLE_NONE && xh_identify_handle(record->handle, &identity))
-        xh_close_unless_gone(copy.handle, &identity);
+    if (result == XH_OK)
+        xh_note_import(*allocation);
+    if (xh_has_closable_handle(&copy))
+        xh_close_refused_copy(copy.handle, record->handle);
     return result;
 }
 
@@ -159,6 +170,8 @@ xh_result xh_share(xh_allocation *allocation, xh_allocator *importer, xh_allocat
     result = xh_check_importer(importer, &record);
     if (result == XH_OK)
         result = xh_sharing_of(importer)->import(importer, &record, &desc, view);
+    if (result == XH_OK)
+        xh_note_import(*view);
     if (record.handle_type != XH_HANDLE_NONE)
         xh_close_unless_gone(record.handle, &identity);
     return result;

@@ -3,6 +3,7 @@
 #define XH_COMMON_SHARE_H
 
 #include "common/allocation/handle.h"
+#include "common/queue/queue.h"
 #include "common/share/handles.h"
 #include "common/share/share_record.h"
 
@@ -26,12 +27,20 @@ typedef struct xh_shared_memory {
     xh_atomic_u32 was_acquired;
     bool is_foreign; /* the other side may be another device or driver */
     xh_atomic_u32 has_callers_barriers;
+    /* The buffers of an imported picture, kept open for their implicit fences. */
+    uint32_t dma_buf_count;
+    xh_os_handle dma_bufs[XH_MAX_DMA_BUF_PLANES];
     /* The rest belongs to the one thread that is handing the resource over. */
     uint8_t last_handover; /* an xh_handover */
     bool is_listed;        /* only while a list is searched for repeats */
     uint32_t steps_taken;  /* the submits of a failed hand-over that went through, which its repeat leaves out */
     xh_fence_point released;
     xh_fence_point acquired;
+    /* Of a hand-over's first item: what the submit that transfers ownership waits for and signals besides a fence, and
+     * the ticket that it got. */
+    xh_submit submit;
+    xh_ticket ticket;
+    const xh_queue *unfinished_on; /* the queue of a release with no fence, whose wait on the CPU has yet to succeed */
 } xh_shared_memory;
 
 static inline xh_shared_memory *xh_shared_memory_of(const xh_allocation *allocation)
@@ -40,6 +49,7 @@ static inline xh_shared_memory *xh_shared_memory_of(const xh_allocation *allocat
 }
 
 typedef struct xh_fence_backend xh_fence_backend;
+typedef struct xh_dma_buf_backend xh_dma_buf_backend;
 
 struct xh_share_backend {
     /* Null, or where devices differ, gives the table for this one. */
@@ -68,6 +78,7 @@ struct xh_share_backend {
     /* Optional: a buffer for copies in the caller's mapped pages, which must outlive it. The GPU and the CPU see each
      * other's writes with no flush. */
     xh_result (*import_pages)(xh_allocator *allocator, void *pages, uint64_t size, xh_allocation **buffer);
+    const xh_dma_buf_backend *dma_bufs; /* optional */
 };
 
 static inline const xh_share_backend *xh_sharing_of(xh_allocator *allocator)
@@ -84,6 +95,9 @@ xh_result xh_check_shared(const xh_allocation *allocation, const char *action);
 
 /* Whether an allocator takes a record's handle type, and is on its device. */
 xh_result xh_check_importer(xh_allocator *allocator, const xh_share_record *record);
+
+/* Leaves a new import with the other side, if that holds such a resource first. */
+void xh_note_import(xh_allocation *allocation);
 
 /* Whether the second allocator of a pair is the one that creates what they share. */
 bool xh_second_creates(const xh_allocator *first, const xh_allocator *second);

@@ -7,6 +7,7 @@
 #include "common/share/handles.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
+#include "crossheap/dma_buf.h"
 
 #define BAD_RECORD(...) XH_FAIL(XH_ERROR_INVALID_RECORD, __VA_ARGS__)
 
@@ -24,6 +25,7 @@ static const char *const handle_type_names[] = {
     [XH_HANDLE_TIMELINE_WIN32] = "XH_HANDLE_TIMELINE_WIN32",
     [XH_HANDLE_D3D12_FENCE] = "XH_HANDLE_D3D12_FENCE",
     [XH_HANDLE_CPU_FENCE] = "XH_HANDLE_CPU_FENCE",
+    [XH_HANDLE_D3D11_TEXTURE_KMT] = "XH_HANDLE_D3D11_TEXTURE_KMT",
 };
 
 const char *xh_handle_type_name(xh_handle_type type)
@@ -66,11 +68,49 @@ xh_result xh_narrow_to_record(xh_texture_shape *shape, uint8_t dimension, const 
     return XH_OK;
 }
 
+static bool is_d3d11_type(xh_handle_type type)
+{
+    return type == XH_HANDLE_D3D11_TEXTURE || type == XH_HANDLE_D3D11_TEXTURE_KMT;
+}
+
+static xh_result check_picture(const xh_share_record *record)
+{
+    const xh_dma_buf_facts *layout = &record->dma_buf;
+    if (layout->plane_count == 0 || layout->plane_count > XH_MAX_DMA_BUF_PLANES)
+        return BAD_RECORD("the dma-buf's plane_count is %" PRIu32 ", not 1 to 4", layout->plane_count);
+    if (layout->modifier == XH_MODIFIER_INVALID)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "the dma-buf's modifier is DRM_FORMAT_MOD_INVALID, so its layout "
+                                                    "is unknown: agree on a modifier with the producer");
+    for (uint32_t i = 0; i < layout->plane_count; i++) {
+        if (layout->pitches[i] == 0 || layout->pitches[i] > INT32_MAX)
+            return BAD_RECORD("the pitch of the dma-buf's plane %" PRIu32 " is %" PRIu32, i, layout->pitches[i]);
+    }
+    if (record->offset != 0)
+        return BAD_RECORD("record.offset is %" PRIu64 ", but a dma-buf's planes have their own", record->offset);
+    if (!xh_is_plain_2d(&record->texture))
+        return BAD_RECORD("record.texture is not 2D with one mip, layer and sample, as a dma-buf's must be");
+    return XH_OK;
+}
+
+/* The fields that only some handle types have. */
+static xh_result check_additions(const xh_share_record *record)
+{
+    const xh_handle_type type = record->handle_type;
+    if (record->keyed_mutex && !is_d3d11_type(type))
+        return BAD_RECORD("record.keyed_mutex is set, but %s has none", xh_handle_type_name(type));
+    if (record->name != NULL && type != XH_HANDLE_D3D11_TEXTURE && type != XH_HANDLE_D3D12_RESOURCE)
+        return BAD_RECORD("record.name is set, but %s is not opened by name", xh_handle_type_name(type));
+    if (record->name != NULL && record->name[0] == 0)
+        return BAD_RECORD("record.name is empty");
+    if (type == XH_HANDLE_DMA_BUF && record->kind == XH_KIND_TEXTURE)
+        return check_picture(record);
+    if (xh_is_dma_buf_picture(record))
+        return BAD_RECORD("record.dma_buf has planes, but the record is not of a texture in a dma-buf");
+    return XH_OK;
+}
+
 static xh_result check_texture(const xh_share_record *record)
 {
-    if (record->handle_type == XH_HANDLE_DMA_BUF)
-        return XH_FAIL(XH_ERROR_UNSUPPORTED, "a record cannot describe the planes of a dma-buf texture: create the "
-                                             "image with its modifier, and use xh_vk_allocate_external");
     if (record->vulkan.view_format_count > XH_MAX_VIEW_FORMATS)
         return BAD_RECORD("record.vulkan.view_format_count is %" PRIu32, record->vulkan.view_format_count);
     if ((uint32_t)record->texture.format >= XH_FORMAT_COUNT)
@@ -94,12 +134,12 @@ static xh_result check_memory(const xh_share_record *record)
         return BAD_RECORD("record.memory_size is 0, and %s needs the exporter's", xh_handle_type_name(type));
     if (xh_is_opaque_type(type) && record->memory_type >= XH_MAX_MEMORY_TYPES)
         return BAD_RECORD("record.memory_type is %" PRIu32, record->memory_type);
-    const bool is_resource = type == XH_HANDLE_D3D12_RESOURCE || type == XH_HANDLE_D3D11_TEXTURE;
+    const bool is_resource = type == XH_HANDLE_D3D12_RESOURCE || is_d3d11_type(type);
     if (record->offset != 0 && (record->dedicated || is_resource))
         return BAD_RECORD("record.offset is %" PRIu64 ", but the memory is dedicated", record->offset);
     if (record->kind == XH_KIND_MEMORY && is_resource)
         return BAD_RECORD("record.kind is bare memory, but %s is a resource", xh_handle_type_name(type));
-    if (record->kind == XH_KIND_BUFFER && type == XH_HANDLE_D3D11_TEXTURE)
+    if (record->kind == XH_KIND_BUFFER && is_d3d11_type(type))
         return BAD_RECORD("record.kind is a buffer, but the handle is a texture's");
     return XH_OK;
 }
@@ -112,9 +152,10 @@ xh_result xh_check_record(const xh_share_record *record)
         return XH_FAIL(XH_ERROR_INVALID_HANDLE, "record.handle_type is XH_HANDLE_NONE: the record is empty or closed");
     if ((uint32_t)record->handle_type >= XH_COUNT_OF(handle_type_names))
         return BAD_RECORD("record.handle_type is %u, which is unknown", (unsigned)record->handle_type);
-    if (xh_is_fence_type(record->handle_type))
-        return XH_OK;
-    const xh_result result = check_memory(record);
+    xh_result result = check_additions(record);
+    if (result != XH_OK || xh_is_fence_type(record->handle_type))
+        return result;
+    result = check_memory(record);
     if (result != XH_OK)
         return result;
     xh_request request;
@@ -170,6 +211,7 @@ xh_result xh_check_device(const xh_share_record *record, const xh_device_id *own
     case XH_HANDLE_D3D12_RESOURCE:
     case XH_HANDLE_D3D12_HEAP:
     case XH_HANDLE_D3D11_TEXTURE:
+    case XH_HANDLE_D3D11_TEXTURE_KMT:
     case XH_HANDLE_D3D12_FENCE:
         differing = have_same_luid(&record->device, own) ? NULL : "luid";
         break;
@@ -187,7 +229,7 @@ void xh_close_record(xh_share_record *record)
 {
     if (record == NULL)
         return;
-    const bool is_open = record->handle_type != XH_HANDLE_NONE;
+    const bool is_open = xh_has_closable_handle(record);
     const xh_os_handle handle = record->handle;
     *record = xh_empty_record;
     if (is_open)

@@ -10,7 +10,26 @@ extern const xh_share_record xh_empty_record;
 
 static inline bool xh_is_fence_type(xh_handle_type type)
 {
-    return type >= XH_HANDLE_TIMELINE_FD;
+    return type >= XH_HANDLE_TIMELINE_FD && type <= XH_HANDLE_CPU_FENCE;
+}
+
+/* Whether `handle` is one that is duplicated and closed. A KMT handle is only a number. */
+static inline bool xh_has_closable_handle(const xh_share_record *record)
+{
+    return record->handle_type != XH_HANDLE_NONE && record->handle_type != XH_HANDLE_D3D11_TEXTURE_KMT &&
+           record->name == NULL;
+}
+
+static inline bool xh_is_dma_buf_picture(const xh_share_record *record)
+{
+    return record->dma_buf.plane_count != 0;
+}
+
+/* Whether a dma-buf could hold a texture of this shape. */
+static inline bool xh_is_plain_2d(const xh_texture_desc *texture)
+{
+    return texture->depth <= 1 && texture->layers <= 1 && texture->mips <= 1 && texture->samples <= 1 &&
+           (texture->dimension == XH_DIMENSION_AUTO || texture->dimension == XH_DIMENSION_2D);
 }
 
 /* Whether the importer must repeat the exporter's size, memory type and dedication. */

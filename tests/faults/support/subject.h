@@ -28,6 +28,8 @@ struct subject {
     const char *name;
     uint64_t granularity, atom;
     bool can_share, shares_buffers, shares_fences;
+    bool has_dma_bufs, has_keyed_mutexes;
+    uint32_t index;              /* of a Vulkan device, its model */
     subject *other;              /* the device of the other API on the same GPU, or null */
     subject *peer;               /* what it shares with, if not with itself */
     bool lacks_coherent_buffers; /* which Vulkan forbids, so it can have no frame ring */

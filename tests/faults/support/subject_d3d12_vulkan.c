@@ -17,8 +17,8 @@ static const struct pairing {
     {"D3D12 with Vulkan", WIN32_HANDLES, XH_API_D3D12, XH_API_VULKAN},
     {"Vulkan with D3D12", WIN32_HANDLES, XH_API_VULKAN, XH_API_D3D12},
 #if XH_ON_VKD3D
-    {"vkd3d with Vulkan", DESCRIPTORS, XH_API_D3D12, XH_API_VULKAN},
-    {"Vulkan with vkd3d", SIM_VK_MEMORY_FD, XH_API_VULKAN, XH_API_D3D12},
+    {"vkd3d with Vulkan", DESCRIPTORS | SIM_VK_PICTURES | SIM_VK_SYNC_FILES, XH_API_D3D12, XH_API_VULKAN},
+    {"Vulkan with vkd3d", SIM_VK_PICTURES, XH_API_VULKAN, XH_API_D3D12},
     {"vkd3d with vkd3d", DESCRIPTORS, XH_API_D3D12, XH_API_D3D12},
 #endif
 };
@@ -63,5 +63,6 @@ subject pair_open(uint32_t index)
     device.can_share = true;
     device.shares_buffers = pairing->features == WIN32_HANDLES;
     device.shares_fences = vulkan.shares_fences;
+    device.has_dma_bufs = vulkan.has_dma_bufs;
     return device;
 }

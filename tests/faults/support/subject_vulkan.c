@@ -15,7 +15,10 @@ subject vulkan_subject(void *gpu)
                      config->atom,
                      .can_share = can_share,
                      .shares_buffers = can_share,
-                     .shares_fences = config->features & (SIM_VK_SEMAPHORE_FD | SIM_VK_SEMAPHORE_WIN32)};
+                     .shares_fences = (config->features & SIM_VK_TIMELINE) &&
+                                      (config->features & (SIM_VK_SEMAPHORE_FD | SIM_VK_SEMAPHORE_WIN32)),
+                     .has_dma_bufs = config->features & SIM_VK_MODIFIERS,
+                     .has_keyed_mutexes = config->extra_extension != NULL};
 }
 
 /* The versions and features are spread over the models, so that each path of the backend meets several devices. */
@@ -28,9 +31,14 @@ static void open_device(subject *device, uint32_t index)
 #else
     const bool has_descriptors = index < 6;
 #endif
-    config.features = SIM_VK_HOST_POINTER | (has_descriptors ? SIM_VK_MEMORY_FD | SIM_VK_DMA_BUF : SIM_VK_MEMORY_WIN32);
+    config.features = SIM_VK_HOST_POINTER | (has_descriptors ? SIM_VK_PICTURES : SIM_VK_MEMORY_WIN32);
+    config.luid = has_descriptors ? 0 : 0x1234;
+    config.extra_extension = has_descriptors ? NULL : "VK_KHR_win32_keyed_mutex";
     if (index % 3 != 2)
         config.features |= SIM_VK_TIMELINE | (has_descriptors ? SIM_VK_SEMAPHORE_FD : SIM_VK_SEMAPHORE_WIN32);
+    /* Each kind of fault meets a device with sync files and one without. */
+    if (index < 3 && has_descriptors)
+        config.features |= SIM_VK_SEMAPHORE_FD | SIM_VK_SYNC_FILES;
     if (index % 2 == 0)
         config.features |= SIM_VK_ADDRESS | SIM_VK_BUDGET | SIM_VK_PRIORITY | SIM_VK_PAGEABLE;
     if (index % 4 < 2)
@@ -41,6 +49,7 @@ static void open_device(subject *device, uint32_t index)
     /* Only then is Mali's incoherent memory used for writing too. */
     config.buffer_types = index == SIM_MALI ? 1 << 1 : config.buffer_types;
     *device = vulkan_subject(sim_vk_create(&config));
+    device->index = index;
     device->lacks_coherent_buffers = index == SIM_MALI;
 }
 

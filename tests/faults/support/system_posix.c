@@ -1,10 +1,13 @@
 #include "system.h"
 
+#include "sim/kernel.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -68,3 +71,9 @@ static void *count_mapping(void *address)
 #include "common/share/handles_posix.c"     /* NOLINT(bugprone-suspicious-include) */
 #include "common/stream/connection_posix.c" /* NOLINT(bugprone-suspicious-include) */
 #include "common/stream/pages_posix.c"      /* NOLINT(bugprone-suspicious-include) */
+
+#undef poll
+#define poll(...) (fails() ? -1 : sim_poll(__VA_ARGS__))
+#define ioctl(...) (fails() ? -1 : sim_ioctl(__VA_ARGS__))
+
+#include "common/share/kernel_fences_posix.c" /* NOLINT(bugprone-suspicious-include) */

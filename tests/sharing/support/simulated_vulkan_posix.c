@@ -1,5 +1,7 @@
 #include "simulated.h"
 
+#include "sim/files.h"
+
 twins open_twins(uint32_t features)
 {
     sim_vk_config config = sim_vk_config_of(SIM_NV_BAR);
@@ -30,4 +32,28 @@ xh_share_record export_memory(const twins *t, uint64_t size, uint32_t memory_typ
     assert_ok(xh_export(memory, &record));
     xh_free(memory);
     return record;
+}
+
+picture_gpu open_picture_gpu(sim_vk_model model, uint32_t features)
+{
+    sim_vk_config config = sim_vk_config_of(model);
+    config.features |= SIM_VK_PICTURES | features;
+    picture_gpu gpu = {.handles = count_open_handles(), .sim = sim_vk_create(&config)};
+    gpu.allocator = sim_vk_allocator(gpu.sim, NULL);
+    assert_ok(xh_vk_create_queue(gpu.allocator, &(xh_vk_queue_desc){sim_vk_queue(gpu.sim, 0, 0)}, &gpu.queue));
+    return gpu;
+}
+
+void close_picture_gpu(const picture_gpu *gpu)
+{
+    xh_destroy_queue(gpu->queue);
+    sim_vk_close(gpu->sim, gpu->allocator);
+    assert_int_equal(count_open_handles(), gpu->handles);
+}
+
+int make_simulated_dma_buf(const void *bytes, size_t size)
+{
+    const int file = sim_create_file((sim_label){SIM_MEMORY_LABEL, .size = size});
+    sim_unmap_file(memcpy(sim_map_file(file, size), bytes, size), size);
+    return file;
 }
