@@ -10,6 +10,10 @@
 
 #ifdef _WIN32
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 /* Call it before the first device opens. Later calls do nothing. */
 void stand_in_install(void);
 
@@ -30,6 +34,23 @@ typedef enum stand_in_step {
 
 /* Vulkan runs out of memory the next time that it takes this step for shared memory. */
 void stand_in_fail_next(stand_in_step step);
+
+/* What D3D11 does on its side. Such a texture starts as a shared one of D3D12's, through which a test writes and reads
+ * its texels. `handle` is that one's NT handle, which must stay open until stand_in_forget_d3d11. */
+typedef struct stand_in_d3d11 {
+    void *handle;
+    bool is_kmt; /* it was created without D3D11_RESOURCE_MISC_SHARED_NTHANDLE */
+    bool has_keyed_mutex;
+    const wchar_t *name;
+} stand_in_d3d11;
+
+/* For one texture at a time. Gives the handle that D3D11 would. */
+void *stand_in_share_d3d11(const stand_in_d3d11 *texture);
+void stand_in_forget_d3d11(void);
+
+/* As IDXGIKeyedMutex's, with no wait. The mutex starts out released with key 0. */
+bool stand_in_acquire_sync(uint64_t key);
+void stand_in_release_sync(uint64_t key);
 
 #else
 

@@ -7,7 +7,8 @@ enum {
 };
 
 static const VkExtensionProperties added[] = {{VK_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME, 1},
-                                              {VK_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME, 1}};
+                                              {VK_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME, 1},
+                                              {VK_KHR_WIN32_KEYED_MUTEX_EXTENSION_NAME, 1}};
 static LUID luid;
 
 PFN_vkVoidFunction wine_function(const char *name)
@@ -59,8 +60,7 @@ static VkResult VKAPI_CALL list_extensions(VkPhysicalDevice device, const char *
     return result;
 }
 
-/* The driver gets the extensions for host pages in place of the added ones. A device's handle_types has bit i set if
- * it enables added[i]. */
+/* The driver gets the extensions for host pages in place of the added ones. */
 static VkResult VKAPI_CALL create_device(VkPhysicalDevice physical_device, const VkDeviceCreateInfo *info,
                                          const VkAllocationCallbacks *callbacks, VkDevice *device)
 {
@@ -73,9 +73,11 @@ static VkResult VKAPI_CALL create_device(VkPhysicalDevice physical_device, const
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
         const char *name = info->ppEnabledExtensionNames[i];
         if (strcmp(name, added[0].extensionName) == 0)
-            facts.handle_types |= 1;
+            facts.handle_types |= ENABLES_MEMORY;
         else if (strcmp(name, added[1].extensionName) == 0)
-            facts.handle_types |= 2;
+            facts.handle_types |= ENABLES_SEMAPHORES;
+        else if (strcmp(name, added[2].extensionName) == 0)
+            facts.handle_types |= ENABLES_KEYED_MUTEX;
         else if (strcmp(name, names[0]) != 0 && strcmp(name, names[1]) != 0)
             names[own.enabledExtensionCount++] = name;
     }
@@ -136,7 +138,7 @@ static PFN_vkVoidFunction VKAPI_CALL device_function(VkDevice device, const char
     const PFN_vkVoidFunction own = own_function(name), wine = WINE(vkGetDeviceProcAddr)(device, name);
     if (!strstr(name, "Win32Handle"))
         return wine && own ? own : wine;
-    const uint32_t extension = strstr(name, "Memory") ? 1 : 2;
+    const uint32_t extension = strstr(name, "Memory") ? ENABLES_MEMORY : ENABLES_SEMAPHORES;
     return (find_tracked((uintptr_t)device)->handle_types & extension) != 0 ? own : NULL;
 }
 

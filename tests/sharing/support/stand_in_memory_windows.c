@@ -1,8 +1,9 @@
-/* VK_KHR_external_memory_win32, with opaque handles in both directions and D3D12 resources as imports. */
+/* VK_KHR_external_memory_win32, with opaque handles in both directions and Direct3D's resources as imports. */
 #include "stand_in_parts.h"
 
 #define REFUSED VK_ERROR_INVALID_EXTERNAL_HANDLE
-#define WIN32_MEMORY (OPAQUE_MEMORY | D3D12_MEMORY)
+#define DIRECT3D_MEMORY (D3D12_MEMORY | D3D11_MEMORY | D3D11_KMT_MEMORY)
+#define WIN32_MEMORY (OPAQUE_MEMORY | DIRECT3D_MEMORY)
 
 static stand_in_step failing_step;
 
@@ -27,7 +28,8 @@ static VkExternalMemoryProperties support_for(VkExternalMemoryHandleTypeFlags ty
     if (type == D3D12_MEMORY || is_image)
         features |= VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
     require((type & (type - 1)) == 0, "a query names one handle type");
-    return (VkExternalMemoryProperties){(type & WIN32_MEMORY) != 0 ? features : 0, 0, type};
+    const VkExternalMemoryHandleTypeFlags known = is_image ? WIN32_MEMORY : OPAQUE_MEMORY | D3D12_MEMORY;
+    return (VkExternalMemoryProperties){(type & known) != 0 ? features : 0, 0, type};
 }
 
 static void VKAPI_CALL query_buffer(VkPhysicalDevice device, const VkPhysicalDeviceExternalBufferInfo *info,
@@ -158,7 +160,7 @@ static bool repeats_exporter(const VkMemoryAllocateInfo *info, const resource_sh
 static bool matches_resource(const VkMemoryAllocateInfo *info, const tracked *memory, const section_header *made)
 {
     const resource_shape *own = &memory->shape, *theirs = &made->dedicated;
-    if (!require(memory->dedicated_to != 0, "the import of a D3D12 resource is dedicated") ||
+    if (!require(memory->dedicated_to != 0, "the import of a Direct3D resource is dedicated") ||
         !require(info->memoryTypeIndex == made->memory_type, "an import takes a memory type that the handle allows"))
         return false;
     if (made->d3d12.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER)
@@ -181,12 +183,14 @@ static VkResult import_memory(VkDevice device, const VkMemoryAllocateInfo *info,
 {
     const bool is_opaque = import->handleType == OPAQUE_MEMORY;
     tracked facts = {.handle_types = import->handleType};
-    if (!require(is_opaque || import->handleType == D3D12_MEMORY, "only an importable handle type is imported") ||
-        !require(!import->name, "an import has a handle or a name, not both") || !take_dedication(info, &facts))
+    if (!require((import->handleType & WIN32_MEMORY) != 0, "only an importable handle type is imported") ||
+        !require(!is_opaque || !import->name, "opaque memory has no name, which could clash") ||
+        !take_dedication(info, &facts))
         return REFUSED;
     if (fails(STAND_IN_IMPORT))
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    facts.shared = open_section(import->handle, is_opaque ? SECTION_OPAQUE_MEMORY : SECTION_D3D12_RESOURCE);
+    facts.shared = is_opaque ? open_section(import->handle, SECTION_OPAQUE_MEMORY)
+                             : open_direct3d(import->handleType, import->handle, import->name);
     const section_header *made = facts.shared.header;
     if (made && (is_opaque ? repeats_exporter(info, &facts.shape, made) : matches_resource(info, &facts, made)))
         return allocate_on_section(device, info, facts, memory);
@@ -281,9 +285,10 @@ static VkResult VKAPI_CALL query_handle(VkDevice device, VkExternalMemoryHandleT
                                         VkMemoryWin32HandlePropertiesKHR *answer)
 {
     (void)device;
-    if (!require(type == D3D12_MEMORY, "an opaque handle is never queried"))
+    if (!require((type & DIRECT3D_MEMORY) != 0, "an opaque handle is never queried") ||
+        !require(handle != NULL, "a query has a handle"))
         return REFUSED;
-    const section resource = open_section(handle, SECTION_D3D12_RESOURCE);
+    const section resource = open_direct3d(type, handle, NULL);
     if (!resource.header)
         return REFUSED;
     answer->memoryTypeBits = 1U << resource.header->memory_type;

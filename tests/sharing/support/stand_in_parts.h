@@ -11,6 +11,8 @@
 
 #define OPAQUE_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT
 #define D3D12_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE_BIT
+#define D3D11_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_BIT
+#define D3D11_KMT_MEMORY VK_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_TEXTURE_KMT_BIT
 
 void report_broken(const char *rule);
 
@@ -26,6 +28,8 @@ typedef enum section_kind {
     SECTION_D3D12_RESOURCE = 1 << 1,
     SECTION_OPAQUE_SEMAPHORE = 1 << 2,
     SECTION_D3D12_FENCE = 1 << 3,
+    SECTION_D3D11_TEXTURE = 1 << 4,
+    SECTION_D3D11_KMT_TEXTURE = 1 << 5,
 } section_kind;
 
 /* A create info with no pointers and no padding. All zero for no resource. */
@@ -46,6 +50,9 @@ typedef struct section_header {
     D3D12_RESOURCE_DESC d3d12;
     volatile LONG64 reached;  /* a fence's value */
     volatile LONG64 promised; /* the highest that a queue was told to signal */
+    bool has_keyed_mutex;
+    volatile LONG64 mutex_owner; /* 0 while it is released */
+    uint64_t mutex_key;
 } section_header;
 
 typedef struct section {
@@ -66,6 +73,7 @@ typedef struct tracked {
     uint32_t handle_types; /* that a resource declares, or that memory or a semaphore exports or was imported as */
     resource_shape shape;
     uint64_t dedicated_to;
+    VkDevice device; /* of memory */
     bool is_exportable;
     volatile LONG fetches;
     section shared;
@@ -101,6 +109,13 @@ void unlock_bridges(void);
 bool signal_bridge(bridge *end, uint64_t value);
 bool promise_signal(bridge *end, uint64_t value);
 
+/* The bits of a device's handle_types, for the extensions that it enables. */
+enum {
+    ENABLES_MEMORY = 1 << 0,
+    ENABLES_SEMAPHORES = 1 << 1,
+    ENABLES_KEYED_MUTEX = 1 << 2,
+};
+
 typedef struct hook {
     const char *name;
     PFN_vkVoidFunction function;
@@ -125,6 +140,15 @@ resource_shape shape_of_image(const VkImageCreateInfo *info);
 /* Allocates device memory on the section's pages. The memory then owns the section, which a failure closes. */
 VkResult allocate_on_section(VkDevice device, const VkMemoryAllocateInfo *info, tracked facts, VkDeviceMemory *memory);
 void VKAPI_CALL free_memory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks *callbacks);
+
+/* Opens the Direct3D resource that an import or a query names, as open_section does. */
+section open_direct3d(VkExternalMemoryHandleTypeFlags type, HANDLE handle, LPCWSTR name);
+/* Null unless D3D11 has a texture of this name. */
+HANDLE find_by_name(LPCWSTR name);
+
+/* Before and after a submit. The first gives VK_TIMEOUT if a mutex does not come in time. */
+VkResult acquire_keyed_mutexes(const VkWin32KeyedMutexAcquireReleaseInfoKHR *info);
+void release_keyed_mutexes(VkQueue queue, const VkWin32KeyedMutexAcquireReleaseInfoKHR *info);
 
 void install_vulkan(LUID adapter);
 PFN_vkVoidFunction VKAPI_CALL vkd3d_instance_function(VkInstance instance, const char *name);

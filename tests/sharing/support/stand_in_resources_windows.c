@@ -144,10 +144,22 @@ static HRESULT STDMETHODCALLTYPE open_handle(ID3D12Device *device, HANDLE handle
         return E_HANDLE;
     if (shared.header->kind == SECTION_D3D12_FENCE)
         return wrap_fence(device, shared, iid, object);
-    if (require(shared.header->kind == SECTION_D3D12_RESOURCE, "D3D12 opens only what Direct3D created"))
+    if (require((shared.header->kind & (SECTION_D3D12_RESOURCE | SECTION_D3D11_TEXTURE)) != 0,
+                "D3D12 opens only NT handles of what Direct3D created") &&
+        require(!shared.header->has_keyed_mutex, "D3D12 cannot take a keyed mutex"))
         return create_on_section(device, shared, &shared.header->d3d12, D3D12_RESOURCE_STATE_COMMON, NULL, iid, object);
     close_section(&shared);
     return E_INVALIDARG;
+}
+
+static HRESULT STDMETHODCALLTYPE open_name(ID3D12Device *device, const WCHAR *name, DWORD access, HANDLE *handle)
+{
+    (void)device;
+    const section named = {find_by_name(name)};
+    if (!require(access == GENERIC_ALL, "a handle's access is GENERIC_ALL") || !named.handle)
+        return E_INVALIDARG;
+    *handle = new_handle(&named);
+    return S_OK;
 }
 
 /* vkd3d_instance_create_info, of vkd3d.h. */
@@ -185,6 +197,7 @@ LUID install_d3d12(void)
     PATCH(methods->CreateHeap, create_heap);
     PATCH(methods->CreateSharedHandle, create_handle);
     PATCH(methods->OpenSharedHandle, open_handle);
+    PATCH(methods->OpenSharedHandleByName, open_name);
     install_d3d12_fences(first);
     LUID luid;
     methods->GetAdapterLuid(first->device, &luid);

@@ -169,7 +169,19 @@ static VkResult submit_one(VkQueue queue, VkSubmitInfo info, VkFence fence)
         signals[i] = end ? (VkSemaphore)end->out : info.pSignalSemaphores[i];
     }
     info.pSignalSemaphores = signals;
-    return WINE(vkQueueSubmit)(queue, 1, &info, fence);
+    const VkWin32KeyedMutexAcquireReleaseInfoKHR *mutexes =
+        find_in_chain(&info, VK_STRUCTURE_TYPE_WIN32_KEYED_MUTEX_ACQUIRE_RELEASE_INFO_KHR);
+    if (!mutexes)
+        return WINE(vkQueueSubmit)(queue, 1, &info, fence);
+    VkTimelineSemaphoreSubmitInfo alone = values ? *values : (VkTimelineSemaphoreSubmitInfo){0};
+    alone.pNext = NULL;
+    info.pNext = values ? &alone : NULL;
+    VkResult result = acquire_keyed_mutexes(mutexes);
+    if (result == VK_SUCCESS)
+        result = WINE(vkQueueSubmit)(queue, 1, &info, fence);
+    if (result == VK_SUCCESS)
+        release_keyed_mutexes(queue, mutexes);
+    return result;
 }
 
 static VkResult VKAPI_CALL submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)

@@ -85,6 +85,7 @@ VkResult allocate_on_section(VkDevice device, const VkMemoryAllocateInfo *info, 
         return result;
     }
     facts.object = (uint64_t)*memory;
+    facts.device = device;
     track(&facts);
     return VK_SUCCESS;
 }
