@@ -35,6 +35,8 @@ typedef enum xh_stream_route {
     XH_STREAM_SHARED,     /* both devices see the same textures, and nothing is copied */
     XH_STREAM_HOST_PAGES, /* the sender's GPU copies to shared host pages, and the receiver's copies from them */
     XH_STREAM_COPIES,     /* the same, but a device cannot import the pages, so the CPU copies for it too */
+    /* On Linux, before those two: the sender's GPU copies to a linear dma-buf, and the receiver's reads it in place */
+    XH_STREAM_DMA_BUF,
 } xh_stream_route;
 
 /* Called when a stream is about to free one of its textures, which the GPU has finished with. Destroy your views of it
@@ -46,7 +48,7 @@ typedef struct xh_sender_desc {
     xh_send_mode mode;
     uint32_t slots;  /* how many frames may be on their way, from 2 to XH_MAX_STREAM_SLOTS. Default: 3 */
     bool no_copies;  /* refuse receivers that cannot share the textures */
-    bool no_sharing; /* go through host pages, even where the textures could be shared */
+    bool no_sharing; /* go through host pages, even where the textures or a dma-buf could be shared */
     /* Where there is no fence on the GPU, xh_end_send waits until the queue has finished the frame. With this it does
      * not, and receivers get the frame during a later call on the sender. */
     bool no_gpu_wait;

@@ -4,12 +4,16 @@
 #include "support/sweep.h"
 
 #include "support/child.h"
+#if XH_VULKAN
+#include "sim/vulkan.h"
+#endif
 
 #define PATIENCE_NS UINT64_C(60000000000)
 
 typedef struct stream {
     xh_send_mode mode;
     bool no_sharing;
+    bool crosses_gpus;
     char name[64];
     xh_sender *sender;
     xh_receiver *receiver;
@@ -82,6 +86,11 @@ static void open_stream(scene *s, stream *it)
 {
     subject *other = s->device.peer ? s->device.peer : &s->device;
     uint32_t count = 0;
+#if XH_VULKAN
+    /* An allocator reads the UUID once. */
+    if (it->crosses_gpus)
+        ((sim_vk *)other->native)->config.uuid++;
+#endif
     TRY(s, other->api->create_allocator(other, &s->settings, &s->peer));
     TRY(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
     TRY(s, other->api->create_queue(other, s->peer, false, &s->second_queue));
@@ -112,6 +121,7 @@ static void play(scene *s, stream it)
         pass_frame(s, &it, 8, false, &has_arrived);
         assert_true(has_arrived || has_struck(s));
     }
+    assert_true(!it.crosses_gpus || has_struck(s) || xh_get_receiver_link(it.receiver).route == XH_STREAM_DMA_BUF);
     if (it.no_sharing && !s->device.driver->lost)
         add_own_texture(s);
     has_arrived = false;
@@ -133,6 +143,19 @@ static void play_pages(scene *s)
     play(s, (stream){XH_SEND_EVERY_FRAME, .no_sharing = true});
 }
 
+static void play_dma_bufs(scene *s)
+{
+    /* The first three devices meet each kind of fault once. */
+    if (s->device.has_dma_bufs && s->device.index < 3)
+        play(s, (stream){XH_SEND_EVERY_FRAME, .crosses_gpus = true});
+}
+
+static void frames_in_dma_bufs(void **state)
+{
+    (void)state;
+    sweep(play_dma_bufs, NULL);
+}
+
 static void frames_on_the_best_route(void **state)
 {
     (void)state;
@@ -148,6 +171,7 @@ static void frames_through_host_pages(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(frames_on_the_best_route),
-                                       cmocka_unit_test(frames_through_host_pages)};
+                                       cmocka_unit_test(frames_through_host_pages),
+                                       cmocka_unit_test(frames_in_dma_bufs)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,8 @@ static void decode(const xh_packet *packet)
         DEMAND((result == XH_ERROR_INVALID_RECORD || result == XH_ERROR_NEWER_VERSION) && xh_last_error()[0] != '\0');
         return;
     }
-    DEMAND(message.kind >= XH_MESSAGE_HELLO && message.kind <= XH_MESSAGE_BYE && message.index < XH_SLOT_TABLE_SIZE);
+    DEMAND(message.kind >= XH_MESSAGE_HELLO && message.kind <= XH_MESSAGE_VERDICT &&
+           message.index < XH_SLOT_TABLE_SIZE);
     DEMAND(message.record_count + message.has_pages == packet->handle_count);
     DEMAND(strlen(message.name) <= XH_MAX_STREAM_NAME && !strchr(message.reason, '\n'));
     for (uint32_t i = 0; i < message.shape.count; i++)
@@ -28,10 +29,12 @@ static void decode(const xh_packet *packet)
 /* No fuzzer would guess a record's checksum, so this starts from a message that is right. */
 static xh_message take_message(input *in)
 {
-    xh_message message = {.kind = (xh_message_kind)(XH_MESSAGE_HELLO + take_byte(in) % 6), .name = "game", .serial = 1};
-    const bool has_records = take_byte(in) % 2 == 0;
+    xh_message message = {
+        .kind = (xh_message_kind)(XH_MESSAGE_HELLO + take_byte(in) % XH_MESSAGE_VERDICT), .name = "game", .serial = 1};
+    const bool has_records = take_byte(in) % 2 == 0 || message.kind == XH_MESSAGE_TRIAL;
+    const bool has_dma_bufs = message.kind == XH_MESSAGE_TRIAL || (message.kind == XH_MESSAGE_SLOT && take_bool(in));
     const xh_texture_desc picture = {.width = 64, .height = 32, .format = XH_FORMAT_RGBA8_UNORM};
-    const xh_texture_desc textures[] = {picture, picture, picture, take_texture(in)};
+    const xh_texture_desc textures[] = {picture, picture, picture, has_dma_bufs ? picture : take_texture(in)};
     if (message.kind == XH_MESSAGE_BYE)
         return message;
     if (message.kind <= XH_MESSAGE_WELCOME) {
@@ -42,12 +45,19 @@ static xh_message take_message(input *in)
     }
     if (!accepted(xh_describe_frame(textures, 1 + take_byte(in) % XH_MAX_FRAME_TEXTURES, &message.shape)))
         DEMAND(xh_describe_frame(textures, 1, &message.shape) == XH_OK);
-    message.record_count = has_records && message.kind != XH_MESSAGE_REQUEST ? message.shape.count : 0;
-    for (uint32_t i = 0; i < message.record_count; i++)
+    message.record_count = has_records && message.kind != XH_MESSAGE_REQUEST && message.kind != XH_MESSAGE_VERDICT
+                               ? message.shape.count
+                               : 0;
+    for (uint32_t i = 0; i < message.record_count; i++) {
         message.records[i] = (xh_share_record){XH_HANDLE_OPAQUE_FD, 10 + i, .kind = XH_KIND_TEXTURE,
                                                .memory_size = 65536, .texture = message.shape.textures[i]};
+        if (has_dma_bufs) {
+            message.records[i].handle_type = XH_HANDLE_DMA_BUF;
+            message.records[i].dma_buf = (xh_dma_buf_facts){XH_FOURCC('A', 'B', '2', '4'), 1, .pitches = {256}};
+        }
+    }
     message.has_pages = !has_records && message.kind == XH_MESSAGE_SLOT;
-    message.route = has_records ? XH_STREAM_SHARED : XH_STREAM_COPIES;
+    message.route = !has_records ? XH_STREAM_COPIES : has_dma_bufs ? XH_STREAM_DMA_BUF : XH_STREAM_SHARED;
     return message;
 }
 

@@ -236,6 +236,8 @@ static const char *route_name(xh_stream_route route)
 {
     if (route == XH_STREAM_SHARED)
         return "shared";
+    if (route == XH_STREAM_DMA_BUF)
+        return "dma-buf";
     return route == XH_STREAM_HOST_PAGES ? "pages" : "copies";
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/allocation/describe.h"
+#include "common/share/dma_buf.h"
 #include "common/share/fence.h"
 #include "common/share/share_record.h"
 #include "common/stream/pages.h"
@@ -102,6 +103,9 @@ xh_result xh_open_endpoint(xh_queue *queue, const xh_endpoint_desc *desc, xh_end
         result = probe_sharing(end);
     if (result == XH_OK && !desc->no_copies)
         result = probe_pages(end);
+    if (!desc->no_copies && xh_has_route(&end->capabilities, XH_STREAM_SHARED) &&
+        xh_check_dma_bufs(end->allocator) == XH_OK)
+        end->capabilities.routes |= 1U << XH_STREAM_DMA_BUF;
     if (result == XH_OK && end->capabilities.routes == 0)
         result = XH_FAIL(XH_ERROR_UNSUPPORTED, "desc.no_copies is set, but %s", end->obstacle.text);
     if (result == XH_OK)

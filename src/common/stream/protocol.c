@@ -6,6 +6,7 @@
 #include "common/allocation/describe.h"
 #include "common/device/backend.h"
 #include "common/share/handles.h"
+#include "common/share/share_record.h"
 #include "common/stream/control.h"
 #include "common/util/error.h"
 
@@ -128,7 +129,7 @@ static xh_result read_wire(const xh_packet *packet, wire_message *wire)
         return GARBLED("%" PRIu32 " handles came with it", packet->handle_count);
     if (wire->name[sizeof wire->name - 1] != '\0' || wire->reason[sizeof wire->reason - 1] != '\0')
         return GARBLED("a text has no end");
-    if (wire->mode > XH_SEND_EVERY_FRAME || wire->route > XH_STREAM_COPIES || wire->index >= XH_SLOT_TABLE_SIZE)
+    if (wire->mode > XH_SEND_EVERY_FRAME || wire->route > XH_STREAM_DMA_BUF || wire->index >= XH_SLOT_TABLE_SIZE)
         return GARBLED("its mode, route or index is unknown");
     return XH_OK;
 }
@@ -146,9 +147,13 @@ static bool suits_kind(const wire_message *wire)
     case XH_MESSAGE_SLOT:
         if (wire->serial == 0 || wire->route == XH_STREAM_NO_ROUTE)
             return false;
-        return wire->route == XH_STREAM_SHARED ? has_all_records
-                                               : has_shape && wire->record_count == 0 && wire->has_pages;
+        if (wire->route == XH_STREAM_SHARED || wire->route == XH_STREAM_DMA_BUF)
+            return has_all_records;
+        return has_shape && wire->record_count == 0 && wire->has_pages;
+    case XH_MESSAGE_TRIAL:
+        return has_all_records;
     case XH_MESSAGE_REQUEST:
+    case XH_MESSAGE_VERDICT:
         return has_shape && wire->record_count == 0 && !wire->has_pages;
     case XH_MESSAGE_SUPPLY:
         return has_all_records || (has_shape && wire->record_count == 0 && !wire->has_pages);
@@ -186,8 +191,12 @@ static bool suits_record(const xh_message *message, uint32_t i)
     if (message->shape.count == 0)
         return record->handle_type >= XH_HANDLE_TIMELINE_FD && record->handle_type < XH_HANDLE_CPU_FENCE;
     const xh_texture_desc *texture = &message->shape.textures[i];
-    return record->kind == XH_KIND_TEXTURE && record->texture.width == texture->width &&
-           record->texture.height == texture->height && record->texture.format == texture->format;
+    const bool needs_dma_buf =
+        message->kind == XH_MESSAGE_TRIAL || (message->kind == XH_MESSAGE_SLOT && message->route == XH_STREAM_DMA_BUF);
+    return xh_has_closable_handle(record) && !record->keyed_mutex && xh_is_dma_buf_picture(record) == needs_dma_buf &&
+           record->kind == XH_KIND_TEXTURE &&
+           record->texture.width == texture->width && record->texture.height == texture->height &&
+           record->texture.format == texture->format;
 }
 
 xh_result xh_decode_message(const xh_packet *packet, xh_message *message)

@@ -14,6 +14,9 @@ typedef enum xh_message_kind {
     XH_MESSAGE_REQUEST,   /* asks a receiver to create the textures of a shape */
     XH_MESSAGE_SUPPLY,    /* its answer: the shape, and a record for each texture or else none */
     XH_MESSAGE_BYE,       /* from either side: result */
+    /* These two pass only between ends that both have XH_STREAM_DMA_BUF. */
+    XH_MESSAGE_TRIAL,   /* asks whether a receiver can open dma-bufs like these: shape, and a record for each texture */
+    XH_MESSAGE_VERDICT, /* its answer: the shape, and result */
 } xh_message_kind;
 
 enum xh_message_flag {

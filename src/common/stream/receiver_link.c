@@ -123,7 +123,7 @@ xh_result xh_join_sender(xh_receiver *receiver)
     xh_message hello = {.kind = XH_MESSAGE_HELLO, .capabilities = end->capabilities};
     memcpy(hello.name, end->name, sizeof hello.name);
     if (receiver->has_failed_to_import)
-        hello.capabilities.routes &= ~(1U << XH_STREAM_SHARED);
+        hello.capabilities.routes &= ~(1U << XH_STREAM_SHARED | 1U << XH_STREAM_DMA_BUF);
     if (xh_has_route(&hello.capabilities, XH_STREAM_SHARED))
         offer_fence(receiver, &hello);
     else
@@ -175,6 +175,8 @@ static xh_result open_pages(xh_receiver *receiver, const xh_message *message, xh
 
 static xh_result import_textures(xh_receiver *receiver, const xh_message *message, xh_receiver_slot *slot)
 {
+    if (message->route == XH_STREAM_DMA_BUF && !xh_has_route(&receiver->end.capabilities, XH_STREAM_DMA_BUF))
+        return XH_FAIL(XH_ERROR_INVALID_RECORD, "the sender offers a dma-buf, which this receiver did not ask for");
     const xh_result result = xh_import_set(&receiver->end, message->records, message->record_count, &slot->set);
     slot->set.is_released = true;
     const bool is_lasting = xh_is_refusal(result) || result == XH_ERROR_INVALID_HANDLE ||
@@ -210,25 +212,44 @@ static xh_result take_slot(xh_receiver *receiver, const xh_message *message)
     return result;
 }
 
+static xh_result answer(const xh_receiver *receiver, const xh_message *message)
+{
+    const xh_result result = xh_send_stream_message(&receiver->connection, message);
+    /* Reading on will tell how the sender went. */
+    return result == XH_ERROR_PEER_LOST ? XH_OK : result;
+}
+
 /* The handles keep the memory alive. The textures come back in a slot, as they do to any other receiver. */
 static xh_result supply_textures(const xh_receiver *receiver, const xh_message *request)
 {
-    xh_endpoint unseen = receiver->end;
-    unseen.on_free = NULL;
     xh_message supply = {.kind = XH_MESSAGE_SUPPLY, .shape = request->shape};
     xh_texture_set set;
     xh_reason reason = {""};
-    if (xh_create_shared_set(&unseen, &request->shape, &set, supply.records) == XH_OK)
+    if (xh_create_shared_set(&receiver->end, &request->shape, &set, supply.records) == XH_OK)
         supply.record_count = set.count;
     else
         xh_set_reason(&reason, "%s", xh_last_error());
     memcpy(supply.reason, reason.text, sizeof supply.reason);
-    const xh_result result = xh_send_stream_message(&receiver->connection, &supply);
+    const xh_result result = answer(receiver, &supply);
     for (uint32_t i = 0; i < supply.record_count; i++)
         xh_close_record(&supply.records[i]);
-    xh_free_set(&unseen, &set);
-    /* Reading on will tell how the sender went. */
-    return result == XH_ERROR_PEER_LOST ? XH_OK : result;
+    set.is_internal = true;
+    xh_free_set(&receiver->end, &set);
+    return result;
+}
+
+static xh_result judge_trial(const xh_receiver *receiver, const xh_message *trial)
+{
+    xh_message verdict = {.kind = XH_MESSAGE_VERDICT, .shape = trial->shape};
+    xh_texture_set set;
+    xh_reason reason = {""};
+    verdict.result = xh_import_set(&receiver->end, trial->records, trial->record_count, &set);
+    if (verdict.result != XH_OK)
+        xh_set_reason(&reason, "%s", xh_last_error());
+    memcpy(verdict.reason, reason.text, sizeof verdict.reason);
+    set.is_internal = true;
+    xh_free_set(&receiver->end, &set);
+    return answer(receiver, &verdict);
 }
 
 /* The sender's own troubles, such as a lost device, must not pass for the receiver's. */
@@ -253,6 +274,8 @@ static xh_result handle_message(void *context, const xh_message *message)
         return take_slot(receiver, message);
     if (message->kind == XH_MESSAGE_REQUEST && is_welcome)
         return supply_textures(receiver, message);
+    if (message->kind == XH_MESSAGE_TRIAL && is_welcome)
+        return judge_trial(receiver, message);
     if (message->kind != XH_MESSAGE_BYE)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "the sender's message of kind %d is out of turn", (int)message->kind);
     take_bye(receiver, message);

@@ -24,6 +24,7 @@ typedef uint32_t xh_link_mask;
 typedef enum xh_slot_kind {
     XH_SLOT_OWN_TEXTURES,
     XH_SLOT_SUPPLIED_TEXTURES, /* which a receiver created */
+    XH_SLOT_DMA_BUFS,          /* this and the next hold copies of a frame */
     XH_SLOT_PAGES,
 } xh_slot_kind;
 
@@ -43,6 +44,14 @@ typedef struct xh_sender_slot {
     bool is_retired;        /* it takes no more frames, and is freed once nobody uses it */
 } xh_sender_slot;
 
+/* Only an import tells whether one GPU can open another's dma-bufs, so each shape is tried before a frame needs it. */
+typedef struct xh_dma_buf_trial {
+    bool is_awaited;
+    xh_frame_shape shape; /* the last one that has a verdict */
+    bool has_passed;
+    xh_reason obstacle; /* unless it has passed */
+} xh_dma_buf_trial;
+
 typedef struct xh_link {
     xh_connection connection;
     uint64_t opened_ns;
@@ -60,6 +69,7 @@ typedef struct xh_link {
     bool has_supplied_route;
     xh_reason reason;   /* for the route */
     xh_reason obstacle; /* to sharing, unless `shares` */
+    xh_dma_buf_trial trial;
 } xh_link;
 
 /* A frame that the sender's GPU is not known to have finished. */
@@ -125,6 +135,12 @@ static inline bool xh_uses_fence(const xh_link *link)
 static inline bool xh_supplies_now(const xh_sender *sender, const xh_link *link)
 {
     return link->supplies && !xh_is_same_shape(&link->refused_shape, &sender->shape);
+}
+
+static inline bool xh_may_take_dma_bufs(const xh_sender *sender, const xh_link *link)
+{
+    return !link->shares && xh_has_route(&sender->end.capabilities, XH_STREAM_DMA_BUF) &&
+           xh_has_route(&link->capabilities, XH_STREAM_DMA_BUF);
 }
 
 static inline bool xh_allows_copies(const xh_sender *sender, const xh_link *link)

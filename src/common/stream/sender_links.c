@@ -189,6 +189,11 @@ static xh_result handle_message(void *context, const xh_message *message)
         return admit(sender, index, message);
     if (message->kind == XH_MESSAGE_SUPPLY && link->requests > 0)
         return take_supply(sender, link, message);
+    if (message->kind == XH_MESSAGE_VERDICT && link->trial.is_awaited) {
+        link->trial = (xh_dma_buf_trial){.shape = message->shape, .has_passed = message->result == XH_OK};
+        xh_set_reason(&link->trial.obstacle, "the receiver opens no dma-buf: %s", message->reason);
+        return XH_OK;
+    }
     if (message->kind != XH_MESSAGE_BYE)
         return XH_FAIL(XH_ERROR_INVALID_RECORD, "a receiver's message of kind %d is out of turn", (int)message->kind);
     if (message->result != XH_OK)
@@ -218,6 +223,25 @@ void xh_request_slots(xh_sender *sender, uint32_t count)
         for (; count > 0 && xh_tell_link(sender, i, &request); count--)
             link->requests++;
     }
+}
+
+void xh_start_trial(xh_sender *sender, uint32_t link)
+{
+    xh_dma_buf_trial *trial = &sender->links[link].trial;
+    if (!xh_may_take_dma_bufs(sender, &sender->links[link]) || trial->is_awaited ||
+        xh_is_same_shape(&trial->shape, &sender->shape))
+        return;
+    xh_message message = {.kind = XH_MESSAGE_TRIAL, .shape = sender->shape, .record_count = sender->shape.count};
+    xh_texture_set set;
+    if (xh_create_dma_buf_set(&sender->end, &sender->shape, &set, message.records) != XH_OK) {
+        *trial = (xh_dma_buf_trial){.shape = sender->shape};
+        xh_set_reason(&trial->obstacle, "the sender creates no dma-buf: %s", xh_last_error());
+        return;
+    }
+    trial->is_awaited = xh_tell_link(sender, link, &message);
+    for (uint32_t i = 0; i < message.record_count; i++)
+        xh_close_record(&message.records[i]);
+    xh_free_set(&sender->end, &set);
 }
 
 /* Connections. */

@@ -17,6 +17,9 @@ bool xh_tell_link(xh_sender *sender, uint32_t link, const xh_message *message);
 /* Asks a receiver to create textures of the current shape, unless all that could are at it already. */
 void xh_request_slots(xh_sender *sender, uint32_t count);
 
+/* Asks a receiver whether it can open dma-bufs of the current shape, unless that is known or it has yet to answer. */
+void xh_start_trial(xh_sender *sender, uint32_t link);
+
 /* Sets a link's route and its reason. `obstacle` is to sharing, or null. */
 void xh_set_route(xh_link *link, bool sender_imports, const char *obstacle);
 

@@ -14,11 +14,17 @@
  * back. */
 #define MOST_HELD_SLOTS (XH_SLOT_TABLE_SIZE / 4)
 
+/* The receivers that get a copy of the frame in one kind of slot. */
+typedef struct copy_plan {
+    xh_link_mask links;
+    xh_link_mask served; /* which have this frame already */
+    xh_sender_slot *slot;
+} copy_plan;
+
 typedef struct post_plan {
     xh_link_mask sharing;
-    xh_link_mask paging;
+    copy_plan dma_bufs, pages;
     xh_link_mask waiting; /* for the sender's word that the frame is whole */
-    xh_sender_slot *pages;
 } post_plan;
 
 /* Why a receiver cannot open the slot's textures, or null. */
@@ -44,8 +50,10 @@ static void plan_link(xh_sender *sender, uint32_t index, const xh_sender_slot *s
         xh_drop_link(sender, index, XH_FAIL(XH_ERROR_INVALID_RECORD, "it holds more slots than a receiver can"));
     } else if (obstacle == NULL) {
         plan->sharing |= xh_link_bit(index);
+    } else if (link->trial.has_passed && xh_is_same_shape(&link->trial.shape, &slot->shape)) {
+        plan->dma_bufs.links |= xh_link_bit(index);
     } else if (xh_allows_copies(sender, link) && xh_check_host_frame(&sender->end, &slot->shape) == XH_OK) {
-        plan->paging |= xh_link_bit(index);
+        plan->pages.links |= xh_link_bit(index);
     } else if (!xh_supplies_now(sender, link)) {
         const char *other = xh_allows_copies(sender, link) ? xh_last_error() : "no_copies is set";
         xh_drop_link(sender, index, XH_FAIL(XH_ERROR_UNSUPPORTED, "%s, and %s", other, obstacle));
@@ -63,25 +71,35 @@ static xh_link_mask reachable(const xh_sender *sender, xh_link_mask links, const
     return links;
 }
 
+static xh_result plan_copy(xh_sender *sender, xh_slot_kind kind, copy_plan *plan)
+{
+    if ((plan->links | plan->served) == 0)
+        xh_retire_slots(sender, kind);
+    if (plan->links == 0)
+        return XH_OK;
+    xh_sender_slot *slot = NULL;
+    const xh_result result = xh_get_slot(sender, kind, xh_count_links(plan->links | plan->served), &slot);
+    if (result != XH_OK)
+        return result;
+    plan->links = reachable(sender, plan->links, slot);
+    plan->slot = plan->links != 0 ? slot : NULL;
+    return XH_OK;
+}
+
 static xh_result plan_post(xh_sender *sender, const xh_sender_slot *slot, uint64_t number, post_plan *plan)
 {
     *plan = (post_plan){0};
-    xh_link_mask served = 0;
     XH_EACH_LINK (i, sender->admitted) {
         if (sender->links[i].frame_number != number)
             plan_link(sender, i, slot, plan);
+        else if (sender->links[i].route == XH_STREAM_DMA_BUF)
+            plan->dma_bufs.served |= xh_link_bit(i);
         else if (sender->links[i].route != XH_STREAM_SHARED)
-            served |= xh_link_bit(i);
+            plan->pages.served |= xh_link_bit(i);
     }
     plan->sharing = reachable(sender, plan->sharing, slot);
-    if ((plan->paging | served) == 0)
-        xh_retire_slots(sender, XH_SLOT_PAGES);
-    if (plan->paging == 0)
-        return XH_OK;
-    const xh_result result = xh_get_slot(sender, XH_SLOT_PAGES, xh_count_links(plan->paging | served), &plan->pages);
-    if (result == XH_OK)
-        plan->paging = reachable(sender, plan->paging, plan->pages);
-    return result;
+    const xh_result result = plan_copy(sender, XH_SLOT_DMA_BUFS, &plan->dma_bufs);
+    return result == XH_OK ? plan_copy(sender, XH_SLOT_PAGES, &plan->pages) : result;
 }
 
 /* The first fence goes with the release, and each further one takes a submit of its own. A fence may fail through its
@@ -100,10 +118,12 @@ static xh_result release_to_links(xh_sender *sender, xh_sender_slot *slot, uint6
 static xh_result submit_work(xh_sender *sender, xh_sender_slot *slot, uint64_t sequence, post_plan *plan)
 {
     xh_result result = XH_OK;
-    if (plan->paging != 0)
-        result = xh_start_download(&sender->end, &slot->shape, &slot->set, &plan->pages->pages);
-    plan->waiting = plan->paging;
-    /* Receivers that hold the last frame already need it released again after a download. */
+    if (plan->dma_bufs.slot != NULL)
+        result = xh_copy_and_release(&sender->end, &slot->set, &plan->dma_bufs.slot->set);
+    if (result == XH_OK && plan->pages.slot != NULL)
+        result = xh_start_download(&sender->end, &slot->shape, &slot->set, &plan->pages.slot->pages);
+    plan->waiting = plan->dma_bufs.links | plan->pages.links;
+    /* Receivers that hold the last frame already need it released again after a copy. */
     if (result == XH_OK && (plan->sharing | slot->posted_to) != 0)
         result = release_to_links(sender, slot, sequence, plan);
     return result == XH_OK ? xh_cover_users_work(&sender->end, &slot->set) : result;
@@ -137,16 +157,28 @@ static void wake(const xh_link *link)
         xh_wake_peer(&link->connection);
 }
 
-/* `carrier` is the slot itself, or the pages that it was copied to. */
+static void note_route(const xh_sender *sender, xh_link *link, const xh_sender_slot *slot, const xh_sender_slot *carrier)
+{
+    link->has_supplied_route = slot->kind == XH_SLOT_SUPPLIED_TEXTURES && carrier == slot;
+    if (carrier->kind == XH_SLOT_DMA_BUFS) {
+        link->route = XH_STREAM_DMA_BUF;
+        link->reason = link->obstacle;
+        return;
+    }
+    xh_set_route(link, carrier->pages.is_imported, carrier == slot ? NULL : find_obstacle(sender, link, slot));
+    if (xh_is_same_shape(&link->trial.shape, &slot->shape))
+        xh_set_reason(&link->reason, "%s; %s", link->reason.text, link->trial.obstacle.text);
+}
+
+/* `carrier` is the slot itself, or the one that it was copied to. */
 static void post_to_link(xh_sender *sender, uint32_t index, const xh_sender_slot *slot, xh_sender_slot *carrier,
                          const xh_frame_label *label)
 {
     xh_link *link = &sender->links[index];
     const bool is_known = (carrier->known_to & xh_link_bit(index)) != 0;
-    if (!is_known || (link->route == XH_STREAM_SHARED) != (carrier == slot)) {
-        link->has_supplied_route = slot->kind == XH_SLOT_SUPPLIED_TEXTURES;
-        xh_set_route(link, carrier->pages.is_imported, carrier == slot ? NULL : find_obstacle(sender, link, slot));
-    }
+    if (!is_known || (link->route == XH_STREAM_SHARED) != (carrier == slot) ||
+        (link->route == XH_STREAM_DMA_BUF) != (carrier->kind == XH_SLOT_DMA_BUFS))
+        note_route(sender, link, slot, carrier);
     if (!is_known && !introduce(sender, index, carrier))
         return;
     xh_slot_entry *entry = &xh_control_of(link)->slots[carrier->index];
@@ -158,12 +190,22 @@ static void post_to_link(xh_sender *sender, uint32_t index, const xh_sender_slot
     link->frame_number = label->number;
 }
 
+static void post_copy(xh_sender *sender, const xh_sender_slot *slot, const copy_plan *plan, const xh_frame_label *label)
+{
+    if (plan->slot == NULL)
+        return;
+    plan->slot->sequence = sender->sequence;
+    plan->slot->frame_number = label->number;
+    XH_EACH_LINK (i, plan->links)
+        post_to_link(sender, i, slot, plan->slot, label);
+}
+
 xh_result xh_post_frame(xh_sender *sender, xh_sender_slot *slot, const xh_frame_label *label)
 {
     post_plan plan;
     xh_result result = plan_post(sender, slot, label->number, &plan);
     const bool is_new = slot->frame_number != label->number;
-    if (result != XH_OK || (!is_new && (plan.sharing | plan.paging) == 0))
+    if (result != XH_OK || (!is_new && (plan.sharing | plan.dma_bufs.links | plan.pages.links) == 0))
         return result;
     result = submit_work(sender, slot, sender->sequence + 1, &plan);
     if (result != XH_OK)
@@ -171,19 +213,16 @@ xh_result xh_post_frame(xh_sender *sender, xh_sender_slot *slot, const xh_frame_
 
     slot->sequence = ++sender->sequence;
     slot->frame_number = label->number;
-    xh_sender_slot *pages = plan.paging != 0 ? plan.pages : NULL;
-    if (pages != NULL) {
-        pages->sequence = sender->sequence;
-        pages->frame_number = label->number;
-    }
     XH_EACH_LINK (i, plan.sharing)
         post_to_link(sender, i, slot, slot, label);
-    XH_EACH_LINK (i, plan.paging)
-        post_to_link(sender, i, slot, plan.pages, label);
+    post_copy(sender, slot, &plan.dma_bufs, label);
+    post_copy(sender, slot, &plan.pages, label);
     XH_EACH_LINK (i, plan.sharing & ~plan.waiting & sender->admitted)
         wake(&sender->links[i]);
     sender->in_flight[sender->in_flight_count++] =
-        (xh_frame_in_flight){slot->set.ticket, sender->sequence, pages, plan.waiting};
+        (xh_frame_in_flight){slot->set.ticket, sender->sequence, plan.pages.slot, plan.waiting};
+    XH_EACH_LINK (i, plan.pages.links & sender->admitted)
+        xh_start_trial(sender, i);
     return XH_OK;
 }
 

@@ -136,8 +136,12 @@ xh_result xh_get_slot(xh_sender *sender, xh_slot_kind kind, uint32_t receivers, 
     xh_result result = new_slot(sender, kind, &made);
     if (result != XH_OK)
         return result;
-    result = kind == XH_SLOT_PAGES ? xh_create_host_frame(&sender->end, &made->shape, &made->pages)
-                                   : create_textures(sender, made);
+    if (kind == XH_SLOT_PAGES)
+        result = xh_create_host_frame(&sender->end, &made->shape, &made->pages);
+    else if (kind == XH_SLOT_DMA_BUFS)
+        result = xh_create_dma_buf_set(&sender->end, &made->shape, &made->set, made->records);
+    else
+        result = create_textures(sender, made);
     if (result == XH_OK)
         *slot = made;
     else

@@ -3,6 +3,7 @@
 #include "common/allocation/pending.h"
 #include "common/pool/label.h"
 #include "common/queue/resource_state.h"
+#include "common/share/dma_buf.h"
 #include "common/share/handover.h"
 #include "common/util/error.h"
 
@@ -31,12 +32,11 @@ xh_result xh_create_private_set(const xh_endpoint *end, const xh_frame_shape *sh
     return create_set(end, shape, false, set);
 }
 
-xh_result xh_create_shared_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set,
-                               xh_share_record *records)
+static xh_result export_or_discard(xh_texture_set *set, xh_share_record *records)
 {
-    xh_result result = create_set(end, shape, true, set);
+    xh_result result = XH_OK;
     uint32_t exported = 0;
-    for (; result == XH_OK && exported < shape->count; exported++)
+    for (; result == XH_OK && exported < set->count; exported++)
         result = xh_export(set->textures[exported], &records[exported]);
     if (result != XH_OK) {
         while (exported > 0)
@@ -44,6 +44,32 @@ xh_result xh_create_shared_set(const xh_endpoint *end, const xh_frame_shape *sha
         discard_set(set);
     }
     return result;
+}
+
+xh_result xh_create_shared_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set,
+                               xh_share_record *records)
+{
+    const xh_result result = create_set(end, shape, true, set);
+    return result == XH_OK ? export_or_discard(set, records) : result;
+}
+
+xh_result xh_create_dma_buf_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set,
+                                xh_share_record *records)
+{
+    /* Any GPU can reach host memory, and few can reach another's own. */
+    const xh_allocation_desc desc = {.location = XH_LOCATION_HOST, .name = end->name};
+    *set = (xh_texture_set){.count = shape->count, .is_internal = true};
+    for (uint32_t i = 0; i < shape->count; i++) {
+        /* Receivers only read, and not every GPU can draw into a linear image. */
+        xh_texture_desc texture = shape->textures[i];
+        texture.usage &= ~(uint32_t)XH_TEXTURE_RENDER_TARGET;
+        const xh_result result = xh_create_linear_dma_buf(end->allocator, &texture, &desc, &set->textures[i]);
+        if (result != XH_OK) {
+            discard_set(set);
+            return result;
+        }
+    }
+    return export_or_discard(set, records);
 }
 
 xh_result xh_import_set(const xh_endpoint *end, const xh_share_record *records, uint32_t count, xh_texture_set *set)
@@ -81,7 +107,7 @@ bool xh_is_set_idle(const xh_endpoint *end, xh_texture_set *set)
 void xh_free_set(const xh_endpoint *end, xh_texture_set *set)
 {
     xh_drain(set->ticket);
-    for (uint32_t i = 0; end->on_free != NULL && i < set->count; i++)
+    for (uint32_t i = 0; end->on_free != NULL && !set->is_internal && i < set->count; i++)
         end->on_free(end->context, set->textures[i]);
     discard_set(set);
 }
@@ -154,6 +180,33 @@ xh_result xh_release_set(const xh_endpoint *end, xh_texture_set *set, xh_fence *
 {
     const xh_handover_desc handover = {.item_count = set->is_released ? 0 : set->count, .fence = fence, .value = value};
     return hand_over(end, set, NULL, handover, XH_HANDOVER_RELEASE);
+}
+
+xh_result xh_copy_and_release(const xh_endpoint *end, xh_texture_set *source, xh_texture_set *destination)
+{
+    xh_state reading[XH_MAX_FRAME_TEXTURES], writing[XH_MAX_FRAME_TEXTURES];
+    for (uint32_t i = 0; i < XH_MAX_FRAME_TEXTURES; i++) {
+        reading[i] = XH_STATE_COPY_SOURCE;
+        writing[i] = XH_STATE_COPY_DESTINATION;
+    }
+    xh_commands *commands = NULL;
+    xh_result result = xh_take_set(end, destination, writing);
+    if (result == XH_OK && source->is_released)
+        result = xh_take_set(end, source, reading);
+    if (result == XH_OK)
+        result = xh_begin_commands(end->queue, &commands);
+    if (result != XH_OK)
+        return result;
+    xh_record_transitions(commands, source, NULL, reading);
+    for (uint32_t i = 0; i < source->count; i++)
+        xh_record_texture_copy(commands, xh_resource_of(source->textures[i]), xh_resource_of(destination->textures[i]));
+    result = xh_submit_for_set(commands, source, reading);
+    if (result != XH_OK)
+        return result;
+    destination->ticket = source->ticket;
+    result = xh_release_set(end, destination, NULL, 0);
+    source->ticket = destination->ticket;
+    return result;
 }
 
 void xh_lend_set(xh_texture_set *set, xh_loan *loan, xh_stream_frame *frame)

@@ -9,6 +9,7 @@ typedef struct xh_texture_set {
     uint32_t count;
     xh_allocation *textures[XH_MAX_FRAME_TEXTURES];
     bool is_released;
+    bool is_internal;    /* the user never gets them, and so is not told when they go */
     xh_ticket ticket;    /* of the stream's last work on them */
     bool has_users_work; /* which no ticket covers yet */
 } xh_texture_set;
@@ -19,12 +20,15 @@ typedef struct xh_loan {
     xh_state states[XH_MAX_FRAME_TEXTURES]; /* as the user last saw them */
 } xh_loan;
 
-/* After a failure of these three, nothing is left. */
+/* After a failure of these four, nothing is left. */
 
 xh_result xh_create_private_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set);
 /* Also gives a record of each texture, which the caller closes. */
 xh_result xh_create_shared_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set,
                                xh_share_record *records);
+/* The same, with internal textures in linear dma-bufs. */
+xh_result xh_create_dma_buf_set(const xh_endpoint *end, const xh_frame_shape *shape, xh_texture_set *set,
+                                xh_share_record *records);
 xh_result xh_import_set(const xh_endpoint *end, const xh_share_record *records, uint32_t count, xh_texture_set *set);
 
 /* Makes the set's ticket cover the user's work too. */
@@ -50,6 +54,10 @@ xh_result xh_take_set(const xh_endpoint *end, xh_texture_set *set, const xh_stat
 
 /* Releases them unless they are already, and signals the fence if there is one, which is on the GPU. It never waits. */
 xh_result xh_release_set(const xh_endpoint *end, xh_texture_set *set, xh_fence *fence, uint64_t value);
+
+/* Submits a copy of the textures into a set of the same shape, and releases that. The source's ticket then
+ * covers both. */
+xh_result xh_copy_and_release(const xh_endpoint *end, xh_texture_set *source, xh_texture_set *destination);
 
 /* Fills in the textures and states of a cleared frame. */
 void xh_lend_set(xh_texture_set *set, xh_loan *loan, xh_stream_frame *frame);
