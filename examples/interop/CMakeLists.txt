@@ -1,4 +1,5 @@
-# One program for each API that reads crossheap's exports. They pass file descriptors, so Windows has neither.
+# One program for each API that reads crossheap's exports, and one that takes a dma-buf. They pass file descriptors, so
+# Windows has none of them.
 if(WIN32 OR NOT XH_VULKAN)
     return()
 endif()
@@ -11,6 +12,10 @@ function(xh_add_reader api)
     target_link_libraries(read_with_${api} PRIVATE xh_${api}_reader)
     xh_configure_target(read_with_${api})
 endfunction()
+
+add_executable(import_dma_buf import_dma_buf.c udmabuf.c)
+target_link_libraries(import_dma_buf PRIVATE xh_example_support)
+xh_configure_target(import_dma_buf)
 
 xh_add_reader(cuda ${CMAKE_DL_LIBS})
 
