@@ -397,6 +397,47 @@ static void defragmentation_copies_ignores_and_destroys(void **state)
     close_vma(&f);
 }
 
+#ifdef VMA_KHR_MAINTENANCE5 /* 3.1 */
+static VKAPI_ATTR VkBool32 VKAPI_CALL break_at_once(void *calls)
+{
+    ++*(uint32_t *)calls;
+    return VK_TRUE;
+}
+#endif
+
+static void the_fields_of_later_versions_count(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    const vma_buffer gap = create_buffer(&f, KIB, GPU_ONLY);
+    VmaAllocationCreateInfo aligned = *GPU_ONLY;
+#ifdef VMA_VERSION /* 3.4 */
+    aligned.minAlignment = MIB;
+#endif
+    const vma_buffer made = create_buffer(&f, KIB, &aligned);
+#ifdef VMA_VERSION
+    assert_int_equal(made.info.offset % MIB, 0);
+#endif
+    destroy_buffer(&f, gap);
+#ifdef VMA_KHR_MAINTENANCE5 /* 3.1 */
+    uint32_t calls = 0;
+    const VmaDefragmentationInfo info = {.pfnBreakCallback = break_at_once, .pBreakCallbackUserData = &calls};
+    VmaDefragmentationContext run = NULL;
+    VmaDefragmentationPassMoveInfo pass;
+    assert_vk(vmaBeginDefragmentation(f.vma, &info, &run));
+    if (vmaBeginDefragmentationPass(f.vma, run, &pass) == VK_INCOMPLETE) {
+        for (uint32_t i = 0; i < pass.moveCount; i++)
+            pass.pMoves[i].operation = VMA_DEFRAGMENTATION_MOVE_OPERATION_IGNORE;
+        assert_true(vmaEndDefragmentationPass(f.vma, run, &pass) >= VK_SUCCESS);
+    }
+    vmaEndDefragmentation(f.vma, run, NULL);
+    assert_true(calls > 0);
+#endif
+    destroy_buffer(&f, made);
+    close_vma(&f);
+}
+
 static VKAPI_ATTR void VKAPI_CALL on_allocate(VmaAllocator vma, uint32_t type, VkDeviceMemory memory, VkDeviceSize size,
                                               void *context)
 {
@@ -447,6 +488,7 @@ int main(void)
         cmocka_unit_test(memory_is_exportable_by_type_by_pool_and_by_allocation),
         cmocka_unit_test(copies_and_flushes_reach_memory_that_is_not_coherent),
         cmocka_unit_test(defragmentation_copies_ignores_and_destroys),
+        cmocka_unit_test(the_fields_of_later_versions_count),
         cmocka_unit_test(the_callbacks_see_each_memory_object),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

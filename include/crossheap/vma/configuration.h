@@ -7,6 +7,7 @@
 #endif
 
 #include <assert.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,7 @@
 #define XH_VMA_MINOR 4
 #elif defined(VMA_EXTERNAL_MEMORY_WIN32) && defined(VMA_EXTENDS_VK_STRUCT)
 #define XH_VMA_MINOR 2
-#elif defined(VMA_KHR_MAINTENANCE5) && defined(VMA_EXTENDS_VK_STRUCT)
+#elif defined(VMA_KHR_MAINTENANCE4) && defined(VMA_EXTENDS_VK_STRUCT)
 #define XH_VMA_MINOR 1
 #else
 #define XH_VMA_MINOR 0
@@ -31,6 +32,14 @@
 #else
 #define XH_VMA_WIN32 0
 #endif
+
+/* Copies one of VMA's structures to its longest form, or clears that if this VMA lacks the last fields. They were
+ * added between releases, so no macro tells of them. */
+static inline void xh_vma_lengthen(void *longest, size_t longest_size, const void *given, size_t given_size)
+{
+    memset(longest, 0, longest_size);
+    memcpy(longest, given, given_size >= longest_size ? longest_size : 0);
+}
 
 /* Values that the program's Vulkan header lacks if it is old, or was generated for Vulkan 1.0 alone. */
 #define XH_VMA_VULKAN_1_1 VK_MAKE_VERSION(1U, 1U, 0U)

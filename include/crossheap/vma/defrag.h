@@ -4,6 +4,14 @@
 
 #include "objects.h"
 
+/* The longest form of VmaDefragmentationInfo. */
+typedef struct xh_vma_defrag_info {
+    char start[offsetof(VmaDefragmentationInfo, maxAllocationsPerPass)];
+    uint32_t max_allocations;
+    VkBool32(VKAPI_PTR *should_break)(void *user_data);
+    void *user_data;
+} xh_vma_defrag_info;
+
 struct VmaDefragmentationContext_T {
     xh_defrag *run;
     xh_defrag_pass pass;
@@ -11,17 +19,15 @@ struct VmaDefragmentationContext_T {
     bool was_stopped; /* by the callback, in this pass */
     VmaDefragmentationMove *moves;
     uint32_t capacity;
-    VmaDefragmentationInfo info;
+    xh_vma_defrag_info info;
 };
 
-#if XH_VMA_MINOR >= 1
 static bool xh_vma_should_stop(void *opaque)
 {
     VmaDefragmentationContext context = (VmaDefragmentationContext)opaque;
-    context->was_stopped = context->info.pfnBreakCallback(context->info.pBreakCallbackUserData) != VK_FALSE;
+    context->was_stopped = context->info.should_break(context->info.user_data) != VK_FALSE;
     return context->was_stopped;
 }
-#endif
 
 XH_VMA_FUNCTION(VkResult)
 vmaBeginDefragmentation(VmaAllocator allocator, const VmaDefragmentationInfo *pInfo,
@@ -31,7 +37,7 @@ vmaBeginDefragmentation(VmaAllocator allocator, const VmaDefragmentationInfo *pI
     VmaDefragmentationContext context = (VmaDefragmentationContext)xh_vma_new(&allocator->callbacks, sizeof *context);
     if (!context)
         return VK_ERROR_OUT_OF_HOST_MEMORY;
-    context->info = *pInfo;
+    xh_vma_lengthen(&context->info, sizeof context->info, pInfo, sizeof *pInfo);
     xh_defrag_desc desc;
     memset(&desc, 0, sizeof desc);
     desc.pool = pInfo->pool ? pInfo->pool->heap : NULL;
@@ -42,10 +48,8 @@ vmaBeginDefragmentation(VmaAllocator allocator, const VmaDefragmentationInfo *pI
     desc.only_empty_blocks =
         (pInfo->flags & VMA_DEFRAGMENTATION_FLAG_ALGORITHM_MASK) == VMA_DEFRAGMENTATION_FLAG_ALGORITHM_FAST_BIT;
     desc.move_addressed = true;
-#if XH_VMA_MINOR >= 1
-    desc.should_stop = pInfo->pfnBreakCallback ? xh_vma_should_stop : NULL;
+    desc.should_stop = context->info.should_break ? xh_vma_should_stop : NULL;
     desc.context = context;
-#endif
     const xh_result result = xh_begin_defrag(allocator->heap, &desc, &context->run);
     if (result == XH_OK)
         *pContext = context;

@@ -153,6 +153,18 @@ static inline xh_priority xh_vma_priority(VmaAllocator allocator, float priority
     return (xh_priority)(XH_PRIORITY_LOWEST + steps);
 }
 
+/* VmaAllocationCreateInfo.minAlignment, or 0 where there is none. */
+static XH_VMA_INLINE VkDeviceSize xh_vma_min_alignment(const VmaAllocationCreateInfo *info)
+{
+    struct {
+        char start[offsetof(VmaAllocationCreateInfo, priority)];
+        float priority;
+        VkDeviceSize min_alignment;
+    } longest;
+    xh_vma_lengthen(&longest, sizeof longest, info, sizeof *info);
+    return longest.min_alignment;
+}
+
 /* The flags that most allocations lack. */
 static void xh_vma_describe_rare_flags(const VmaAllocationCreateInfo *info, xh_allocation_desc *desc)
 {
@@ -188,9 +200,7 @@ static XH_VMA_INLINE VkResult xh_vma_describe(VmaAllocator allocator, const VmaA
     desc->mappable = info->usage < VMA_MEMORY_USAGE_AUTO ||
                      (info->flags & (XH_VMA_HOST_ACCESS | VMA_ALLOCATION_CREATE_MAPPED_BIT)) != 0;
     desc->user_data = info->pUserData;
-#if XH_VMA_MINOR >= 4
-    desc->alignment = xh_vma_max(desc->alignment, info->minAlignment);
-#endif
+    desc->alignment = xh_vma_max(desc->alignment, xh_vma_min_alignment(info));
     if ((info->flags & rare_flags) || info->usage == VMA_MEMORY_USAGE_GPU_LAZILY_ALLOCATED)
         xh_vma_describe_rare_flags(info, desc);
     if (info->pool) {
