@@ -66,7 +66,7 @@ typedef struct xh_receiver_desc {
 } xh_receiver_desc;
 
 /* A frame between its begin and end calls. The textures are the stream's: never free them, and use them only on the
- * stream's queue, between those two calls. */
+ * stream's queue, between those two calls. Uploads and copies to any but a sender's open frame give XH_ERROR_IN_USE. */
 typedef struct xh_stream_frame {
     xh_allocation *textures[XH_MAX_FRAME_TEXTURES];
     /* The state that each is in. If your own barriers leave one in another, write that here before the end call. */
@@ -108,7 +108,8 @@ XH_API xh_result xh_begin_send(xh_sender *sender, const xh_texture_desc *texture
                                xh_stream_frame *frame);
 
 /* Sends the open frame, after all that was submitted to the queue before, and clears `frame`. It succeeds with no
- * receiver too. After a failure the frame is still open: repeat the call, or cancel the frame. */
+ * receiver too. XH_ERROR_IN_USE if a texture has an open staging. After a failure the frame is still open: repeat the
+ * call, or cancel the frame. */
 XH_API xh_result xh_end_send(xh_sender *sender, xh_stream_frame *frame);
 
 /* Drops the open frame, if there is one. Null is ignored. Never fails. */
@@ -120,9 +121,10 @@ XH_API void xh_cancel_send(xh_sender *sender);
  * as xh_begin_send and xh_end_send do, and then leaves no frame open. */
 XH_API xh_result xh_send_copy(xh_sender *sender, const xh_stream_frame *frame);
 
-/* Sees to what is due, and never waits: it admits receivers, and with XH_SEND_LATEST gives a new one the last frame.
- * Call it while you send no frames. XH_OK if there is a receiver, else XH_ERROR_NO_PEER; but first XH_ERROR_PEER_LOST,
- * once for each that has died or broken the protocol. The sender stays usable. */
+/* Sees to what is due, and waits for no receiver: it admits them, and with XH_SEND_LATEST gives a new one the last
+ * frame, for which it may wait for the queue as xh_end_send does. Call it while you send no frames. XH_OK if there is a
+ * receiver, else XH_ERROR_NO_PEER; but first XH_ERROR_PEER_LOST, once for each that has died or broken the protocol.
+ * The sender stays usable. */
 XH_API xh_result xh_poll_sender(xh_sender *sender);
 
 /* Does the same work until there are `count` receivers. XH_ERROR_NO_PEER if the time ran out first. */
@@ -153,7 +155,8 @@ XH_API void xh_close_receiver(xh_receiver *receiver);
  *   XH_ERROR_IN_USE     two frames are open
  *   XH_ERROR_UNSUPPORTED, XH_ERROR_TOO_MANY_OBJECTS    there is no route for these frames, or no room for a receiver
  *   XH_ERROR_INVALID_RECORD, XH_ERROR_NEWER_VERSION    one side could not read the other's message
- * After any failure, `frame` is cleared and the next call carries on, or looks for a sender again. */
+ * After any other failure than XH_ERROR_IN_USE, `frame` is cleared. The next call carries on, or looks for a sender
+ * again. */
 XH_API xh_result xh_begin_receive(xh_receiver *receiver, uint64_t timeout_ns, xh_stream_frame *frame);
 
 /* Gives a frame back, after all that was submitted to the queue before, and clears `frame`. It may wait for the queue

@@ -268,6 +268,45 @@ static void a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize(fix
     close_end(&p.from);
 }
 
+static xh_format find_format_of_only(const fixture *sender, const fixture *receiver)
+{
+    for (int format = XH_FORMAT_UNKNOWN + 1; format < XH_FORMAT_NV12; format++) {
+        xh_format_support has, lacks;
+        assert_ok(xh_get_format_support(sender->allocator, (xh_format)format, &has));
+        assert_ok(xh_get_format_support(receiver->allocator, (xh_format)format, &lacks));
+        if ((has.usage & XH_TEXTURE_SAMPLED) != 0 && lacks.usage == 0)
+            return (xh_format)format;
+    }
+    return XH_FORMAT_UNKNOWN;
+}
+
+static void a_format_that_the_receiver_lacks_is_refused_until_the_next_resize(fixture *r)
+{
+    skip_unless(api_count() == 2, "this build has one API");
+    pair p = {.from = open_end(r)};
+    fixture *other = fixture_open((fixture_options){.api = XH_API_D3D12});
+    p.to = open_end(other);
+    const xh_texture_desc odd = {.width = 16, .height = 16, .format = find_format_of_only(r, other)};
+    for (int no_sharing = 0; odd.format != XH_FORMAT_UNKNOWN && no_sharing < 2; no_sharing++) {
+        join(&p, (xh_sender_desc){.mode = XH_SEND_EVERY_FRAME, .no_sharing = no_sharing}, (xh_receiver_desc){0});
+        xh_stream_frame frame;
+        assert_ok(xh_begin_send(p.sender, &odd, 1, &frame));
+        assert_ok(xh_end_send(p.sender, &frame));
+        assert_fails(xh_begin_receive(p.receiver, PATIENCE, &frame), XH_ERROR_UNSUPPORTED, "cannot have textures[0]");
+        assert_fails(xh_begin_receive(p.receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT, "no call");
+        for (int i = 0; i < 5; i++)
+            receive_up_to(&p.to, p.receiver, send_frame(&p.from, p.sender, 16, 16));
+        assert_int_equal(xh_get_receiver_link(p.receiver).route == XH_STREAM_SHARED,
+                         has_shared_handles() && !no_sharing);
+        part(&p);
+    }
+    close_end(&p.to);
+    close_end(&p.from);
+    fixture_close(other);
+    skip_unless(odd.format != XH_FORMAT_UNKNOWN, "D3D12 has each of Vulkan's formats");
+}
+
 STREAM_MAIN(FIXTURE_TEST(each_api_gets_frames_on_the_best_route), FIXTURE_TEST(each_api_gets_frames_through_host_pages),
             FIXTURE_TEST(frames_cross_between_two_drivers), VULKAN_TEST(a_device_with_no_extension_takes_plain_copies),
-            FIXTURE_TEST(a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize))
+            FIXTURE_TEST(a_frame_that_pages_cannot_carry_is_refused_until_the_next_resize),
+            VULKAN_TEST(a_format_that_the_receiver_lacks_is_refused_until_the_next_resize))

@@ -160,6 +160,8 @@ static void a_late_receiver_gets_the_last_frame(fixture *r)
     xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text});
     send_frame(&end, sender, 16, 16);
     send_frame(&end, sender, 16, 16);
+    const xh_texture_desc too_wide = picture_of(1 << 20, 16);
+    assert_int_not_equal(xh_begin_send(sender, &too_wide, 1, &(xh_stream_frame){0}), XH_OK);
     xh_receiver *receivers[4];
     for (size_t i = 0; i < COUNT_OF(receivers); i++) {
         receivers[i] = open_receiver(&end, (xh_receiver_desc){name.text, .no_sharing = i % 2 == 1});
@@ -312,6 +314,56 @@ static void an_upload_fills_a_frame(fixture *r)
     close_end(&end);
 }
 
+static void expect_writes_refused(xh_uploader *uploader, xh_allocation *texture, xh_allocation *source)
+{
+    static const uint8_t texels[8 * 8 * 4];
+    const xh_texture_transfer to = {.before = XH_STATE_READ};
+    xh_staging staging;
+    assert_int_equal(xh_upload_texture(uploader, texture, &to, texels, sizeof texels), XH_ERROR_IN_USE);
+    assert_int_equal(xh_stage_texture(uploader, texture, &to, &staging), XH_ERROR_IN_USE);
+    assert_int_equal(xh_copy_texture(uploader, texture, &to, source, NULL), XH_ERROR_IN_USE);
+}
+
+static void no_transfer_changes_a_frame_that_has_gone_out(fixture *r)
+{
+    static const uint8_t texels[8 * 8 * 4];
+    stream_end end = open_end(r);
+    const xh_texture_desc picture = picture_of(8, 8);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = end.queue}, &uploader));
+    for (int no_sharing = 0; no_sharing < 2; no_sharing++) {
+        xh_allocation *own = NULL;
+        assert_ok(xh_create_texture(r->allocator, &picture, &(xh_allocation_desc){.name = "own"}, &own));
+        assert_ok(xh_upload_texture(uploader, own, NULL, texels, sizeof texels));
+        const stream_name name = new_name();
+        xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text, .no_sharing = no_sharing});
+        xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+        for (int i = 0; i < 5; i++) {
+            xh_stream_frame frame;
+            xh_staging staging;
+            assert_ok(xh_begin_send(sender, &picture, 1, &frame));
+            xh_allocation *sent = frame.textures[0];
+            draw_frame(&end, &frame);
+            assert_ok(xh_stage_texture(uploader, sent, NULL, &staging));
+            assert_fails(xh_end_send(sender, &frame), XH_ERROR_IN_USE, "open staging");
+            xh_cancel_staging(&staging);
+            assert_ok(xh_end_send(sender, &frame));
+            expect_writes_refused(uploader, sent, own);
+            assert_ok(xh_begin_receive(receiver, PATIENCE, &frame));
+            expect_writes_refused(uploader, frame.textures[0], own);
+            assert_contains(xh_last_error(), "belongs to a stream");
+            assert_ok(xh_submit_uploads(uploader, NULL));
+            check_frame(&end, &frame);
+            assert_ok(xh_end_receive(receiver, &frame));
+        }
+        xh_free(own);
+        xh_close_receiver(receiver);
+        xh_close_sender(sender);
+    }
+    xh_destroy_uploader(uploader);
+    close_end(&end);
+}
+
 static void a_receiver_past_the_limit_waits_its_turn(fixture *r)
 {
     stream_end end = open_end(r);
@@ -398,10 +450,36 @@ static void the_handles_drive_an_event_loop(fixture *r)
     close_end(&end);
 }
 
+static void a_receiver_that_slept_through_resizes_catches_up_by_the_handles(fixture *r)
+{
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text});
+    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+    (void)xh_get_sender_handle(sender);
+    uint64_t last = 0;
+    for (uint32_t i = 0; i < 30; i++)
+        last = send_frame(&end, sender, 8 + i, 8);
+    fixture_wait(r);
+    assert_ok(xh_poll_sender(sender));
+    for (uint64_t number = 0; number < last;) {
+        xh_stream_frame frame;
+        assert_ok(receive_by_handles(sender, receiver, &frame));
+        number = frame.number;
+        check_frame(&end, &frame);
+        assert_ok(xh_end_receive(receiver, &frame));
+    }
+    xh_close_receiver(receiver);
+    xh_close_sender(sender);
+    close_end(&end);
+}
+
 STREAM_MAIN(VULKAN_TEST(bad_descriptions_are_refused), FIXTURE_TEST(calls_out_of_turn_are_refused_and_lose_nothing),
             VULKAN_TEST(a_name_is_only_text_and_has_one_sender),
             FIXTURE_TEST(either_side_may_start_first_and_leave_first),
             FIXTURE_TEST(a_late_receiver_gets_the_last_frame), FIXTURE_TEST(every_frame_waits_for_the_slowest_receiver),
             FIXTURE_TEST(slow_receivers_hold_up_nobody_and_keep_their_frames),
             FIXTURE_TEST(steady_frames_allocate_nothing), FIXTURE_TEST(an_upload_fills_a_frame),
-            VULKAN_TEST(a_receiver_past_the_limit_waits_its_turn), FIXTURE_TEST(the_handles_drive_an_event_loop))
+            VULKAN_TEST(a_receiver_past_the_limit_waits_its_turn), FIXTURE_TEST(the_handles_drive_an_event_loop),
+            FIXTURE_TEST(no_transfer_changes_a_frame_that_has_gone_out),
+            VULKAN_TEST(a_receiver_that_slept_through_resizes_catches_up_by_the_handles))

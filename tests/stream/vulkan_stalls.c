@@ -120,5 +120,31 @@ static void a_late_queue_gives_back_two_frames_and_keeps_the_third(fixture *r)
     destroy_gate(&stall);
 }
 
-STREAM_MAIN(VULKAN_TEST(an_unfinished_frame_reaches_no_receiver_and_holds_up_none),
+static void a_receiver_that_comes_while_the_queue_is_full_gets_the_last_frame(fixture *r)
+{
+    gate stall = create_gate(r);
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text, .slots = 2});
+    (void)xh_get_sender_handle(sender);
+    shut_gate(&stall);
+    send_frame(&end, sender, 16, 16);
+    send_frame(&end, sender, 16, 16);
+    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+    xh_result polled = XH_OK;
+    for (int i = 0; i < 2; i++)
+        polled = xh_poll_sender(sender);
+    open_gate(&stall);
+    assert_ok(polled);
+    assert_true(wait_for_handle(xh_get_sender_handle(sender), PATIENCE));
+    assert_ok(xh_poll_sender(sender));
+    assert_int_equal(receive_frame(&end, receiver), 2);
+    xh_close_sender(sender);
+    xh_close_receiver(receiver);
+    close_end(&end);
+    destroy_gate(&stall);
+}
+
+STREAM_MAIN(VULKAN_TEST(a_receiver_that_comes_while_the_queue_is_full_gets_the_last_frame),
+            VULKAN_TEST(an_unfinished_frame_reaches_no_receiver_and_holds_up_none),
             VULKAN_TEST(a_late_queue_gives_back_two_frames_and_keeps_the_third))

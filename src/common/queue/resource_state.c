@@ -152,6 +152,20 @@ xh_result xh_check_usable(const xh_allocation *allocation)
     return xh_check_owners_move(allocation);
 }
 
+void xh_set_read_only(xh_allocation *texture, bool is_read_only)
+{
+    xh_extra_of(texture)->is_read_only = is_read_only;
+}
+
+xh_result xh_check_writable(const xh_allocation *allocation)
+{
+    const xh_extra *extra = allocation->kind == XH_KIND_TEXTURE ? xh_extra_of(allocation) : NULL;
+    if (extra == NULL || !extra->is_read_only)
+        return XH_OK;
+    return XH_FAIL(XH_ERROR_IN_USE, "%s belongs to a stream: write to it only between xh_begin_send and xh_end_send",
+                   xh_label_of(allocation));
+}
+
 /* Whether a transfer that names no state to keep may go ahead on a texture whose state is not known. */
 static bool may_discard(const xh_allocation *texture, xh_state before, xh_coverage coverage)
 {

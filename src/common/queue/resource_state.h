@@ -47,6 +47,10 @@ bool xh_is_released(const xh_allocation *allocation);
 /* Refuses new commands on a resource that is released, is evicted or waits to be freed. */
 xh_result xh_check_usable(const xh_allocation *allocation);
 
+/* For a stream's texture, which has a name: whether transfers to it are refused. Clear it before the free. */
+void xh_set_read_only(xh_allocation *texture, bool is_read_only);
+xh_result xh_check_writable(const xh_allocation *allocation);
+
 /* Refuses a transfer whose `before` leaves a texture's state to a guess. */
 xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_coverage coverage);
 

@@ -240,6 +240,7 @@ static xh_result open_frame(xh_receiver *receiver, xh_open_frame *open, xh_strea
     *frame = (xh_stream_frame){.number = label->number, .timestamp_ns = label->timestamp_ns};
     memcpy(frame->data, label->data, sizeof frame->data);
     *open = (xh_open_frame){carrier, textures};
+    xh_protect_set(&textures->set, true);
     xh_lend_set(&textures->set, &open->loan, frame);
     carrier->is_open = textures->is_open = true;
     receiver->claimed = NULL;
@@ -326,8 +327,8 @@ xh_result xh_end_receive(xh_receiver *receiver, xh_stream_frame *frame)
     if (receiver->ended[1] != NULL)
         (void)return_ended(receiver, timeout_ns);
     set_state(carrier, XH_SLOT_ENDED);
-    if (carrier->entry != NULL && xh_exchange_u32(&xh_receivers_control(receiver)->wake_sender, 0) != 0)
-        xh_wake_peer(&receiver->connection);
+    if (carrier->entry != NULL)
+        xh_wake_sender(receiver);
     return XH_OK;
 }
 

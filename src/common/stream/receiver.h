@@ -54,6 +54,13 @@ static inline xh_control *xh_receivers_control(const xh_receiver *receiver)
     return (xh_control *)(void *)receiver->control_page.data;
 }
 
+/* Only if it has asked for that. Needs the control page. */
+static inline void xh_wake_sender(const xh_receiver *receiver)
+{
+    if (xh_exchange_u32(&xh_receivers_control(receiver)->wake_sender, 0) != 0)
+        xh_wake_peer(&receiver->connection);
+}
+
 /* Whether the user, the queue or a call is not done with the slot's frame. */
 static inline bool xh_is_slot_held(const xh_receiver *receiver, const xh_receiver_slot *slot)
 {

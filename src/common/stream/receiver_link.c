@@ -188,11 +188,25 @@ static xh_result import_textures(xh_receiver *receiver, const xh_message *messag
     return result;
 }
 
+/* No route helps a device that cannot have such textures at all, so that must not pass for a fault of this one. */
+static xh_result check_shape(const xh_receiver *receiver, const xh_frame_shape *shape)
+{
+    for (uint32_t i = 0; i < shape->count; i++) {
+        xh_memory_choice unused;
+        const xh_result result = xh_choose_texture_memory(receiver->end.allocator, &shape->textures[i], NULL, &unused);
+        if (xh_is_refusal(result) || result == XH_ERROR_TOO_LARGE)
+            return XH_FAIL(XH_ERROR_UNSUPPORTED, "the receiver cannot have textures[%" PRIu32 "]: %s", i,
+                           xh_last_error());
+    }
+    return XH_OK;
+}
+
 static xh_result take_slot(xh_receiver *receiver, const xh_message *message)
 {
     xh_control *control = xh_receivers_control(receiver);
     xh_slot_entry *entry = &control->slots[message->index];
     xh_add_u32(&control->slots_read, 1);
+    xh_wake_sender(receiver);
     /* The sender may have freed it since. */
     if (xh_load_u64(&entry->serial) != message->serial)
         return XH_OK;
@@ -200,13 +214,16 @@ static xh_result take_slot(xh_receiver *receiver, const xh_message *message)
         if (other->entry == entry && other->serial == message->serial)
             return XH_FAIL(XH_ERROR_INVALID_RECORD, "the sender offers slot %" PRIu32 " twice", message->index);
     }
+    xh_result result = check_shape(receiver, &message->shape);
+    if (result != XH_OK)
+        return result;
     xh_receiver_slot *slot = new_slot(receiver, &message->shape);
     if (slot == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     slot->entry = entry;
     slot->serial = message->serial;
     slot->link = describe_link(receiver, message);
-    const xh_result result = (message->has_pages ? open_pages : import_textures)(receiver, message, slot);
+    result = (message->has_pages ? open_pages : import_textures)(receiver, message, slot);
     if (result != XH_OK)
         free_slot(receiver, &receiver->slots);
     return result;

@@ -118,7 +118,7 @@ static xh_result repeat(xh_sender *sender, uint64_t timeout_ns, sender_step *ste
         const uint64_t left_ns = result == XH_ERROR_TIMEOUT ? xh_time_until(deadline_ns) : 0;
         const bool is_full = sender->in_flight_count == sender->depth;
         if (left_ns == 0 || served != XH_OK) {
-            watch_queue(sender, is_full && result == XH_ERROR_TIMEOUT);
+            watch_queue(sender, is_full);
             return result == XH_ERROR_TIMEOUT && served != XH_OK ? served : result;
         }
         if (is_full || xh_is_awaited(sender))
@@ -192,17 +192,25 @@ static xh_state state_for_writing(const xh_texture_desc *texture)
     return (texture->usage & XH_TEXTURE_STORAGE) != 0 ? XH_STATE_STORAGE : XH_STATE_COPY_DESTINATION;
 }
 
+static void set_shape(xh_sender *sender, const xh_frame_shape *shape)
+{
+    if (xh_is_same_shape(shape, &sender->shape))
+        return;
+    sender->shape = *shape;
+    for (int kind = XH_SLOT_OWN_TEXTURES; kind <= XH_SLOT_PAGES; kind++)
+        xh_retire_slots(sender, (xh_slot_kind)kind);
+}
+
 static xh_result begin_frame(xh_sender *sender, const xh_frame_shape *shape, bool is_for_copy, xh_stream_frame *frame)
 {
     if (sender->open != NULL)
         return XH_FAIL(XH_ERROR_IN_USE, "a frame is open: call xh_end_send or xh_cancel_send first");
-    if (!xh_is_same_shape(shape, &sender->shape)) {
-        sender->shape = *shape;
-        for (int kind = XH_SLOT_OWN_TEXTURES; kind <= XH_SLOT_PAGES; kind++)
-            xh_retire_slots(sender, (xh_slot_kind)kind);
-    }
+    set_shape(sender, shape);
     xh_sender_slot *slot = NULL;
     xh_result result = repeat(sender, sender->timeout_ns, choose_slot, &slot);
+    /* New receivers still get the last frame. After a timeout, textures of the new shape may be on their way. */
+    if (result != XH_OK && result != XH_ERROR_TIMEOUT && sender->last != NULL)
+        set_shape(sender, &sender->last->shape);
     if (result != XH_OK)
         return result;
     xh_state states[XH_MAX_FRAME_TEXTURES];
@@ -219,6 +227,7 @@ static xh_result begin_frame(xh_sender *sender, const xh_frame_shape *shape, boo
     }
     sender->open = slot;
     *frame = (xh_stream_frame){.number = sender->label.number + 1};
+    xh_protect_set(&slot->set, false);
     xh_lend_set(&slot->set, &sender->loan, frame);
     return XH_OK;
 }
@@ -257,6 +266,7 @@ xh_result xh_end_send(xh_sender *sender, xh_stream_frame *frame)
         result = xh_post_frame(sender, slot, &label);
     if (result != XH_OK)
         return result;
+    xh_protect_set(&slot->set, true);
     sender->label = label;
     sender->last = slot;
     sender->open = NULL;

@@ -60,12 +60,20 @@ static void plan_link(xh_sender *sender, uint32_t index, const xh_sender_slot *s
     }
 }
 
-/* A receiver that has stopped reading misses the frames of the slots that it does not know. */
+static bool has_stopped_reading(const xh_link *link)
+{
+    return link->slots_sent - xh_load_u32(&xh_control_of(link)->slots_read) >= MOST_UNREAD_SLOTS;
+}
+
+/* A receiver that has stopped reading misses the frames of the slots that it does not know. It is asked to wake the
+ * sender when it reads on, which then owes it the last frame. */
 static xh_link_mask reachable(const xh_sender *sender, xh_link_mask links, const xh_sender_slot *slot)
 {
     XH_EACH_LINK (i, sender->mode == XH_SEND_LATEST ? links & ~slot->known_to : 0) {
         const xh_link *link = &sender->links[i];
-        if (link->slots_sent - xh_load_u32(&xh_control_of(link)->slots_read) >= MOST_UNREAD_SLOTS)
+        if (has_stopped_reading(link))
+            (void)xh_exchange_u32(&xh_control_of(link)->wake_sender, 1);
+        if (has_stopped_reading(link))
             links &= ~xh_link_bit(i);
     }
     return links;

@@ -104,8 +104,15 @@ bool xh_is_set_idle(const xh_endpoint *end, xh_texture_set *set)
     return xh_cover_users_work(end, set) == XH_OK && xh_poll_ticket(set->ticket);
 }
 
+void xh_protect_set(const xh_texture_set *set, bool is_protected)
+{
+    for (uint32_t i = 0; i < set->count; i++)
+        xh_set_read_only(set->textures[i], is_protected);
+}
+
 void xh_free_set(const xh_endpoint *end, xh_texture_set *set)
 {
+    xh_protect_set(set, false);
     xh_drain(set->ticket);
     for (uint32_t i = 0; end->on_free != NULL && !set->is_internal && i < set->count; i++)
         end->on_free(end->context, set->textures[i]);
@@ -244,6 +251,10 @@ xh_result xh_end_loan(const xh_endpoint *end, xh_loan *loan, const xh_stream_fra
 {
     for (uint32_t i = 0; i < loan->set->count; i++) {
         xh_allocation *texture = loan->set->textures[i];
+        /* Its commit would write into a frame that has gone out. */
+        if (xh_has_pending(texture, XH_PENDING_STAGING))
+            return XH_FAIL(XH_ERROR_IN_USE,
+                           "frame.textures[%" PRIu32 "] has an open staging: commit or cancel it first", i);
         xh_result result = xh_ready_texture(end, texture);
         const bool is_named = frame->states[i] != loan->states[i] && frame->states[i] != XH_STATE_AUTO;
         const xh_state state = is_named ? frame->states[i] : xh_noted_state(texture);

@@ -59,6 +59,9 @@ xh_result xh_release_set(const xh_endpoint *end, xh_texture_set *set, xh_fence *
  * covers both. */
 xh_result xh_copy_and_release(const xh_endpoint *end, xh_texture_set *source, xh_texture_set *destination);
 
+/* Makes crossheap refuse the user's uploads and copies to them, or accept those again. */
+void xh_protect_set(const xh_texture_set *set, bool is_protected);
+
 /* Fills in the textures and states of a cleared frame. */
 void xh_lend_set(xh_texture_set *set, xh_loan *loan, xh_stream_frame *frame);
 

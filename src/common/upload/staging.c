@@ -54,6 +54,8 @@ static xh_result open_staging(xh_uploader *uploader, const xh_piece *piece, xh_s
     if (result == XH_OK)
         result = xh_check_usable(piece->allocation);
     if (result == XH_OK)
+        result = xh_check_writable(piece->allocation);
+    if (result == XH_OK)
         result = reserve(uploader, piece, &reservation);
     if (result != XH_OK)
         return result;

@@ -41,6 +41,8 @@ xh_result xh_order_transfer(const xh_uploader *uploader, const xh_piece *piece)
 {
     const xh_allocation *allocation = piece->allocation;
     xh_result result = xh_check_usable(allocation);
+    if (result == XH_OK && !piece->is_readback)
+        result = xh_check_writable(allocation);
     if (result != XH_OK || !xh_may_have_pending(allocation, xh_load_u32(&allocation->status)))
         return result;
     if (!piece->is_readback && only_cpu_can(uploader, allocation, false))
