@@ -77,7 +77,8 @@ run_dma-buf() {
     install_test_packages
     install_packages qemu-system-x86 kmod cpio xz-utils
     unpack_debian guest testing amd64 "${guest_packages[@]}"
-    local program programs=(tests/dma_buf/dma_buf_on_kernel tests/stream_vulkan_video_posix examples/interop/import_dma_buf)
+    local program programs=(tests/dma_buf/dma_buf_on_kernel tests/dma_buf/dma_buf_modifiers tests/stream_vulkan_video_posix
+        examples/interop/import_dma_buf)
     for program in "${programs[@]}"; do
         build_target linux "${program##*/}"
     done

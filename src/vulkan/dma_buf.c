@@ -79,6 +79,9 @@ static xh_result read_layout(xh_allocator *allocator, const xh_vk_modifiers *cho
     const VkResult result = vk->GetImageDrmFormatModifierPropertiesEXT(xh_vk(allocator)->device, image, &taken);
     if (result != VK_SUCCESS)
         return xh_vk_fail(result, "vkGetImageDrmFormatModifierPropertiesEXT");
+    /* Asahi's queries allow a compressed modifier for some usages for which it then finds no layout. */
+    if (taken.drmFormatModifier == XH_MODIFIER_INVALID)
+        return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT, "the driver could use none of picture.modifiers with this usage");
     const VkDrmFormatModifierPropertiesEXT *modifier = xh_vk_find_modifier(chosen, taken.drmFormatModifier);
     if (modifier == NULL)
         return XH_FAIL(XH_ERROR_DRIVER, "the driver took modifier 0x%" PRIx64 ", which was not offered",

@@ -18,12 +18,20 @@ static uint32_t list_natively(const fixture *r, const picture_shape *shape, VkDr
     return list.drmFormatModifierCount;
 }
 
-/* Gives the modifier that the driver says the picture has. */
-static uint64_t create_with(const fixture *r, const picture_shape *shape, const uint64_t *modifiers, uint32_t count)
+/* Gives the modifier that the driver says the picture has. It may go back on its word for an unusual usage. */
+static uint64_t create_with(const fixture *r, const picture_shape *shape, xh_texture_usage usage,
+                            const uint64_t *modifiers, uint32_t count)
 {
     xh_allocation *texture = NULL;
-    assert_ok(xh_create_dma_buf(r->allocator, &(xh_dma_buf_desc){1920, 1080, shape->fourcc, 0, modifiers, count}, NULL,
-                                &texture));
+    const xh_dma_buf_desc desc = {1920, 1080, shape->fourcc, usage, modifiers, count};
+    const xh_result result = xh_create_dma_buf(r->allocator, &desc, NULL, &texture);
+    if (result != XH_OK && usage != XH_TEXTURE_SAMPLED) {
+        assert_fails(result, XH_ERROR_UNSUPPORTED_FORMAT, "the driver could use none");
+        print_message("the driver lists modifier 0x%llx for usage 0x%x, and then refuses it\n",
+                      (unsigned long long)modifiers[0], usage);
+        return modifiers[0];
+    }
+    assert_ok(result);
     VkImageDrmFormatModifierPropertiesEXT taken = {.sType = VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_PROPERTIES_EXT};
     assert_int_equal(
         r->vulkan->vk.vkGetImageDrmFormatModifierPropertiesEXT(r->vulkan->device, xh_vk_image(texture), &taken),
@@ -32,8 +40,12 @@ static uint64_t create_with(const fixture *r, const picture_shape *shape, const 
     return taken.drmFormatModifier;
 }
 
-static void check_shape(const fixture *r, const picture_shape *shape, const xh_dma_buf_format *formats, uint32_t count)
+static void check_shape(const fixture *r, const picture_shape *shape, xh_texture_usage usage)
 {
+    static xh_dma_buf_format formats[MOST_FORMATS];
+    uint32_t count = 0;
+    assert_ok(xh_list_dma_buf_formats(r->allocator, usage, formats, MOST_FORMATS, &count));
+    assert_true(count <= MOST_FORMATS);
     VkDrmFormatModifierPropertiesEXT native[MOST_MODIFIERS];
     const uint32_t native_count = list_natively(r, shape, native);
     uint64_t exportable[MOST_MODIFIERS];
@@ -48,30 +60,32 @@ static void check_shape(const fixture *r, const picture_shape *shape, const xh_d
         assert_true(i < native_count && native[i].drmFormatModifierPlaneCount == it->plane_count);
         if (!it->can_export)
             continue;
-        assert_true(create_with(r, shape, &it->modifier, 1) == it->modifier);
+        assert_true(create_with(r, shape, usage, &it->modifier, 1) == it->modifier);
         exportable[exportable_count++] = it->modifier;
     }
+    if (usage != XH_TEXTURE_SAMPLED)
+        return;
     print_message("%.4s: %u of the driver's %u modifiers\n", (const char *)&shape->fourcc, listed, native_count);
     assert_true((listed > 0) == (native_count > 0) && (listed > 1) == (native_count > 1));
     /* A driver that has a tiled layout prefers it. */
     if (exportable_count > 1)
-        assert_true(create_with(r, shape, exportable, exportable_count) != XH_MODIFIER_LINEAR);
+        assert_true(create_with(r, shape, usage, exportable, exportable_count) != XH_MODIFIER_LINEAR);
 }
 
 static void each_listed_modifier_is_the_drivers_and_can_be_created(fixture *plain)
 {
-    static xh_dma_buf_format formats[MOST_FORMATS];
     uint32_t count = 0;
     assert_fails(xh_list_dma_buf_formats(plain->allocator, 0, NULL, 0, &count), XH_ERROR_UNSUPPORTED, "VK_");
     skip_unless(vulkan_has_extension(plain->vulkan, VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME) &&
                     vulkan_has_extension(plain->vulkan, VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME),
                 "the driver has no dma-buf pictures");
     fixture *r = fixture_open((fixture_options){XH_API_VULKAN, .with = VULKAN_DMA_BUF});
-    assert_ok(xh_list_dma_buf_formats(r->allocator, 0, formats, MOST_FORMATS, &count));
-    assert_true(count <= MOST_FORMATS);
-    check_shape(r, &rgba8, formats, count);
-    check_shape(r, &nv12, formats, count);
-    check_shape(r, &p010, formats, count);
+    const xh_texture_usage more[] = {0, XH_TEXTURE_CASTABLE, XH_TEXTURE_RENDER_TARGET, XH_TEXTURE_STORAGE};
+    for (size_t i = 0; i < COUNT_OF(more); i++) {
+        check_shape(r, &rgba8, XH_TEXTURE_SAMPLED | more[i]);
+        check_shape(r, &nv12, XH_TEXTURE_SAMPLED | more[i]);
+        check_shape(r, &p010, XH_TEXTURE_SAMPLED | more[i]);
+    }
     fixture_close(r);
 }
 
