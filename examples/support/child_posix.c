@@ -1,7 +1,9 @@
 #include "child.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,17 +11,20 @@
 bool child_start(child *c, const char *const *arguments)
 {
     *c = (child){0};
-    const char *all[10] = {"child"};
+    /* A program for another processor starts through the emulator that XH_EMULATOR names. */
+    char program[PATH_MAX] = "";
+    const char *all[11] = {getenv("XH_EMULATOR"), program};
     for (int i = 0; i < 8 && arguments[i]; i++)
-        all[i + 1] = arguments[i];
+        all[i + 2] = arguments[i];
+    const char *const *command = all[0] ? all : all + 1;
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 || pipe2(ends, O_CLOEXEC) != 0)
         return false;
     const pid_t id = fork();
     if (id == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
-        execv("/proc/self/exe", (char *const *)all);
+        execvp(command[0], (char *const *)command);
         _exit(127);
     }
     close(ends[1]);

@@ -2,8 +2,9 @@
 #include "common/queue/queue.h"
 #include "support/side.h"
 
+#define FRAMES (under_emulator() ? 120U : 1000U) /* an odd multiple of the number of textures */
+
 enum {
-    FRAMES = 1000,
     WIDTH = 64, /* of the frames that nobody waits for; its rows need no padding on D3D12 */
     HEIGHT = 32,
     FRAME_BYTES = WIDTH * HEIGHT * 4,

@@ -313,8 +313,9 @@ int main(int argc, char **argv)
     choose_stand_in();
     if (argc == 4 && strcmp(argv[1], "--child") == 0)
         return play_child(argv[2], argv[3]);
-    /* Starting a process under Wine takes ten times as long. */
-    const uint32_t kills = argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : under_wine() ? 24 : 200;
+    /* Starting a process under Wine takes ten times as long, and under an emulator longer still. */
+    const uint32_t usual_kills = under_emulator() ? 8 : under_wine() ? 24 : 200;
+    const uint32_t kills = argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : usual_kills;
     kill_count = kills / 4;
     if (kill_count < 2) {
         fputs("the number of kills must be at least 8\n", stderr);

@@ -264,15 +264,17 @@ static void steady_frames_allocate_nothing(fixture *r)
         xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text, (xh_send_mode)(kind % 2)});
         xh_receiver *receiver = open_receiver(
             &end, (xh_receiver_desc){name.text, .no_sharing = kind >= 2, .on_free = count_free, .context = &frees});
-        int64_t host_calls = 0;
+        uint32_t frames_with_host_calls = 0;
         uint64_t allocations = 0;
-        for (int i = 0; i < 30; i++) {
-            host_calls = i == 10 ? r->host.calls : host_calls;
+        for (int i = 0; i < 60; i++) {
+            const int64_t host_calls = r->host.calls;
             allocations = i == 10 ? allocation_count(&end) : allocations;
             receive_up_to(&end, receiver, send_frame(&end, sender, 32, 32));
+            frames_with_host_calls += i >= 10 && r->host.calls != host_calls;
         }
-        /* The queue keeps a list for each submit in flight, and how many those are depends on the GPU's pace. */
-        assert_true(r->host.calls - host_calls < 10);
+        /* The queue keeps a list for each submit in flight, and how many those are depends on the GPU's pace. So
+         * a frame now and then adds one, but only until there are enough. */
+        assert_in_range(frames_with_host_calls, 0, 20);
         assert_int_equal(allocation_count(&end), allocations);
         assert_int_equal(frees, 0);
         const bool shares = xh_get_receiver_link(receiver).route == XH_STREAM_SHARED;

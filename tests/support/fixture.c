@@ -10,6 +10,11 @@ bool under_wine(void)
 #endif
 }
 
+bool under_emulator(void)
+{
+    return getenv("XH_EMULATOR") != NULL;
+}
+
 bool on_windows_itself(void)
 {
 #ifdef _WIN32

@@ -128,6 +128,9 @@ void fixture_expect_gpu_work(void);
 
 bool under_wine(void);
 
+/* As in `tools/test-drivers arm64`. Everything is then many times slower. */
+bool under_emulator(void);
+
 /* False where D3D12 is vkd3d: on Linux and under Wine. */
 bool on_windows_itself(void);
 

@@ -14,7 +14,7 @@
 /* Under an emulator the layer would take most of the time, to watch the same calls as on the host. */
 static inline bool wants_validation(void)
 {
-    return !THREAD_SANITIZER && getenv("XH_EMULATOR") == NULL;
+    return !THREAD_SANITIZER && !under_emulator();
 }
 
 /* A subresource's size in texels, and its shape in staging memory. */
