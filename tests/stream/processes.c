@@ -66,7 +66,8 @@ static xh_result receive_for_ever(const renderer *gpu, const char *name, role pa
 
 static int play_child(const char *flags, const char *name)
 {
-    const role part = {flags[0] == '1', flags[1] == '1', flags[2] == '1', api_at(flags[3] == '1')};
+    const role part = {flags[0] == '1', flags[1] == '1', flags[2] == '1',
+                       flags[3] == '1' ? XH_API_D3D12 : XH_API_VULKAN};
     setvbuf(stdout, NULL, _IONBF, 0);
     renderer gpu;
     const xh_result result = !renderer_open(&gpu, part.api)
@@ -81,7 +82,8 @@ static int play_child(const char *flags, const char *name)
 static child start(role part, const char *name)
 {
     char flags[8];
-    snprintf(flags, sizeof flags, "%d%d%d%d", part.sends, part.is_every_frame, part.no_sharing, part.api != api_at(0));
+    snprintf(flags, sizeof flags, "%d%d%d%d", part.sends, part.is_every_frame, part.no_sharing,
+             part.api == XH_API_D3D12);
     child started;
     assert_true(child_start(&started, (const char *[]){"--child", flags, name, NULL}));
     return started;

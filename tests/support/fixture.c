@@ -62,16 +62,25 @@ static bool driver_lists(const char *extension)
     return listed;
 }
 
-static void skip_unless_driver_suits(xh_api api)
+/* vkd3d demands this extension by name, even of a driver that has it in its core version. */
+bool driver_suits_d3d12(void)
 {
 #ifdef _WIN32
+    return true;
+#else
+    static int answer = -1;
+    if (answer < 0)
+        answer = driver_lists("VK_KHR_shader_draw_parameters");
+    return answer != 0;
+#endif
+}
+
+static void skip_unless_driver_suits(xh_api api)
+{
     if (api == XH_API_VULKAN && vulkan_must_share && on_windows_itself())
         skip_unless(driver_lists("VK_KHR_external_memory_win32"), "the Vulkan driver shares no memory");
-#else
-    /* vkd3d demands this extension by name, even of a driver that has it in its core version. */
     if (api == XH_API_D3D12)
-        skip_unless(driver_lists("VK_KHR_shader_draw_parameters"), "vkd3d needs VK_KHR_shader_draw_parameters");
-#endif
+        skip_unless(driver_suits_d3d12(), "vkd3d needs VK_KHR_shader_draw_parameters");
 }
 
 static void record_message(void *context, xh_log_level level, const char *message)

@@ -126,6 +126,9 @@ void fixture_expect_gpu_work(void);
 #define xh_vk_create_queue(...) (fixture_expect_gpu_work(), xh_vk_create_queue(__VA_ARGS__))
 #define xh_d3d12_create_queue(...) (fixture_expect_gpu_work(), xh_d3d12_create_queue(__VA_ARGS__))
 
+/* False on SwiftShader, where vkd3d does not start and the tests of D3D12 skip. Main thread. */
+bool driver_suits_d3d12(void);
+
 bool under_wine(void);
 
 /* As in `tools/test-drivers arm64`. Everything is then many times slower. */

@@ -41,7 +41,7 @@ stream_name new_name(void)
 
 uint32_t api_count(void)
 {
-    return XH_VULKAN + XH_D3D12;
+    return XH_VULKAN && XH_D3D12 && driver_suits_d3d12() ? 2 : 1;
 }
 
 xh_api api_at(uint32_t index)
