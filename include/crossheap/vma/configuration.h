@@ -33,12 +33,13 @@
 #define XH_VMA_WIN32 0
 #endif
 
-/* Copies one of VMA's structures to its longest form, or clears that if this VMA lacks the last fields. They were
+/* Reads the fields that end one of VMA's structures from `offset` on, or gives zeros if this VMA lacks them. They were
  * added between releases, so no macro tells of them. */
-static inline void xh_vma_lengthen(void *longest, size_t longest_size, const void *given, size_t given_size)
+static inline void xh_vma_read_end(void *fields, size_t size, const void *given, size_t given_size, size_t offset)
 {
-    memset(longest, 0, longest_size);
-    memcpy(longest, given, given_size >= longest_size ? longest_size : 0);
+    memset(fields, 0, size);
+    if (offset + size <= given_size)
+        memcpy(fields, (const char *)given + offset, size);
 }
 
 /* Values that the program's Vulkan header lacks if it is old, or was generated for Vulkan 1.0 alone. */

@@ -4,12 +4,16 @@
 
 #include "objects.h"
 
+typedef struct xh_vma_break {
+    VkBool32(VKAPI_PTR *callback)(void *user_data);
+    void *user_data;
+} xh_vma_break;
+
 /* The longest form of VmaDefragmentationInfo. */
 typedef struct xh_vma_defrag_info {
     char start[offsetof(VmaDefragmentationInfo, maxAllocationsPerPass)];
     uint32_t max_allocations;
-    VkBool32(VKAPI_PTR *should_break)(void *user_data);
-    void *user_data;
+    xh_vma_break asked;
 } xh_vma_defrag_info;
 
 struct VmaDefragmentationContext_T {
@@ -19,13 +23,13 @@ struct VmaDefragmentationContext_T {
     bool was_stopped; /* by the callback, in this pass */
     VmaDefragmentationMove *moves;
     uint32_t capacity;
-    xh_vma_defrag_info info;
+    xh_vma_break asked;
 };
 
 static bool xh_vma_should_stop(void *opaque)
 {
     VmaDefragmentationContext context = (VmaDefragmentationContext)opaque;
-    context->was_stopped = context->info.should_break(context->info.user_data) != VK_FALSE;
+    context->was_stopped = context->asked.callback(context->asked.user_data) != VK_FALSE;
     return context->was_stopped;
 }
 
@@ -37,7 +41,7 @@ vmaBeginDefragmentation(VmaAllocator allocator, const VmaDefragmentationInfo *pI
     VmaDefragmentationContext context = (VmaDefragmentationContext)xh_vma_new(&allocator->callbacks, sizeof *context);
     if (!context)
         return VK_ERROR_OUT_OF_HOST_MEMORY;
-    xh_vma_lengthen(&context->info, sizeof context->info, pInfo, sizeof *pInfo);
+    xh_vma_read_end(&context->asked, sizeof context->asked, pInfo, sizeof *pInfo, offsetof(xh_vma_defrag_info, asked));
     xh_defrag_desc desc;
     memset(&desc, 0, sizeof desc);
     desc.pool = pInfo->pool ? pInfo->pool->heap : NULL;
@@ -48,7 +52,7 @@ vmaBeginDefragmentation(VmaAllocator allocator, const VmaDefragmentationInfo *pI
     desc.only_empty_blocks =
         (pInfo->flags & VMA_DEFRAGMENTATION_FLAG_ALGORITHM_MASK) == VMA_DEFRAGMENTATION_FLAG_ALGORITHM_FAST_BIT;
     desc.move_addressed = true;
-    desc.should_stop = context->info.should_break ? xh_vma_should_stop : NULL;
+    desc.should_stop = context->asked.callback ? xh_vma_should_stop : NULL;
     desc.context = context;
     const xh_result result = xh_begin_defrag(allocator->heap, &desc, &context->run);
     if (result == XH_OK)

@@ -156,13 +156,14 @@ static inline xh_priority xh_vma_priority(VmaAllocator allocator, float priority
 /* VmaAllocationCreateInfo.minAlignment, or 0 where there is none. */
 static XH_VMA_INLINE VkDeviceSize xh_vma_min_alignment(const VmaAllocationCreateInfo *info)
 {
-    struct {
+    struct longest {
         char start[offsetof(VmaAllocationCreateInfo, priority)];
         float priority;
         VkDeviceSize min_alignment;
-    } longest;
-    xh_vma_lengthen(&longest, sizeof longest, info, sizeof *info);
-    return longest.min_alignment;
+    };
+    VkDeviceSize alignment;
+    xh_vma_read_end(&alignment, sizeof alignment, info, sizeof *info, offsetof(struct longest, min_alignment));
+    return alignment;
 }
 
 /* The flags that most allocations lack. */
