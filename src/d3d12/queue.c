@@ -74,6 +74,7 @@ static xh_result begin(xh_commands *common)
 {
     xh_d3d12_commands *commands = (xh_d3d12_commands *)common;
     xh_clear_table(&common->queue->allocator->settings.host, &commands->states);
+    commands->has_returned_buffer = false;
     if (common->is_borrowed)
         return XH_OK;
     xh_result result = commands->event == NULL ? xh_d3d12_create_event(&commands->event) : XH_OK;

@@ -31,6 +31,7 @@ typedef struct xh_d3d12_commands {
     xh_atomic_u32 is_signalled;
     /* Resources that start each list in COMMON, and the state that each has in this one. Slices share theirs. */
     xh_table states;
+    bool has_returned_buffer; /* to COMMON, within this list */
 } xh_d3d12_commands;
 
 static inline xh_d3d12_queue *xh_d3d12_queue_of(const xh_commands *commands)

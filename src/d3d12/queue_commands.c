@@ -160,6 +160,17 @@ static bool needs_aliasing_barrier(const xh_queue *queue, const xh_barrier *barr
            (barrier->before == XH_STATE_COPY_DESTINATION && fixed_state(queue, allocation) == COPY_DEST);
 }
 
+/* Where COMMON orders a buffer only for the host, one that went back there earlier in the list is not ready for more.
+ */
+static bool needs_separating(const xh_commands *commands, const xh_barrier *barrier, uint32_t before, uint32_t after)
+{
+    const xh_queue *queue = commands->queue;
+    if (xh_d3d12_needs(queue->allocator, XH_NO_ALIASING_BARRIERS) && needs_aliasing_barrier(queue, barrier))
+        return true;
+    return ((const xh_d3d12_commands *)commands)->has_returned_buffer && before == COMMON &&
+           (after == COPY_SOURCE || after == COPY_DEST) && xh_d3d12_needs(queue->allocator, XH_COMMON_MEANS_HOST);
+}
+
 static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_barrier *barrier)
 {
     const xh_queue *queue = commands->queue;
@@ -187,14 +198,15 @@ static void add_barrier(xh_commands *commands, barrier_batch *batch, const xh_ba
         add_transition(batch, barrier->resource.handle, before, read);
         before = read;
     }
-    if (is_buffer && xh_d3d12_needs(queue->allocator, XH_NO_ALIASING_BARRIERS) &&
-        needs_aliasing_barrier(queue, barrier)) {
+    if (is_buffer && needs_separating(commands, barrier, before, after)) {
         add_transition(batch, barrier->resource.handle, before, COPY_DEST);
         separate_copies(batch, barrier->resource.handle);
         before = COPY_DEST;
     }
     if (is_buffer && before == COMMON && (after == COPY_SOURCE || after == COPY_DEST))
         return; /* the copy will promote it */
+    if (is_buffer && before != COMMON && after == COMMON)
+        ((xh_d3d12_commands *)commands)->has_returned_buffer = true;
     add_change(batch, barrier, before, after);
     *record = (*record & IS_TEXTURE) | after;
 }
