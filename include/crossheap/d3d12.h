@@ -106,7 +106,7 @@ XH_API xh_result xh_d3d12_create_resource(xh_allocator *allocator, const xh_d3d1
  * that the uploader can reach it. No reference is added. `name` is copied, and may be null. The allocation has no
  * memory: it cannot be mapped, aliased, shared or moved, and no count includes it. A texture's state is never guessed:
  * give `before`, or call xh_set_texture_state. Give it to xh_free before you release the resource; that submits and
- * awaits its transfers, but for a manual uploader's, which you submit first. Fails for null, or for host memory. Any
+ * awaits its transfers, or cancels a manual uploader's and logs an error. Fails for null, or for host memory. Any
  * thread. */
 XH_API xh_result xh_d3d12_wrap_resource(xh_allocator *allocator, ID3D12Resource *resource, const char *name,
                                         xh_allocation **allocation);

@@ -24,7 +24,7 @@ typedef struct xh_frame_ring_desc {
 
 typedef struct xh_frame_data {
     void *data;            /* write it in order, and do not read it */
-    xh_allocation *buffer; /* the ring's own, and always the same, so one descriptor serves every frame */
+    xh_allocation *buffer; /* always the same, so one descriptor serves every frame. The ring frees it */
     uint64_t offset;       /* in that buffer */
     uint64_t address;      /* for the GPU; 0 without xh_device_info.has_addresses */
 } xh_frame_data;
@@ -51,7 +51,9 @@ XH_API xh_result xh_frame_allocate(xh_frame_ring *ring, uint64_t size, xh_buffer
 XH_API xh_result xh_flush_frame(xh_frame_ring *ring);
 
 /* Ends the current frame, whose work must all be submitted, and begins the next. Gives the frame's ticket; `ticket` may
- * be null. After a failure the frame goes on. No other thread may be in xh_frame_allocate of this ring. */
+ * be null. It first submits the uploader's queued copies from the ring, and can fail as xh_submit_uploads does, or with
+ * XH_ERROR_IN_USE if a manual uploader has not recorded them. After a failure the frame goes on. No other thread may be
+ * in xh_frame_allocate of this ring. */
 XH_API xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket);
 
 /* xh_free_after for the current frame, whose ticket does not exist yet. Any thread, also beside xh_end_frame. */

@@ -51,8 +51,8 @@ XH_API xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *des
  * defragmented. Null is ignored. No other thread may be allocating from it. */
 XH_API xh_result xh_destroy_pool(xh_pool *pool);
 
-/* Frees all the pool's allocations at once, as xh_free does; one that has a deferred free still waits for that. Null is
- * ignored. Never fails. No other thread may be using the pool or its allocations. */
+/* Frees all the pool's allocations and their aliases at once, as xh_free does; one that has a deferred free still waits
+ * for that. Null is ignored. Never fails. No other thread may be using the pool or its allocations. */
 XH_API void xh_reset_pool(xh_pool *pool);
 
 /* The pool's memory type, name and counts; all zero for null. Cheap enough for every frame. Any thread. */

@@ -168,8 +168,8 @@ XH_API xh_result xh_copy_buffer(xh_uploader *uploader, xh_allocation *destinatio
 
 /* The same between two textures of one format. `from` names the region. Default: all mips, layers and planes, unless it
  * names a box, mip or plane. `to` names its place and the destination's states; its counts and extents default to the
- * region's, and the pitches are not used. XH_ERROR_CONFLICT if the textures are one, or differ in format, in being 3D,
- * or in the region's size. */
+ * region's, and the pitches are not used. XH_ERROR_CONFLICT if the textures are one, overlap in memory, or differ in
+ * format, in being 3D, or in the region's size. */
 XH_API xh_result xh_copy_texture(xh_uploader *uploader, xh_allocation *destination, const xh_texture_transfer *to,
                                  xh_allocation *source, const xh_texture_transfer *from);
 

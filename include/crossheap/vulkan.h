@@ -82,8 +82,8 @@ XH_API xh_result xh_vk_create_image(xh_allocator *allocator, const VkImageCreate
 /* Wraps a buffer that stays yours, sparse or from any allocator, so that the uploader can reach it. `info` is what it
  * was created with, and is read only during the call. `name` is copied, and may be null. The allocation has no memory:
  * it cannot be mapped, aliased, shared or moved, and no count includes it. Give it to xh_free before you destroy the
- * buffer; that submits and awaits its transfers, but for a manual uploader's, which you submit first. Fails for a bad
- * `info`, or for host memory. Any thread. */
+ * buffer; that submits and awaits its transfers, or cancels those that it may not submit and logs an error. Fails for a
+ * bad `info`, or for host memory. Any thread. */
 XH_API xh_result xh_vk_wrap_buffer(xh_allocator *allocator, VkBuffer buffer, const VkBufferCreateInfo *info,
                                    const char *name, xh_allocation **allocation);
 

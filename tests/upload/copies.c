@@ -144,7 +144,30 @@ static void a_whole_mip_needs_no_state_after_a_view_was_made(fixture *r)
     dock_close(&d);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(buffers_and_slices_copy_any_range_in_order),
+static void aliased_buffers_may_overlap_but_aliased_textures_may_not(fixture *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    model host = model_of(fixture_buffer(r, 256 * KIB, 0, &(xh_allocation_desc){.can_alias = true}), 1);
+    xh_allocation *aliases[2];
+    assert_ok(xh_alias_buffer(host.allocation, 64 * KIB, &(xh_buffer_desc){128 * KIB}, &aliases[0]));
+    assert_ok(model_upload(d.uploader, &host, XH_STATE_AUTO, XH_STATE_AUTO));
+    assert_ok(xh_copy_buffer(d.uploader, aliases[0], NULL, host.allocation, NULL, 128 * KIB));
+    memmove(host.bytes + 64 * KIB, host.bytes, 128 * KIB);
+    model_check(d.uploader, &host);
+    xh_free(aliases[0]);
+    model_free(&host);
+
+    const xh_texture_desc desc = {.width = 16, .height = 16, .format = XH_FORMAT_RGBA8_UNORM};
+    aliases[0] = fixture_texture(r, &desc, &(xh_allocation_desc){.can_alias = true});
+    assert_ok(xh_alias_texture(aliases[0], 0, &desc, &aliases[1]));
+    assert_fails(xh_copy_texture(d.uploader, aliases[1], NULL, aliases[0], NULL), XH_ERROR_CONFLICT, "overlap");
+    xh_free(aliases[0]);
+    xh_free(aliases[1]);
+    dock_close(&d);
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(aliased_buffers_may_overlap_but_aliased_textures_may_not),
+             FIXTURE_TEST(buffers_and_slices_copy_any_range_in_order),
              FIXTURE_TEST(a_whole_texture_is_copied_by_default),
              FIXTURE_TEST(a_box_goes_to_another_place_layer_and_mip),
              FIXTURE_TEST(a_bad_copy_is_refused_and_changes_nothing),

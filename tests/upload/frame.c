@@ -267,7 +267,37 @@ static void destroying_a_ring_waits_for_the_frame_that_was_not_ended(fixture *r)
     dock_close(&d);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(the_gpu_reads_what_each_frame_wrote), FIXTURE_TEST(data_is_aligned_for_its_use),
+static void a_queued_copy_from_the_ring_belongs_to_its_frame(fixture *r)
+{
+    for (int manual = 0; manual < 2; manual++) {
+        dock d = dock_open(r, (dock_options){.manual = manual});
+        xh_frame_ring *ring = NULL;
+        assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d.queue, 64 * KIB}, &ring));
+        xh_allocation *buffer = fixture_buffer(r, 4, 0, NULL);
+        xh_frame_data data;
+        assert_ok(xh_frame_allocate(ring, 4, 0, &data));
+        memcpy(data.data, "one", 4);
+        assert_ok(xh_copy_buffer(d.uploader, buffer, NULL, data.buffer, &(xh_buffer_transfer){data.offset}, 4));
+        if (manual) {
+            assert_fails(xh_end_frame(ring, NULL), XH_ERROR_IN_USE, "manual uploader");
+            assert_ok(xh_record_uploads(d.uploader, begin_own_list(r)));
+            fixture_submit(r);
+        }
+        assert_ok(xh_end_frame(ring, NULL));
+        assert_ok(xh_frame_allocate(ring, 64 * KIB, 0, &data));
+        memset(data.data, 0xEE, 64 * KIB);
+        finish_uploads(d.uploader);
+        char actual[4];
+        fixture_read_buffer(r, buffer, 0, actual, 4);
+        assert_same_bytes(actual, "one", 4);
+        xh_free(buffer);
+        xh_destroy_frame_ring(ring);
+        dock_close(&d);
+    }
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(a_queued_copy_from_the_ring_belongs_to_its_frame),
+             FIXTURE_TEST(the_gpu_reads_what_each_frame_wrote), FIXTURE_TEST(data_is_aligned_for_its_use),
              FIXTURE_TEST(one_frame_can_take_the_whole_ring_and_no_more),
              FIXTURE_TEST(threads_never_get_the_same_bytes), FIXTURE_TEST(a_free_waits_for_its_frame),
              FIXTURE_TEST(a_ring_is_full_before_it_says_so), FIXTURE_TEST(two_rings_in_turn_each_fill),

@@ -178,6 +178,28 @@ static void an_exclusive_queue_is_used_from_any_thread(void **state)
     close_scene(&s);
 }
 
+static void memory_is_back_after_a_wait_that_crossheap_did_not_see(void **state)
+{
+    (void)state;
+    const scene s = open_scene(SIM_NV_BAR, (xh_queue_settings){0});
+    xh_pool *pool = NULL;
+    const xh_buffer_desc whole = {MIB, XH_BUFFER_VERTEX};
+    assert_ok(xh_create_pool(s.allocator, &(xh_pool_desc){&whole, .block_size = MIB, .max_blocks = 1}, &pool));
+    for (int round = 0; round < 2; round++) {
+        xh_allocation *buffer = NULL;
+        assert_ok(xh_create_buffer(s.allocator, &whole, &(xh_allocation_desc){.pool = pool}, &buffer));
+        assert_ok(xh_upload_buffer(s.uploader, buffer, NULL, "one", 4));
+        assert_ok(xh_submit_uploads(s.uploader, NULL));
+        xh_free(buffer);
+        assert_int_equal(xh_get_pool_info(pool).counts.allocation_count, 1);
+        (void)sim_vk_run(s.gpu, UINT64_MAX);
+    }
+    (void)xh_trim(s.allocator);
+    assert_int_equal(xh_get_pool_info(pool).counts.block_count, 0);
+    assert_ok(xh_destroy_pool(pool));
+    close_scene(&s);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +209,7 @@ int main(void)
         cmocka_unit_test(a_queue_can_be_destroyed_while_another_waits_for_it),
         cmocka_unit_test(with_no_lock_a_second_thread_never_submits_unasked),
         cmocka_unit_test(an_exclusive_queue_is_used_from_any_thread),
+        cmocka_unit_test(memory_is_back_after_a_wait_that_crossheap_did_not_see),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -321,7 +321,59 @@ static void a_state_that_cannot_be_is_not_taken(fixture *r)
     xh_free(buffer);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(the_upload_of_a_freed_buffer_reaches_no_other),
+static void a_second_uploader_waits_its_turn_for_an_overlapping_alias(fixture *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    xh_uploader *second = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){d.queue}, &second));
+    xh_allocation *host = fixture_buffer(r, 128 * KIB, 0, &(xh_allocation_desc){.can_alias = true});
+    xh_allocation *aliases[3];
+    for (uint64_t i = 0; i < 3; i++)
+        assert_ok(xh_alias_buffer(host, i / 2 * 64 * KIB, &(xh_buffer_desc){4}, &aliases[i]));
+    assert_ok(xh_upload_buffer(d.uploader, aliases[0], NULL, "one", 4));
+    assert_fails(xh_upload_buffer(second, aliases[1], NULL, "two", 4), XH_ERROR_IN_USE, "another uploader");
+    assert_ok(xh_upload_buffer(second, aliases[2], NULL, "far", 4));
+    assert_ok(xh_submit_uploads(d.uploader, NULL));
+    char actual[4];
+    assert_ok(xh_upload_buffer(second, aliases[1], NULL, "two", 4));
+    assert_ok(xh_read_back_buffer(second, host, NULL, actual, 4));
+    xh_destroy_uploader(second);
+    assert_same_bytes(actual, "two", 4);
+    for (int i = 0; i < 3; i++)
+        xh_free(aliases[i]);
+    xh_free(host);
+    dock_close(&d);
+}
+
+static void a_pool_can_be_destroyed_while_its_freed_aliases_have_transfers(fixture *r)
+{
+    dock d = dock_open(r, (dock_options){0});
+    for (int fills_host = 0; fills_host < 2; fills_host++) {
+        xh_pool *pool = open_pool(r, (xh_algorithm)0);
+        xh_allocation *host = fixture_buffer(r, 64 * KIB, 0, &(xh_allocation_desc){.pool = pool, .can_alias = true});
+        xh_allocation *aliases[3];
+        for (int i = 0; i < 3; i++) {
+            assert_ok(xh_alias_buffer(host, 0, &(xh_buffer_desc){4}, &aliases[i]));
+            assert_ok(xh_upload_buffer(d.uploader, aliases[i], NULL, "one", 4));
+        }
+        if (fills_host)
+            assert_ok(xh_upload_buffer(d.uploader, host, NULL, "two", 4));
+        xh_free(host);
+        for (int i = 0; i < 3; i++) {
+            assert_fails(xh_destroy_pool(pool), XH_ERROR_IN_USE, "still has 1");
+            xh_free(aliases[i]);
+        }
+        assert_ok(xh_destroy_pool(pool));
+        finish_uploads(d.uploader);
+        (void)xh_trim_uploader(d.uploader);
+        assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).block_count, 0);
+    }
+    dock_close(&d);
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(a_second_uploader_waits_its_turn_for_an_overlapping_alias),
+             FIXTURE_TEST(a_pool_can_be_destroyed_while_its_freed_aliases_have_transfers),
+             FIXTURE_TEST(the_upload_of_a_freed_buffer_reaches_no_other),
              FIXTURE_TEST(the_readback_of_a_freed_buffer_arrives),
              FIXTURE_TEST(a_free_after_a_native_wait_is_immediate), FIXTURE_TEST(a_staging_outlives_its_buffer),
              FIXTURE_TEST(a_deferred_free_spares_what_follows_a_reset),

@@ -146,7 +146,25 @@ static void a_thread_that_was_handed_the_stagings_does_not_hang(fixture *r)
     dock_close(&d);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(uploads_of_any_size_fill_a_manual_uploader),
+static void transfers_make_do_with_the_memory_that_is_left(fixture *r)
+{
+    xh_allocator_settings settings = {0};
+    for (int heap = 0; heap < XH_MAX_HEAPS; heap++)
+        settings.heap_caps[heap] = 8 * MIB;
+    fixture_restart(r, &settings);
+    /* First one page fits, which uploads and readbacks must take in turn. Then not even that. */
+    for (uint64_t size = 3 * MIB; size <= 7 * MIB; size += 4 * MIB) {
+        dock d = dock_open(r, (dock_options){0});
+        model m = model_of(fixture_buffer(r, size, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED}), 1);
+        assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
+        model_check(d.uploader, &m);
+        model_free(&m);
+        dock_close(&d);
+    }
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(transfers_make_do_with_the_memory_that_is_left),
+             FIXTURE_TEST(uploads_of_any_size_fill_a_manual_uploader),
              FIXTURE_TEST(a_transfer_that_cannot_fit_queues_none_of_its_pieces),
              FIXTURE_TEST(small_open_stagings_keep_only_their_own_bytes),
              FIXTURE_TEST(stagings_of_any_size_and_order_fill_it),

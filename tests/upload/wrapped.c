@@ -246,7 +246,29 @@ static void one_in_an_upload_heap_is_only_read(fixture *r)
     close_engine(&e);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(uploads_and_readbacks_reach_the_engines_resources), FIXTURE_TEST(copies_go_to_and_from_them),
+static void transfers_that_a_free_cannot_submit_are_cancelled(fixture *r)
+{
+    dock d = dock_open(r, (dock_options){.manual = true});
+    const engine e = open_engine(r);
+    model buffer = model_of(wrap(r, e.buffer), 1), texture = model_of(wrap(r, e.texture), 2);
+    model bystander = model_of(fixture_buffer(r, BUFFER_SIZE, 0, NULL), 3);
+    for (int round = 0; round < 2; round++) {
+        assert_ok(model_upload(d.uploader, &buffer, XH_STATE_AUTO, XH_STATE_AUTO));
+        assert_ok(model_upload(d.uploader, &bystander, XH_STATE_AUTO, XH_STATE_AUTO));
+        assert_ok(model_upload(d.uploader, &texture, XH_STATE_UNDEFINED, XH_STATE_READ));
+    }
+    assert_ok(xh_copy_buffer(d.uploader, bystander.allocation, NULL, buffer.allocation, NULL, BUFFER_SIZE));
+    model_free(&buffer);
+    model_free(&texture);
+    assert_int_equal(r->logged[XH_LOG_ERROR], 2);
+    close_engine(&e);
+    model_check(d.uploader, &bystander);
+    model_free(&bystander);
+    dock_close(&d);
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(transfers_that_a_free_cannot_submit_are_cancelled),
+             FIXTURE_TEST(uploads_and_readbacks_reach_the_engines_resources), FIXTURE_TEST(copies_go_to_and_from_them),
              FIXTURE_TEST(freeing_the_wrapper_finishes_its_transfers), FIXTURE_TEST(its_state_is_never_guessed),
              FIXTURE_TEST(it_has_no_memory_of_crossheaps), FIXTURE_TEST(a_wrapper_that_is_left_counts_as_a_leak),
              D3D12_TEST(one_in_an_upload_heap_is_only_read) VULKAN_TESTS)

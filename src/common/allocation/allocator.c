@@ -121,3 +121,11 @@ const xh_device_info *xh_get_device_info(const xh_allocator *allocator)
 {
     return allocator != NULL ? &allocator->device.info : NULL;
 }
+
+uint64_t xh_trim(xh_allocator *allocator)
+{
+    if (allocator == NULL)
+        return 0;
+    xh_poll_pending(allocator);
+    return xh_trim_heap(allocator, XH_ALL_HEAPS);
+}

@@ -2,9 +2,11 @@
 #include "common/allocation/pending.h"
 
 #include "common/allocation/free.h"
+#include "common/pool/aliases.h"
 #include "common/pool/counters.h"
 #include "common/pool/label.h"
 #include "common/pool/pool.h"
+#include "common/pool/walk.h"
 #include "common/util/containers.h"
 #include "common/util/error.h"
 
@@ -94,6 +96,14 @@ static xh_pending *find_own(xh_pending *pending, const xh_allocation *allocation
     while (pending != NULL && (pending->allocation != allocation || (pending->kind & kinds) == 0))
         pending = pending->next;
     return pending;
+}
+
+static bool touches(const xh_pending *pending, const xh_allocation *allocation)
+{
+    const uint64_t start = allocation->range.offset;
+    return pending->allocation == allocation ||
+           (pending->key == pending->pool && pending->block == xh_block_of(allocation) &&
+            pending->start < start + allocation->size && start < pending->end);
 }
 
 /* Ending an allocation. */
@@ -225,13 +235,17 @@ static bool try_to_disturb(xh_allocation *allocation, uint32_t bits)
 static bool is_unsubmitted_elsewhere_locked(const xh_pending_table *table, const xh_allocation *allocation,
                                             const xh_executor *uploader)
 {
-    const xh_pending *other = find_own(*bucket_of(table, key_of(allocation)), allocation, XH_PENDING_UNSUBMITTED);
-    return other != NULL && other->executor != uploader;
+    const xh_pending *other = *bucket_of(table, key_of(allocation));
+    while (other != NULL &&
+           ((other->kind & XH_PENDING_UNSUBMITTED) == 0 || other->executor == uploader || !touches(other, allocation)))
+        other = other->next;
+    return other != NULL;
 }
 
 static xh_result refuse_second_uploader(const xh_allocation *allocation)
 {
-    return XH_FAIL(XH_ERROR_IN_USE, "another uploader has transfers of %s that it has not submitted",
+    return XH_FAIL(XH_ERROR_IN_USE,
+                   "another uploader has transfers of %s, or of an alias of it, that it has not submitted",
                    xh_label_of(allocation));
 }
 
@@ -336,14 +350,6 @@ bool xh_has_pending(const xh_allocation *allocation, uint32_t kinds)
     return has_some;
 }
 
-static bool touches(const xh_pending *pending, const xh_allocation *allocation)
-{
-    const uint64_t start = allocation->range.offset;
-    return pending->allocation == allocation ||
-           (pending->key == pending->pool && pending->block == xh_block_of(allocation) &&
-            pending->start < start + allocation->size && start < pending->end);
-}
-
 xh_result xh_finish_pending(const xh_allocation *allocation, uint32_t kinds, const xh_executor *queue)
 {
     xh_pending_table *table = xh_allocator_of(allocation)->pending;
@@ -414,16 +420,35 @@ void xh_poll_pending(xh_allocator *allocator)
 
 /* Frees and pools. */
 
+/* The owner of a wrapped resource may destroy it next, so its free cannot be put off. */
+static void finish_or_cancel(const xh_allocation *wrapped)
+{
+    if (xh_finish_pending(wrapped, XH_PENDING_ANY_ACCESS, NULL) == XH_OK)
+        return;
+    xh_log(xh_allocator_of(wrapped), XH_LOG_ERROR,
+           "a wrapped resource is still in use, and its queued transfers are cancelled: %s", xh_last_error());
+    xh_pending_table *table = xh_allocator_of(wrapped)->pending;
+    xh_acquire_lock(&table->lock);
+    const xh_pending *queued = find_own(*bucket_of(table, key_of(wrapped)), wrapped, XH_PENDING_QUEUED);
+    if (queued != NULL) {
+        uint64_t value = 0;
+        xh_executor *uploader = visit_and_unlock(queued, &value);
+        uploader->cancel(uploader, wrapped);
+        end_visit(uploader);
+    } else {
+        xh_release_lock(&table->lock);
+    }
+    (void)xh_finish_pending(wrapped, XH_PENDING_ON_GPU, NULL);
+}
+
 uint32_t xh_begin_free_slowly(xh_allocation *allocation)
 {
     if (!xh_is_live(allocation)) {
         (void)xh_reject_handle(allocation, "free");
         return 0;
     }
-    /* The owner of a wrapped resource may destroy it next, so this free cannot be put off. */
-    if ((allocation->traits & XH_TRAIT_WRAPPED) != 0 &&
-        xh_finish_pending(allocation, XH_PENDING_ANY_ACCESS, NULL) != XH_OK)
-        xh_log(xh_allocator_of(allocation), XH_LOG_ERROR, "a wrapped resource is still in use: %s", xh_last_error());
+    if ((allocation->traits & XH_TRAIT_WRAPPED) != 0)
+        finish_or_cancel(allocation);
     /* The caller may have waited for the GPU by other means, and then expects the memory back at once. */
     const uint32_t before = xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP);
     const bool should_poll = (before & (XH_STATUS_PENDING | XH_STATUS_MOVING)) == XH_STATUS_PENDING;
@@ -453,21 +478,50 @@ void xh_disown_deferred_frees(xh_pool *pool)
     xh_poll_pending(xh_config_of(pool)->allocator);
 }
 
-/* An alias is not among its pool's allocations, and its host may be kept by other aliases. */
-static uint64_t count_pending_frees_locked(const xh_pending_table *table, const xh_pool *pool)
+/* Whether its owner has given it up, and the end of its pending work will free it. */
+static bool is_on_its_way_out(const xh_pending_table *table, const xh_allocation *allocation)
+{
+    const uint32_t status = xh_load_u32(&allocation->status);
+    return (status & XH_STATUS_PENDING) != 0 &&
+           ((status & XH_STATUS_LIVE) == 0 ||
+            find_own(*bucket_of(table, key_of(allocation)), allocation, XH_PENDING_FREE) != NULL);
+}
+
+/* An alias is not among its pool's allocations, but keeps its host there. */
+static const xh_allocation *owner_of_range(const xh_allocation *allocation)
+{
+    return (allocation->traits & XH_TRAIT_ALIAS) != 0 ? xh_extra_of(allocation)->host : allocation;
+}
+
+static bool will_be_freed(const xh_pending_table *table, const xh_allocation *owner)
+{
+    const xh_allocation *alias = xh_first_alias(owner);
+    bool will = is_on_its_way_out(table, owner) || (alias != NULL && xh_extra_of(owner)->awaits_aliases);
+    for (; alias != NULL && will; alias = xh_next_alias(alias))
+        will = is_on_its_way_out(table, alias);
+    return will;
+}
+
+/* A host and its aliases share a chain, in which the last of their records stands for them all. */
+static bool is_last_for_its_range(const xh_pending *pending)
+{
+    const xh_allocation *owner = owner_of_range(pending->allocation);
+    const xh_pending *later = pending->next;
+    while (later != NULL && (later->key != pending->key || owner_of_range(later->allocation) != owner))
+        later = later->next;
+    return later == NULL;
+}
+
+static uint64_t count_pending_frees_locked(const xh_pending_table *table, xh_pool *pool)
 {
     uint64_t count = 0;
+    xh_begin_walk(pool);
     for (uint32_t i = 0; i < table->bucket_count; i++) {
-        for (xh_pending *pending = table->buckets[i]; pending != NULL; pending = pending->next) {
-            const xh_allocation *allocation = pending->allocation;
-            if (pending->pool != pool || find_own(pending->next, allocation, UINT32_MAX) != NULL)
-                continue;
-            const uint32_t status = xh_load_u32(&allocation->status);
-            count +=
-                (status & XH_STATUS_ALIASED) == 0 && (allocation->traits & XH_TRAIT_ALIAS) == 0 &&
-                ((status & XH_STATUS_LIVE) == 0 || find_own(table->buckets[i], allocation, XH_PENDING_FREE) != NULL);
-        }
+        for (const xh_pending *pending = table->buckets[i]; pending != NULL; pending = pending->next)
+            count += pending->pool == pool && is_last_for_its_range(pending) &&
+                     will_be_freed(table, owner_of_range(pending->allocation));
     }
+    xh_end_walk(pool);
     return count;
 }
 

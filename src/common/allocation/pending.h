@@ -34,6 +34,8 @@ struct xh_executor {
     bool (*has_passed)(xh_executor *executor, uint64_t value);
     /* Completes the work or passes it on, or refuses with the cause. `queue` is as for xh_finish_pending. */
     xh_result (*carry_out)(xh_executor *executor, uint64_t value, const xh_executor *queue);
+    /* Takes the allocation out of all that is not submitted, and waits for the rest. Null for a queue. */
+    void (*cancel)(xh_executor *executor, const xh_allocation *allocation);
     xh_atomic_u32 visitors; /* threads that found it in the table, and are in one of those calls */
 };
 

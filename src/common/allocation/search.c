@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "common/allocation/pending.h"
 #include "common/pool/growth.h"
 #include "common/pool/pool.h"
 #include "common/pool/registry.h"
@@ -239,8 +240,11 @@ xh_result xh_find_memory(xh_allocator *allocator, xh_request *request, const xh_
 {
     search state = {.allocator = allocator, .request = request, .plan = plan};
     xh_result result = request->single_attempt ? XH_ERROR_NO_SPACE : run_first_round(&state);
-    if (xh_is_shortage(result))
+    if (xh_is_shortage(result)) {
+        /* The caller may have waited for the GPU by other means, and counts on what it has freed. */
+        xh_poll_pending(allocator);
         result = run_last_round(&state);
+    }
     if (result != XH_OK)
         return result;
     xh_allocation *found = record_found(&state);

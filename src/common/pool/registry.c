@@ -145,8 +145,3 @@ uint64_t xh_trim_heap(xh_allocator *allocator, uint32_t heap)
     }
     return bytes;
 }
-
-uint64_t xh_trim(xh_allocator *allocator)
-{
-    return allocator != NULL ? xh_trim_heap(allocator, XH_ALL_HEAPS) : 0;
-}

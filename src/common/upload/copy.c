@@ -29,6 +29,12 @@ static xh_result end_copy(xh_allocation *destination, xh_allocation *source, xh_
     return result;
 }
 
+static bool are_overlapping_aliases(const xh_allocation *a, const xh_allocation *b)
+{
+    return ((a->traits | b->traits) & XH_TRAIT_ALIAS) != 0 && xh_block_of(a) == xh_block_of(b) &&
+           a->range.offset < b->range.offset + b->size && b->range.offset < a->range.offset + a->size;
+}
+
 static xh_result check_end(const xh_uploader *uploader, const xh_piece *end)
 {
     xh_result result = xh_check_copy(xh_main_queue(uploader), end->allocation, !end->is_readback);
@@ -49,7 +55,7 @@ static xh_result queue_pairs(xh_uploader *uploader, xh_transfer to, xh_transfer 
 
 /* Buffers. */
 
-/* A native buffer cannot be both ends of a copy on D3D12, nor on Vulkan where the ranges overlap. */
+/* A native buffer cannot be both ends of a copy on D3D12, and on neither API may the two ends overlap in memory. */
 static xh_result copy_through_scratch(xh_uploader *uploader, const xh_transfer *to, const xh_transfer *from)
 {
     const xh_transfer_limits limits = limits_of_copies(uploader);
@@ -88,8 +94,9 @@ xh_result xh_copy_buffer(xh_uploader *uploader, xh_allocation *destination, cons
     result = check_end(uploader, &read.whole);
     if (result == XH_OK)
         result = check_end(uploader, &written.whole);
-    const bool is_one_buffer = source == destination || (source->resource == destination->resource &&
-                                                         uploader->allocator->device.has_buffer_states);
+    const bool is_one_buffer =
+        source == destination || are_overlapping_aliases(source, destination) ||
+        (source->resource == destination->resource && uploader->allocator->device.has_buffer_states);
     if (result == XH_OK)
         result = is_one_buffer ? copy_through_scratch(uploader, &written, &read) : queue_pairs(uploader, written, read);
     return end_copy(destination, source, result);
@@ -111,6 +118,8 @@ static xh_result check_pair(const xh_allocation *destination, const xh_allocatio
     const xh_texture_shape *b = &source->shape.texture;
     if (destination == source)
         return XH_FAIL(XH_ERROR_CONFLICT, "source and destination are one texture");
+    if (are_overlapping_aliases(destination, source))
+        return XH_FAIL(XH_ERROR_CONFLICT, "source and destination are aliases that overlap in memory");
     const bool is_same_type = (a->dimension == XH_DIMENSION_3D) == (b->dimension == XH_DIMENSION_3D) &&
                               (a->dimension == XH_DIMENSION_1D) == (b->dimension == XH_DIMENSION_1D);
     if (xh_format_of(destination) != xh_format_of(source) || !is_same_type)

@@ -125,35 +125,6 @@ xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **r
     return XH_OK;
 }
 
-/* Some of the current frame may have been submitted. A destructor cannot fail, so it repeats a signal that does. */
-static void end_last_frame(xh_frame_ring *ring)
-{
-    xh_result result = xh_end_frame(ring, NULL);
-    for (uint32_t round = 1; result != XH_OK && result != XH_ERROR_DEVICE_LOST && round < SIGNAL_ATTEMPTS; round++) {
-        xh_back_off(round);
-        result = xh_end_frame(ring, NULL);
-    }
-    if (result != XH_OK && result != XH_ERROR_DEVICE_LOST)
-        xh_log(ring->queue->allocator, XH_LOG_ERROR, "cannot wait for the last frame of %s: %s",
-               xh_label_of(ring->buffer), xh_last_error());
-}
-
-void xh_destroy_frame_ring(xh_frame_ring *ring)
-{
-    if (ring == NULL)
-        return;
-    if (ring->ranges.taken != 0 || ring->deferred.first != NULL)
-        end_last_frame(ring);
-    const xh_ticket last = {ring->queue, ring->last_ticket.value};
-    xh_add_callbacks(last, &ring->deferred);
-    xh_drain(last);
-    xh_free(ring->buffer);
-    xh_mutex_destroy(&ring->mutex);
-    const xh_host_allocator *host = &ring->queue->allocator->settings.host;
-    xh_release_queue(ring->queue);
-    xh_host_free(host, ring);
-}
-
 /* Chunks. These need the mutex. */
 
 /* Null if other threads have them all. The search starts at the same index in every ring, so it seldom changes. */
@@ -283,12 +254,8 @@ static void retire_frame(xh_frame_ring *ring, xh_ticket ended)
     ring->slack = 0;
 }
 
-xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
+static xh_result signal_frame(xh_frame_ring *ring, xh_ticket *ticket)
 {
-    if (ticket != NULL)
-        *ticket = (xh_ticket){0};
-    if (ring == NULL)
-        return XH_FAIL_NULL("ring");
     /* Held across the signal, so that a free that another thread defers after it waits for the next frame. */
     xh_mutex_lock(&ring->mutex);
     xh_ticket ended;
@@ -301,6 +268,20 @@ xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
     if (result == XH_OK && ticket != NULL)
         *ticket = ended;
     return result;
+}
+
+xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
+{
+    if (ticket != NULL)
+        *ticket = (xh_ticket){0};
+    if (ring == NULL)
+        return XH_FAIL_NULL("ring");
+    /* The frame's ticket frees its bytes, so crossheap's own copies from them must come before it. */
+    const xh_result result =
+        xh_may_have_pending(ring->buffer, xh_load_u32(&ring->buffer->status))
+            ? xh_finish_pending(ring->buffer, XH_PENDING_QUEUED | XH_PENDING_ON_GPU, &ring->queue->executor)
+            : XH_OK;
+    return result == XH_OK ? signal_frame(ring, ticket) : result;
 }
 
 xh_result xh_free_after_frame(xh_frame_ring *ring, xh_allocation *allocation)
@@ -317,4 +298,33 @@ xh_result xh_free_after_frame(xh_frame_ring *ring, xh_allocation *allocation)
     xh_join_callbacks(&ring->deferred, &callbacks);
     xh_mutex_unlock(&ring->mutex);
     return XH_OK;
+}
+
+/* Some of the current frame may have been submitted. A destructor cannot fail, so it repeats a signal that does. */
+static void end_last_frame(xh_frame_ring *ring)
+{
+    xh_result result = signal_frame(ring, NULL);
+    for (uint32_t round = 1; result != XH_OK && result != XH_ERROR_DEVICE_LOST && round < SIGNAL_ATTEMPTS; round++) {
+        xh_back_off(round);
+        result = signal_frame(ring, NULL);
+    }
+    if (result != XH_OK && result != XH_ERROR_DEVICE_LOST)
+        xh_log(ring->queue->allocator, XH_LOG_ERROR, "cannot wait for the last frame of %s: %s",
+               xh_label_of(ring->buffer), xh_last_error());
+}
+
+void xh_destroy_frame_ring(xh_frame_ring *ring)
+{
+    if (ring == NULL)
+        return;
+    if (ring->ranges.taken != 0 || ring->deferred.first != NULL)
+        end_last_frame(ring);
+    const xh_ticket last = {ring->queue, ring->last_ticket.value};
+    xh_add_callbacks(last, &ring->deferred);
+    xh_drain(last);
+    xh_free(ring->buffer);
+    xh_mutex_destroy(&ring->mutex);
+    const xh_host_allocator *host = &ring->queue->allocator->settings.host;
+    xh_release_queue(ring->queue);
+    xh_host_free(host, ring);
 }

@@ -29,6 +29,7 @@ typedef struct copy {
     };
     copy_kind kind;
     uint32_t previous; /* the same resource's, since its last barrier */
+    bool is_cancelled;
 } copy;
 
 /* A stretch of a buffer's bytes, or of a texture's rows in the order layer, mip, slice. */
@@ -406,6 +407,57 @@ xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
     return XH_OK;
 }
 
+typedef struct copy_ends {
+    xh_resource first;
+    xh_resource second;
+} copy_ends;
+
+static copy_ends ends_of(const copy *planned)
+{
+    if (planned->kind == COPY_TEXELS)
+        return (copy_ends){planned->texels.buffer, planned->texels.texture};
+    if (planned->kind == COPY_REGION)
+        return (copy_ends){planned->region.source, planned->region.destination};
+    return (copy_ends){planned->bytes.source, planned->bytes.destination};
+}
+
+static void remove_commands(xh_command_plan *plan, const xh_allocation *allocation)
+{
+    /* Copies keep their places, as claims refer to them by index. */
+    for (uint32_t i = 0; i < plan->copies.count; i++) {
+        copy *planned = XH_ITEM(&plan->copies, copy, i);
+        const copy_ends ends = ends_of(planned);
+        if (ends.first.allocation == allocation || ends.second.allocation == allocation)
+            planned->is_cancelled = true;
+    }
+    uint32_t kept = 0;
+    uint32_t next = 0;
+    for (uint32_t i = 0; i <= plan->phases.count; i++) {
+        phase *following = i < plan->phases.count ? XH_ITEM(&plan->phases, phase, i) : NULL;
+        for (; next < (following != NULL ? following->first_barrier : plan->barriers.count); next++) {
+            const xh_barrier barrier = *XH_ITEM(&plan->barriers, xh_barrier, next);
+            if (barrier.resource.allocation != allocation)
+                *XH_ITEM(&plan->barriers, xh_barrier, kept++) = barrier;
+        }
+        if (following != NULL)
+            following->first_barrier = kept;
+    }
+    plan->barriers.count = kept;
+}
+
+void xh_unplan_resource(xh_uploader *uploader, const xh_allocation *allocation)
+{
+    remove_commands(&uploader->sealed.plans[XH_ROUTE_MAIN], allocation);
+    remove_commands(&uploader->open.plans[XH_ROUTE_MAIN], allocation);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < uploader->open_claims.count; i++) {
+        const uint32_t index = *XH_ITEM(&uploader->open_claims, uint32_t, i);
+        if (XH_ITEM(&uploader->claims, claim, index)->resource.allocation != allocation)
+            *XH_ITEM(&uploader->open_claims, uint32_t, kept++) = index;
+    }
+    uploader->open_claims.count = kept;
+}
+
 xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands)
 {
     bool has_room = true;
@@ -413,14 +465,8 @@ xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands)
         has_room = xh_announce(commands, XH_ITEM(&plan->barriers, xh_barrier, i)->resource);
     for (uint32_t i = 0; i < plan->copies.count && has_room; i++) {
         const copy *planned = XH_ITEM(&plan->copies, copy, i);
-        if (planned->kind == COPY_TEXELS)
-            has_room = xh_announce(commands, planned->texels.buffer) && xh_announce(commands, planned->texels.texture);
-        else if (planned->kind == COPY_REGION)
-            has_room =
-                xh_announce(commands, planned->region.source) && xh_announce(commands, planned->region.destination);
-        else
-            has_room =
-                xh_announce(commands, planned->bytes.source) && xh_announce(commands, planned->bytes.destination);
+        const copy_ends ends = ends_of(planned);
+        has_room = planned->is_cancelled || (xh_announce(commands, ends.first) && xh_announce(commands, ends.second));
     }
     return has_room ? XH_OK : XH_ERROR_OUT_OF_HOST_MEMORY;
 }
@@ -436,6 +482,8 @@ void xh_record_plan(const xh_command_plan *plan, xh_commands *commands)
                                end.first_barrier - start.first_barrier);
         for (uint32_t j = start.first_copy; j < end.first_copy; j++) {
             const copy *planned = XH_ITEM(&plan->copies, copy, j);
+            if (planned->is_cancelled)
+                continue;
             if (planned->kind == COPY_TEXELS)
                 xh_record_texel_copy(commands, &planned->texels);
             else if (planned->kind == COPY_REGION)

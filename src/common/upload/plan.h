@@ -17,6 +17,9 @@ xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over);
  * up. Their holds stay. */
 void xh_release_claims(xh_uploader *uploader, bool is_dropped);
 
+/* Leaves out every command that names a resource of the main queue, in the batches that are not sent. */
+void xh_unplan_resource(xh_uploader *uploader, const xh_allocation *allocation);
+
 /* xh_announce for all of its resources. */
 xh_result xh_announce_plan(const xh_command_plan *plan, xh_commands *commands);
 void xh_record_plan(const xh_command_plan *plan, xh_commands *commands);

@@ -14,7 +14,8 @@ typedef struct search {
     uint64_t size;
     bool is_readback;
     bool can_split;
-    xh_result growth; /* why no page can be created, if the driver has refused one */
+    xh_result growth;      /* why no page can be created, if the driver has refused one */
+    uint64_t refused_size; /* of that page */
     uint64_t deadline_ns;
     uint64_t closed_reservations; /* when patience_ns was set */
     uint64_t patience_ns;
@@ -94,6 +95,7 @@ static xh_result grow(xh_uploader *uploader, search *wanted, uint64_t size, xh_s
     xh_end_writing(uploader);
     if (wanted->growth != XH_OK) {
         memory->page_bytes -= size;
+        wanted->refused_size = size;
         return wanted->growth == XH_ERROR_DEVICE_LOST ? wanted->growth : XH_OK;
     }
     page->next = memory->pages;
@@ -178,11 +180,37 @@ static xh_result refuse(const xh_uploader *uploader, uint64_t size, uint64_t use
                    used, uploader->limits.staging_size, size);
 }
 
+/* When memory is short, the empty pages that do not suit this search make way for one that does. */
+static bool give_up_empty_pages(xh_uploader *uploader, search *wanted)
+{
+    xh_staging_page *empty = xh_evict_staging_pages(&uploader->staging, 0);
+    if (empty == NULL)
+        return false;
+    destroy_pages(uploader, empty);
+    wanted->growth = XH_OK;
+    return true;
+}
+
+/* A page was refused. If memory is only short, a smaller page may fit, and then a smaller piece. */
+static xh_result make_do_with_less(xh_uploader *uploader, search *wanted, xh_staging_range **range)
+{
+    const uint64_t least = xh_max(wanted->size, MIN_PAGE_SIZE);
+    if (wanted->growth == XH_ERROR_OUT_OF_DEVICE_MEMORY) {
+        if (give_up_empty_pages(uploader, wanted))
+            return XH_OK;
+        if (least < wanted->refused_size)
+            return grow(uploader, wanted, least, range);
+        if (wanted->can_split && wanted->size > MIN_PAGE_SIZE)
+            return XH_ERROR_NO_SPACE;
+    }
+    return XH_FAIL(wanted->growth, "no staging memory: %s", xh_last_error());
+}
+
 /* Nothing will free any staging memory by itself. */
 static xh_result search_at_standstill(xh_uploader *uploader, search *wanted, xh_staging_range **range)
 {
     if (wanted->growth != XH_OK)
-        return XH_FAIL(wanted->growth, "no staging memory: %s", xh_last_error());
+        return make_do_with_less(uploader, wanted, range);
     if (wanted->can_split)
         return XH_ERROR_NO_SPACE;
     /* Enough is free, but in the wrong places. The extra page goes once it is empty. */
@@ -210,8 +238,8 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_staging_r
     const uint64_t page_size = wanted->growth == XH_OK ? next_page_size(uploader, wanted) : 0;
     if (page_size != 0)
         return grow(uploader, wanted, page_size, range);
-    if (wanted->growth != XH_OK && !has_page_for(uploader, wanted))
-        return XH_FAIL(wanted->growth, "no staging memory: %s", xh_last_error());
+    if (wanted->growth != XH_OK && wanted->growth != XH_ERROR_OUT_OF_DEVICE_MEMORY && !has_page_for(uploader, wanted))
+        return make_do_with_less(uploader, wanted, range);
     const xh_staging_range *oldest = uploader->in_flight[XH_ROUTE_COPY].first;
     oldest = oldest != NULL ? oldest : uploader->in_flight[XH_ROUTE_MAIN].first;
     if (xh_has_unsent(uploader) && xh_may_send_unasked(uploader) && (oldest == NULL || !xh_has_backlog(uploader)))

@@ -2,6 +2,7 @@
 #include "common/upload/uploader.h"
 
 #include "common/upload/batch.h"
+#include "common/upload/plan.h"
 #include "common/upload/reserve.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
@@ -44,6 +45,16 @@ static xh_result carry_out(xh_executor *executor, uint64_t value, const xh_execu
     return result == XH_OK ? xh_submit_uploads(uploader, NULL) : result;
 }
 
+static void cancel(xh_executor *executor, const xh_allocation *allocation)
+{
+    xh_uploader *uploader = (xh_uploader *)executor;
+    xh_mutex_lock(&uploader->mutex);
+    xh_unplan_resource(uploader, allocation);
+    const xh_ticket sent = uploader->tickets[XH_ROUTE_MAIN];
+    xh_mutex_unlock(&uploader->mutex);
+    (void)xh_await(sent, xh_main_queue(uploader)->settings.timeout_ns);
+}
+
 xh_result xh_create_uploader(const xh_uploader_desc *desc, xh_uploader **uploader)
 {
     if (uploader == NULL)
@@ -68,6 +79,7 @@ xh_result xh_create_uploader(const xh_uploader_desc *desc, xh_uploader **uploade
         xh_max(xh_max(desc->queue->offset_alignment, allocator->device.atom_size), XH_CACHE_LINE);
     created->staging.allocator = allocator;
     created->executor.carry_out = carry_out;
+    created->executor.cancel = cancel;
     created->is_manual = desc->manual;
     for (int route = 0; route < XH_ROUTE_COUNT; route++)
         xh_retain_queue(created->limits.queues[route]);
