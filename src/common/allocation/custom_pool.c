@@ -4,7 +4,7 @@
 #include "common/allocation/describe.h"
 #include "common/allocation/fast_path.h"
 #include "common/allocation/free.h"
-#include "common/allocation/pending.h"
+#include "common/allocation/pending_pools.h"
 #include "common/allocation/search.h"
 #include "common/pool/growth.h"
 #include "common/pool/pool.h"

@@ -10,7 +10,7 @@
 #ifndef XH_COMMON_ALLOCATION_PENDING_H
 #define XH_COMMON_ALLOCATION_PENDING_H
 
-#include "common/allocation/handle.h"
+#include "common/allocation/move_status.h"
 
 typedef enum xh_pending_kind {
     XH_PENDING_STAGING = 0x1,     /* an open xh_staging */
@@ -64,11 +64,9 @@ bool xh_create_pending_table(xh_allocator *allocator);
 void xh_destroy_pending_table(xh_allocator *allocator);
 
 /* Records work on a live allocation, and cancels its move. XH_ERROR_IN_USE for queued transfers while another executor
- * has some, for a move's destination, and as below. Call it between xh_begin_access and xh_end_access. */
+ * has some, for a move's destination, and as xh_check_owners_move. Call it between xh_begin_access and xh_end_access.
+ */
 xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pending_kind kind, xh_executor *executor);
-
-/* XH_ERROR_IN_USE while the move of a marked allocation is listed. */
-xh_result xh_check_owners_move(const xh_allocation *allocation);
 
 /* The refusal of queued transfers, ahead of time. */
 xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_executor *uploader);
@@ -112,42 +110,13 @@ static XH_ALWAYS_INLINE uint32_t xh_begin_free(xh_allocation *allocation)
     return xh_begin_free_slowly(allocation);
 }
 
-/* Before a pool is reset: takes from their owners the allocations that wait for a deferred free. */
-void xh_disown_deferred_frees(xh_pool *pool);
-
-/* Unlists a pool and deletes it, now or once the pending frees in it are done. XH_ERROR_IN_USE if it has other
- * allocations, or is being defragmented. */
-xh_result xh_destroy_pool_when_idle(xh_pool *pool);
-
-/* Access. A call that uses an allocation's place or resource does so between these two, so that no move ends meanwhile.
- * They count as an xh_map. */
-
-void xh_wait_for_move(xh_allocation *allocation);
-void xh_cancel_move(xh_allocation *allocation);
-
-/* Gives the status from before. */
-static XH_ALWAYS_INLINE uint32_t xh_begin_access(xh_allocation *allocation, bool is_write)
-{
-    const uint32_t status = xh_add_u32(&allocation->status, XH_STATUS_ONE_MAP);
-    if (XH_UNLIKELY((status & XH_STATUS_MOVING) != 0))
-        (is_write ? xh_cancel_move : xh_wait_for_move)(allocation);
-    return status;
-}
-
-static XH_ALWAYS_INLINE void xh_end_access(xh_allocation *allocation, bool is_write)
-{
-    /* A run with move_addressed lists what is mapped too. */
-    if (XH_UNLIKELY((xh_add_u32(&allocation->status, 0U - XH_STATUS_ONE_MAP) & XH_STATUS_MOVING) != 0) && is_write)
-        xh_cancel_move(allocation);
-}
-
 /* Whether xh_finish_pending could find anything. */
 static XH_ALWAYS_INLINE bool xh_may_have_pending(const xh_allocation *allocation, uint32_t status)
 {
     return ((status & (XH_STATUS_PENDING | XH_STATUS_ALIASED)) | (allocation->traits & XH_TRAIT_ALIAS)) != 0;
 }
 
-/* Moves. One is listed, then committed unless it was cancelled, then settled, and at last released. */
+/* The steps of a move that depend on pending work; move_status.h has the others. */
 
 /* Whether all its pending work is submitted to `queue`, so that a copy there comes after it. `queue` may be null. The
  * caller may hold a pool's lock, and so gets false while the table is busy. */
@@ -155,18 +124,6 @@ bool xh_is_ordered_on(const xh_allocation *allocation, uint32_t status, const xh
 
 /* False if `status` is out of date. */
 bool xh_list_move(xh_allocation *allocation, uint32_t status, const xh_executor *queue);
-
-/* Gives a destination its status. It takes no pending work, as it becomes the allocation's old place. */
-void xh_mark_destination(xh_allocation *destination);
-
-/* Whether it is live, its move is not cancelled, and it has none of the `barring` status bits. */
-bool xh_can_commit_move(const xh_allocation *allocation, uint32_t barring);
-
-/* The same, and if so, other threads wait to access it until xh_settle_move. */
-bool xh_commit_move(xh_allocation *allocation, uint32_t barring);
-
-/* Its place is final, whether it moved or not. */
-void xh_settle_move(xh_allocation *allocation);
 
 /* Finishes a free that came meanwhile. */
 void xh_release_move(xh_allocation *allocation);

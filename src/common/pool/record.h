@@ -5,7 +5,7 @@
 #include "common/device/device.h"
 #include "common/suballoc/ranges.h"
 
-/* xh_allocation.status, which changes only atomically. pending.c owns the bits of pending work and of moves. */
+/* xh_allocation.status, which changes only atomically. pending.c and move_status.c own the bits of work and moves. */
 enum xh_status_bit {
     XH_STATUS_LIVE = 0x1, /* its owner has it. Clear while its range is cached, being set up or being freed */
     /* Defragmentation has claimed it. The two bits tell how far the move has come. */

@@ -167,7 +167,7 @@ static xh_result copy_planes(xh_uploader *uploader, xh_allocation *destination, 
 {
     const xh_format_info *format = xh_format_of(source);
     const bool is_one_plane = format == NULL || names_box(&from) || from.stencil || from.plane != 0;
-    const uint32_t plane_count = is_one_plane ? 1 : format->plane_count;
+    const uint32_t plane_count = is_one_plane || format->plane_count < 2 ? 1 : format->plane_count;
     if (from.mips == 0)
         from.mips = names_box(&from) || from.mip != 0 ? 1 : XH_ALL_MIPS;
     from.row_pitch = from.slice_pitch = 0;

@@ -1,22 +1,8 @@
 #include "common/upload/transfer.h"
 
-#include "common/os/platform_stream.h"
 #include "common/pool/label.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
-
-/* No memory is this large, and three such numbers can be added. */
-#define HUGE_SIZE (UINT64_C(1) << 62)
-
-static uint32_t blocks_in(uint32_t texels, uint32_t block_extent)
-{
-    return block_extent == 1 ? texels : (texels + block_extent - 1) / block_extent;
-}
-
-static uint64_t capped_product(uint64_t size, uint32_t count)
-{
-    return size <= UINT32_MAX / 4 || count == 0 || size < HUGE_SIZE / count ? size * count : HUGE_SIZE;
-}
 
 static xh_result start(const xh_transfer_limits *limits, const xh_piece *piece, xh_kind kind, xh_transfer *transfer)
 {
@@ -39,13 +25,6 @@ static xh_result start(const xh_transfer_limits *limits, const xh_piece *piece, 
     return result;
 }
 
-static void lay_out_bytes(xh_piece *piece, uint64_t size)
-{
-    piece->volume = (xh_volume){size, 1, 1};
-    piece->staged = piece->data = (xh_pitches){size, size};
-    piece->size = size;
-}
-
 xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocation *buffer,
                                    const xh_buffer_transfer *desc, uint64_t size, bool is_readback,
                                    xh_transfer *transfer)
@@ -64,7 +43,7 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "offset %" PRIu64 " and size %" PRIu64 " pass the end of %s, which has %" PRIu64 " bytes",
                        given.offset, size, xh_label_of(buffer), buffer->size);
-    lay_out_bytes(&transfer->whole, size);
+    xh_lay_out_bytes(&transfer->whole, size);
     transfer->is_done = size == 0;
     if ((buffer->traits & XH_TRAIT_MAPPABLE) != 0)
         return XH_OK;
@@ -72,34 +51,6 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
 }
 
 /* Textures. */
-
-/* Makes `whole` the region in one plane, mip and layer. */
-static void aim(xh_transfer *transfer, uint32_t layer, uint32_t mip, uint32_t plane)
-{
-    const xh_texture_transfer *desc = &transfer->desc;
-    const xh_format_info *format = transfer->format;
-    xh_piece *whole = &transfer->whole;
-    xh_box *box = &whole->box;
-    *box = xh_whole_box(&whole->allocation->shape.texture, format, layer, mip, plane);
-    const uint32_t origin[] = {desc->x, desc->y, desc->z};
-    const uint32_t extent[] = {desc->width, desc->height, desc->depth};
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        box->origin[axis] = origin[axis];
-        box->extent[axis] = extent[axis] != 0 ? extent[axis] : box->extent[axis] - origin[axis];
-    }
-    const xh_volume volume = {
-        (uint64_t)blocks_in(box->extent[0], format->block_width) * format->planes[plane].block_bytes,
-        blocks_in(box->extent[1], format->block_height), blocks_in(box->extent[2], format->block_depth)};
-    whole->volume = volume;
-    whole->staged.row = xh_align_up(volume.row_bytes, transfer->row_alignment);
-    /* Vulkan counts a row in texels, and so do the D3D12 runtimes that are built on it. */
-    while (whole->needs_thirds && whole->staged.row % 3 != 0)
-        whole->staged.row += transfer->row_alignment;
-    whole->staged.slice = whole->staged.row * volume.rows;
-    whole->size = whole->staged.slice * volume.slices;
-    whole->data.row = desc->row_pitch != 0 ? desc->row_pitch : volume.row_bytes;
-    whole->data.slice = desc->slice_pitch != 0 ? desc->slice_pitch : capped_product(whole->data.row, volume.rows);
-}
 
 static xh_result check_span(const char *first_name, uint32_t first, const char *count_name, uint32_t count,
                             uint32_t limit, const xh_allocation *texture)
@@ -192,54 +143,6 @@ static xh_result check_format(xh_transfer *transfer, const xh_queue *queue)
     return xh_check_copy(queue, texture, !transfer->whole.is_readback);
 }
 
-/* Data of several mips or planes, which are whole and tightly packed. */
-
-/* The bytes of one mip of one layer. */
-static uint64_t bytes_of_mip(const xh_transfer *transfer, uint32_t mip)
-{
-    const xh_format_info *format = transfer->format;
-    uint64_t bytes = 0;
-    for (uint32_t plane = transfer->desc.plane; plane < transfer->desc.plane + transfer->planes; plane++) {
-        const xh_box box = xh_whole_box(&transfer->whole.allocation->shape.texture, format, 0, mip, plane);
-        bytes += (uint64_t)format->planes[plane].block_bytes * blocks_in(box.extent[0], format->block_width) *
-                 blocks_in(box.extent[1], format->block_height) * blocks_in(box.extent[2], format->block_depth);
-    }
-    return bytes;
-}
-
-static uint64_t start_of_ktx2_mip(const xh_transfer *transfer, uint32_t mip)
-{
-    const xh_texture_transfer *desc = &transfer->desc;
-    uint64_t start = 0;
-    /* Whole blocks stay a multiple of the block's bytes, so only the 4 can be missed. */
-    for (uint32_t smaller = desc->mip + desc->mips - 1; smaller > mip; smaller--) {
-        start += bytes_of_mip(transfer, smaller) * desc->layers;
-        while (start % 4 != 0)
-            start += transfer->format->planes[desc->plane].block_bytes;
-    }
-    return start;
-}
-
-static uint64_t bytes_of_mips(const xh_transfer *transfer)
-{
-    const xh_texture_transfer *desc = &transfer->desc;
-    if (desc->order == XH_MIP_ORDER_KTX2)
-        return start_of_ktx2_mip(transfer, desc->mip) + bytes_of_mip(transfer, desc->mip) * desc->layers;
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; i < desc->mips; i++)
-        bytes += bytes_of_mip(transfer, desc->mip + i);
-    return bytes * desc->layers;
-}
-
-/* Pieces always go layer by layer, which in KTX2's order is not how the data lies. */
-static void seek_in_ktx2_data(xh_transfer *transfer)
-{
-    const xh_box *box = &transfer->whole.box;
-    if (transfer->desc.order == XH_MIP_ORDER_KTX2 && transfer->desc.mips > 1)
-        transfer->whole.data_offset = start_of_ktx2_mip(transfer, box->mip) +
-                                      bytes_of_mip(transfer, box->mip) * (box->layer - transfer->desc.layer);
-}
-
 static xh_result check_data(const xh_transfer *transfer, uint64_t size)
 {
     const xh_texture_transfer *desc = &transfer->desc;
@@ -254,14 +157,14 @@ static xh_result check_data(const xh_transfer *transfer, uint64_t size)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "row_pitch is %" PRIu64 ", but a row has %" PRIu64 " bytes",
                        whole->data.row, whole->volume.row_bytes);
     /* The last row and the last slice need no padding. */
-    const uint64_t slice = capped_product(whole->data.row, whole->volume.rows - 1) + whole->volume.row_bytes;
+    const uint64_t slice = xh_capped_product(whole->data.row, whole->volume.rows - 1) + whole->volume.row_bytes;
     if (desc->slice_pitch != 0 && desc->slice_pitch < slice)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "slice_pitch is %" PRIu64 ", but a slice has %" PRIu64 " bytes",
                        desc->slice_pitch, slice);
     const uint64_t needed = desc->mips > 1
-                                ? bytes_of_mips(transfer)
-                                : capped_product(whole->data.slice, whole->volume.slices * desc->layers - 1) + slice;
-    if (size < needed || needed >= HUGE_SIZE)
+                                ? xh_bytes_of_mips(transfer)
+                                : xh_capped_product(whole->data.slice, whole->volume.slices * desc->layers - 1) + slice;
+    if (size < needed || needed >= XH_HUGE_SIZE)
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE, "size is %" PRIu64 ", but the region of %s needs %" PRIu64 " bytes", size,
                        xh_label_of(whole->allocation), needed);
     return XH_OK;
@@ -291,7 +194,7 @@ static xh_result count_mips(xh_transfer *transfer, uint64_t size)
     const bool has_planes =
         xh_is_planar_video(transfer->format) && transfer->desc.plane == 0 && transfer->desc.mips == 1;
     transfer->planes = has_planes ? transfer->format->plane_count : 1;
-    const uint64_t all = bytes_of_mips(transfer);
+    const uint64_t all = xh_bytes_of_mips(transfer);
     if (size == all)
         return XH_OK;
     const xh_result result = size < first ? XH_ERROR_OUT_OF_RANGE : XH_ERROR_INVALID_ARGUMENT;
@@ -406,120 +309,12 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
         result = check_region(transfer);
     if (result != XH_OK)
         return result;
-    aim(transfer, desc->layer, desc->mip, transfer->desc.plane);
+    xh_aim_transfer(transfer, desc->layer, desc->mip, transfer->desc.plane);
     const bool counts_mips = data_size != XH_WHOLE_SIZE && leaves_mips_open(transfer, given);
     result = counts_mips ? count_mips(transfer, data_size) : check_data(transfer, data_size);
     if (result != XH_OK)
         return result;
-    seek_in_ktx2_data(transfer);
+    xh_seek_in_ktx2_data(transfer);
     result = fit_queues(transfer, limits);
     return result == XH_OK ? check_before(transfer, queue) : result;
-}
-
-/* Cutting. */
-
-/* How many of `left` items go in a piece: all if they fit, else whole units, and at least one. */
-static uint32_t items_that_fit(uint32_t left, uint64_t item_size, uint32_t unit, uint64_t piece_size)
-{
-    if (left * item_size <= piece_size)
-        return left;
-    return (uint32_t)xh_min(left, xh_max(piece_size / item_size / unit, 1) * unit);
-}
-
-static void aim_at_next(xh_transfer *transfer)
-{
-    const xh_texture_transfer *desc = &transfer->desc;
-    xh_piece *whole = &transfer->whole;
-    const xh_box done = whole->box;
-    whole->data_offset += whole->volume.slices * whole->data.slice;
-    if (done.plane + 1U < desc->plane + transfer->planes)
-        aim(transfer, done.layer, done.mip, done.plane + 1U);
-    else if (done.mip + 1U < desc->mip + desc->mips)
-        aim(transfer, done.layer, done.mip + 1U, desc->plane);
-    else if (done.layer + 1 < desc->layer + desc->layers)
-        aim(transfer, done.layer + 1, desc->mip, desc->plane);
-    else
-        transfer->is_done = true;
-    seek_in_ktx2_data(transfer);
-}
-
-static void cut_texture(xh_transfer *transfer, xh_piece *piece)
-{
-    const xh_piece *whole = &transfer->whole;
-    const uint32_t row = transfer->next_row;
-    const uint32_t slice = transfer->next_slice;
-    const uint32_t slices =
-        items_that_fit(whole->volume.slices - slice, whole->staged.slice, transfer->slice_unit, transfer->piece_size);
-    const uint32_t rows =
-        items_that_fit(whole->volume.rows - row, whole->staged.row * slices, transfer->row_unit, transfer->piece_size);
-    const uint32_t y = row * transfer->format->block_height;
-    const uint32_t z = slice * transfer->format->block_depth;
-    piece->box.origin[1] += y;
-    piece->box.origin[2] += z;
-    piece->box.extent[1] = (uint32_t)xh_min((uint64_t)rows * transfer->format->block_height, whole->box.extent[1] - y);
-    piece->box.extent[2] = (uint32_t)xh_min((uint64_t)slices * transfer->format->block_depth, whole->box.extent[2] - z);
-    piece->volume.rows = rows;
-    piece->volume.slices = slices;
-    piece->staged.slice = whole->staged.row * rows;
-    piece->size = piece->staged.slice * slices;
-    piece->data_offset += slice * whole->data.slice + row * whole->data.row;
-
-    transfer->next_row = row + rows < whole->volume.rows ? row + rows : 0;
-    if (transfer->next_row != 0)
-        return;
-    transfer->next_slice = slice + slices < whole->volume.slices ? slice + slices : 0;
-    if (transfer->next_slice == 0)
-        aim_at_next(transfer);
-}
-
-bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
-{
-    if (transfer->is_done)
-        return false;
-    xh_piece *whole = &transfer->whole;
-    *piece = *whole;
-    /* A submit may come between two pieces, after which the caller's word is out of date. */
-    whole->before = XH_STATE_AUTO;
-    whole->coverage = XH_COVERAGE_PART;
-    if (whole->allocation->kind == XH_KIND_TEXTURE) {
-        cut_texture(transfer, piece);
-        return true;
-    }
-    lay_out_bytes(piece, xh_min(whole->size, transfer->piece_size));
-    whole->offset += piece->size;
-    whole->data_offset += piece->size;
-    whole->size -= piece->size;
-    transfer->is_done = whole->size == 0;
-    return true;
-}
-
-void xh_clear_depth_padding(const xh_piece *piece, uint8_t *staged)
-{
-    const xh_allocation *texture = piece->allocation;
-    if (texture->kind != XH_KIND_TEXTURE || texture->shape.texture.format != XH_FORMAT_D24_UNORM_S8_UINT ||
-        piece->box.plane != 0)
-        return;
-    for (uint64_t at = 3; at < piece->size; at += 4)
-        staged[at] = 0;
-}
-
-void xh_copy_volume(uint8_t *to, xh_pitches to_pitches, const uint8_t *from, xh_pitches from_pitches, xh_volume volume,
-                    bool streams)
-{
-    if (to_pitches.row == volume.row_bytes && from_pitches.row == volume.row_bytes) {
-        volume.row_bytes *= volume.rows;
-        volume.rows = 1;
-    }
-    for (uint32_t slice = 0; slice < volume.slices; slice++) {
-        for (uint32_t row = 0; row < volume.rows; row++) {
-            uint8_t *target = to + slice * to_pitches.slice + row * to_pitches.row;
-            const uint8_t *source = from + slice * from_pitches.slice + row * from_pitches.row;
-            if (streams)
-                xh_stream(target, source, (size_t)volume.row_bytes);
-            else
-                memcpy(target, source, (size_t)volume.row_bytes);
-        }
-    }
-    if (streams)
-        xh_end_streaming();
 }
