@@ -1,5 +1,5 @@
 /* A process that has run out of descriptors, by its real limit. */
-#include "support/subject.h"
+#include "support/sim_fixture.h"
 #include "support/system.h"
 
 #include "support/os.h"
@@ -22,7 +22,7 @@ static void a_record_waits_until_its_descriptor_has_room(void **state)
 {
     (void)state;
     const int64_t handles = open_handle_count();
-    subject device = subject_open(0);
+    sim_fixture device = sim_fixture_open(0);
     xh_allocator *allocator = NULL;
     xh_fence *fence = NULL, *imported = NULL;
     xh_share_record sent, received;
@@ -42,7 +42,7 @@ static void a_record_waits_until_its_descriptor_has_room(void **state)
     close_handle(from.connection), close_handle(to.connection);
     xh_destroy_fence(fence), xh_destroy_fence(imported);
     assert_int_equal(xh_destroy_allocator(allocator), 0);
-    subject_close(&device);
+    sim_fixture_close(&device);
     assert_int_equal(open_handle_count(), handles);
 }
 

@@ -11,12 +11,12 @@ static uint64_t operations = 400000, seed = 1;
 static void random_operations_agree_with_the_model(void **state)
 {
     (void)state;
-    const uint64_t even_share = operations / (2 * (uint64_t)subject_count()) + 1;
+    const uint64_t even_share = operations / (2 * (uint64_t)sim_fixture_count()) + 1;
     const uint64_t each = even_share < MOST_OPERATIONS_IN_A_WORLD ? even_share : MOST_OPERATIONS_IN_A_WORLD;
     uint64_t done = 0, allocations = 0, failures = 0, transfers = 0, moves = 0;
     rng seeds = {seed};
     for (uint32_t round = 0; done < operations; round++) {
-        world *w = world_create(round % subject_count(), rng_next(&seeds), false, 0);
+        world *w = world_create(round % sim_fixture_count(), rng_next(&seeds), false, 0);
         model *m = model_create(w, rng_next(&seeds));
         model_run(m, each);
         model_assert_totals(&m, 1);
@@ -37,8 +37,8 @@ static void they_agree_among_thousands_that_come_and_go_in_bulk(void **state)
     rng seeds = {seed};
     const uint64_t least = operations / 50000;
     for (uint32_t round = 0; round < least || round < 2; round++) {
-        const uint32_t step = round / 2 % subject_count();
-        world *w = world_create(round % 2 ? subject_count() - 1 - step : step, rng_next(&seeds), false, CROWD);
+        const uint32_t step = round / 2 % sim_fixture_count();
+        world *w = world_create(round % 2 ? sim_fixture_count() - 1 - step : step, rng_next(&seeds), false, CROWD);
         model *m = model_create(w, rng_next(&seeds));
         for (int burst = 0; burst < 16; burst++) {
             model_run(m, 256);

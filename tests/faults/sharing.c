@@ -7,7 +7,7 @@
 
 static const xh_texture_desc picture = {.width = 16, .height = 16, .format = XH_FORMAT_RGBA8_UNORM};
 
-static subject *peer_device(scene *s)
+static sim_fixture *peer_device(scene *s)
 {
     return s->device.peer ? s->device.peer : &s->device;
 }

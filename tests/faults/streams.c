@@ -84,7 +84,7 @@ static void pass_frame(scene *s, stream *it, uint32_t width, bool is_copy, bool 
 
 static void open_stream(scene *s, stream *it)
 {
-    subject *other = s->device.peer ? s->device.peer : &s->device;
+    sim_fixture *other = s->device.peer ? s->device.peer : &s->device;
     uint32_t count = 0;
 #if XH_VULKAN
     /* An allocator reads the UUID once. */

@@ -69,8 +69,8 @@ static void threads_that_come_and_go_agree_with_their_models(void **state)
     (void)state;
     rng seeds = {seed};
     score sum = {0};
-    for (uint32_t index = 0; sum.operations < operations || index < subject_count(); index++)
-        run_world(index % subject_count(), 0, &seeds, &sum);
+    for (uint32_t index = 0; sum.operations < operations || index < sim_fixture_count(); index++)
+        run_world(index % sim_fixture_count(), 0, &seeds, &sum);
     print_message("%.0f operations, %.0f allocations, %.0f moves\n", (double)sum.operations, (double)sum.allocations,
                   (double)sum.moves);
     assert_true(sum.allocations >= sum.operations / 16 && sum.moves > 0);
@@ -84,8 +84,8 @@ static void they_agree_among_thousands_that_come_and_go_in_bulk(void **state)
     for (int end = 0; end < 2; end++) {
         score sum = {0};
         for (uint32_t i = 0; i <= operations / 200000; i++) {
-            const uint32_t step = i % subject_count();
-            run_world(end ? subject_count() - 1 - step : step, CROWD, &seeds, &sum);
+            const uint32_t step = i % sim_fixture_count();
+            run_world(end ? sim_fixture_count() - 1 - step : step, CROWD, &seeds, &sum);
         }
         assert_true(sum.allocations > 0);
     }
@@ -121,13 +121,13 @@ static void free_or_visit(void *context, uint32_t index)
 static void a_visit_shows_the_user_data_of_what_is_being_freed(void **state)
 {
     (void)state;
-    subject device = subject_open(0);
+    sim_fixture device = sim_fixture_open(0);
     watch it = {.working = 2};
     assert_ok(device.api->create_allocator(&device, &(xh_allocator_settings){0}, &it.allocator));
     run_on_threads(3, free_or_visit, &it);
     assert_int_equal(it.wrong, 0);
     assert_int_equal(xh_destroy_allocator(it.allocator), 0);
-    subject_close(&device);
+    sim_fixture_close(&device);
 }
 
 int main(int argc, char **argv)

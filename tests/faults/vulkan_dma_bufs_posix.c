@@ -79,7 +79,7 @@ static void the_list_of_formats(void **state)
 /* The drivers object to a change of owner that a repeated call makes twice. */
 static void hand_over(scene *s)
 {
-    subject *other = s->device.peer ? s->device.peer : &s->device;
+    sim_fixture *other = s->device.peer ? s->device.peer : &s->device;
     STEP(s, other->api->create_allocator(other, &s->settings, &s->peer));
     STEP(s, s->device.api->create_queue(&s->device, s->allocator, false, &s->queue));
     STEP(s, other->api->create_queue(other, s->peer, false, &s->second_queue));

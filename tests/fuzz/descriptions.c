@@ -1,7 +1,7 @@
 /* Any description is either refused with a reason, or gives the simulated driver nothing to complain of. */
 #include "input.h"
 
-#include "faults/support/subject.h"
+#include "faults/support/sim_fixture.h"
 
 typedef struct target {
     input in;
@@ -103,7 +103,7 @@ static void use(target *t, xh_allocation *allocation)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     target t = {{data, size}};
-    subject device = subject_open(take_byte(&t.in) % subject_count());
+    sim_fixture device = sim_fixture_open(take_byte(&t.in) % sim_fixture_count());
     DEMAND(device.api->create_allocator(&device, &(xh_allocator_settings){0}, &t.allocator) == XH_OK);
     if (take_byte(&t.in) % 2)
         create_pool(&t);

@@ -1,7 +1,7 @@
 /* Any bytes are either refused as a share record, or are one that encodes to the same bytes and is safe to import. */
 #include "input.h"
 
-#include "faults/support/subject.h"
+#include "faults/support/sim_fixture.h"
 #include "sim/vulkan.h"
 
 #include <string.h>
@@ -101,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     decodes(data, size, 0, &record);
 
     input in = {data, size};
-    subject device = subject_open(take_byte(&in) % subject_count());
+    sim_fixture device = sim_fixture_open(take_byte(&in) % sim_fixture_count());
     xh_allocator *allocator = NULL;
     DEMAND(device.api->create_allocator(&device, &(xh_allocator_settings){0}, &allocator) == XH_OK);
     const xh_allocation_desc shared = {.shared = true};

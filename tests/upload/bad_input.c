@@ -1,6 +1,6 @@
 /* What is refused gets its own result and a message that names the field, and harms nothing else in the batch. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define INVALID XH_ERROR_INVALID_ARGUMENT
 #define OUTSIDE XH_ERROR_OUT_OF_RANGE
@@ -16,7 +16,7 @@ typedef struct refusal {
 
 static void refuse_all(fixture *r, const xh_texture_desc *desc, const refusal *refusals, size_t count)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(fixture_texture(r, desc, NULL), 1);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     for (const refusal *each = refusals; each < refusals + count; each++) {
@@ -28,7 +28,7 @@ static void refuse_all(fixture *r, const xh_texture_desc *desc, const refusal *r
     }
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void bad_regions_pitches_and_states_are_refused(fixture *r)
@@ -76,7 +76,7 @@ static void a_region_may_not_cut_a_block(fixture *r)
 
 static void bad_buffer_transfers_are_refused(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m =
         model_of(fixture_buffer(r, 100, XH_BUFFER_VERTEX, &(xh_allocation_desc){.placement = XH_PLACEMENT_SLICE}), 2);
     xh_allocation *buffer = m.allocation;
@@ -98,12 +98,12 @@ static void bad_buffer_transfers_are_refused(fixture *r)
     assert_ok(xh_upload_buffer(d.uploader, buffer, NULL, NULL, 0));
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void textures_that_cannot_be_copied_so_are_refused(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_texture_desc desc = {.width = 8, .height = 8, .layers = 2, .format = XH_FORMAT_RGBA8_UNORM};
     xh_allocation *array = fixture_texture(r, &desc, NULL);
     desc.samples = 4;
@@ -118,12 +118,12 @@ static void textures_that_cannot_be_copied_so_are_refused(fixture *r)
                  INVALID, "row_pitch");
     xh_free(array);
     xh_free(multisampled);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void uploaders_keep_to_their_own(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     xh_uploader *second = NULL;
     assert_fails(xh_create_uploader(&(xh_uploader_desc){0}, &second), INVALID, "desc.queue");
     assert_fails(xh_create_uploader(&(xh_uploader_desc){.queue = d.queue, .staging_size = 1}, &second), INVALID,
@@ -147,12 +147,12 @@ static void uploaders_keep_to_their_own(fixture *r)
     xh_free(foreign);
     xh_destroy_allocator(other);
     xh_destroy_uploader(second);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void d3d12_copies_depth_whole(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     const xh_texture_desc desc = {
         .width = 1024, .height = 1024, .mips = 2, .format = XH_FORMAT_D16_UNORM, .usage = XH_TEXTURE_DEPTH_STENCIL};
     model m = model_of(fixture_texture(r, &desc, NULL), 4);
@@ -164,7 +164,7 @@ static void d3d12_copies_depth_whole(fixture *r)
     assert_ok(xh_upload_texture(d.uploader, m.allocation, &part, m.bytes, m.size));
     finish_uploads(d.uploader);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(bad_regions_pitches_and_states_are_refused), FIXTURE_TEST(a_region_may_not_cut_a_block),

@@ -1,5 +1,5 @@
 /* Slices and frame rings for ray tracing and descriptor buffers. */
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 
 static const xh_allocation_desc slice = {.placement = XH_PLACEMENT_SLICE};
 
@@ -77,7 +77,7 @@ static void check_refusals(fixture *r, xh_queue *queue, xh_buffer_usage usage)
 static void each_use_gets_its_alignment_or_is_refused(fixture *first)
 {
     fixture *r = open_with_every_use(first);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (xh_buffer_usage usage = XH_BUFFER_BUILD_INPUT; usage <= XH_BUFFER_SAMPLER_DESCRIPTORS; usage *= 2) {
         const uint64_t alignment = demanded_alignment(r, usage);
         if (alignment != 0)
@@ -85,14 +85,14 @@ static void each_use_gets_its_alignment_or_is_refused(fixture *first)
         else
             check_refusals(r, d.queue, usage);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
     fixture_close(r);
 }
 
 static void a_ring_refuses_a_use_that_its_buffer_lacks(fixture *first)
 {
     fixture *r = open_with_every_use(first);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = NULL;
     xh_frame_data data;
     assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = d.queue}, &ring));
@@ -105,7 +105,7 @@ static void a_ring_refuses_a_use_that_its_buffer_lacks(fixture *first)
             assert_fails(xh_frame_allocate(ring, 100, usage, &data), XH_ERROR_UNSUPPORTED, "xh_frame_ring_desc.usage");
     }
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
     fixture_close(r);
 }
 

@@ -1,6 +1,6 @@
 /* Real builds, traces and descriptor bindings from slices and a frame ring. The validation layer judges the usage and
  * the alignment of each address. */
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 
 #include "sim/vulkan.h"
 
@@ -8,7 +8,7 @@
 
 typedef struct scene {
     fixture *r;
-    dock d;
+    upload_fixture d;
     xh_frame_ring *ring; /* null: slices */
     xh_allocation *held[16];
     size_t held_count;
@@ -21,7 +21,7 @@ static scene open_scene(uint32_t feature, const char *lack, xh_buffer_usage ring
         fixture_close(s.r);
         skip_unless(false, lack);
     }
-    s.d = dock_open(s.r, (dock_options){0});
+    s.d = upload_fixture_open(s.r, (upload_fixture_options){0});
     if (uses_ring)
         assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = s.d.queue, .usage = ring_usage}, &s.ring));
     return s;
@@ -32,7 +32,7 @@ static void close_scene(scene *s)
     xh_destroy_frame_ring(s->ring);
     while (s->held_count > 0)
         xh_free(s->held[--s->held_count]);
-    dock_close(&s->d);
+    upload_fixture_close(&s->d);
     fixture_close(s->r);
 }
 

@@ -1,6 +1,6 @@
 /* Readbacks whose staging memory is lent, on real devices. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 enum {
     WIDTH = 100,
@@ -18,7 +18,7 @@ static void assert_rows(const xh_capture *capture, const uint8_t *expected)
 
 static void every_frame_is_captured_with_several_in_flight(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     xh_allocation *target = fixture_texture(r, &frame, NULL);
     xh_capture captures[3] = {0};
     uint8_t *drawn[3] = {0};
@@ -39,12 +39,12 @@ static void every_frame_is_captured_with_several_in_flight(fixture *r)
         assert_ok(xh_submit_uploads(d.uploader, NULL));
     }
     xh_free(target);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void lent_memory_keeps_its_bytes_until_it_is_released(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     model kept = model_of(fixture_buffer(r, 300 * KIB, 0, NULL), 1),
           other = model_of(fixture_buffer(r, 3 * MIB, 0, NULL), 2);
     xh_capture capture;
@@ -64,12 +64,12 @@ static void lent_memory_keeps_its_bytes_until_it_is_released(fixture *r)
     assert_true(xh_trim_uploader(d.uploader) >= kept.size);
     model_free(&kept);
     model_free(&other);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void staging_memory_that_is_all_lent_out_is_named(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     xh_allocation *buffer = fixture_buffer(r, 2 * MIB, 0, NULL);
     xh_capture captures[5];
     assert_fails(xh_capture_buffer(d.uploader, buffer, NULL, MIB + 1, &captures[0]), XH_ERROR_TOO_LARGE,
@@ -84,7 +84,7 @@ static void staging_memory_that_is_all_lent_out_is_named(fixture *r)
     assert_fails(xh_upload_buffer(d.uploader, buffer, NULL, "a", 1), XH_ERROR_NO_SPACE, "lent out");
     xh_release_capture(&captures[1]);
     assert_ok(xh_capture_buffer(d.uploader, buffer, NULL, MIB / 4, &captures[4]));
-    dock_close(&d);
+    upload_fixture_close(&d);
     assert_contains(r->log, "not released");
     xh_free(buffer);
 }

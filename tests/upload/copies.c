@@ -1,10 +1,10 @@
 /* Copies between allocations, on real devices. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define TRANSFER(...) (&(xh_texture_transfer){__VA_ARGS__})
 
-static model filled(const dock *d, xh_allocation *allocation, uint64_t seed)
+static model filled(const upload_fixture *d, xh_allocation *allocation, uint64_t seed)
 {
     model m = model_of(allocation, seed);
     assert_ok(model_upload(d->uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
@@ -13,7 +13,7 @@ static model filled(const dock *d, xh_allocation *allocation, uint64_t seed)
 
 static void buffers_and_slices_copy_any_range_in_order(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     model all[4];
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         const xh_allocation_desc desc = {.placement = i < 2 ? XH_PLACEMENT_SLICE : XH_PLACEMENT_AUTO};
@@ -34,7 +34,7 @@ static void buffers_and_slices_copy_any_range_in_order(fixture *r)
         model_check_on_fixture(r, &all[i]);
         model_free(&all[i]);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_whole_texture_is_copied_by_default(fixture *r)
@@ -46,7 +46,7 @@ static void a_whole_texture_is_copied_by_default(fixture *r)
         {40, 24, .mips = XH_ALL_MIPS, .format = XH_FORMAT_BC1_UNORM},
         {20, 20, .format = XH_FORMAT_D32_FLOAT, .usage = XH_TEXTURE_SAMPLED | XH_TEXTURE_DEPTH_STENCIL},
     };
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         model m = filled(&d, fixture_texture(r, &kinds[i], NULL), i);
@@ -58,12 +58,12 @@ static void a_whole_texture_is_copied_by_default(fixture *r)
         model_check_on_fixture(r, &m);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_box_goes_to_another_place_layer_and_mip(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model tile = filled(&d, fixture_texture(r, &(xh_texture_desc){8, 8, .format = XH_FORMAT_R8_UNORM}, NULL), 1);
     model atlas = filled(
         &d, fixture_texture(r, &(xh_texture_desc){32, 32, .layers = 2, .mips = 2, .format = XH_FORMAT_R8_UNORM}, NULL),
@@ -80,12 +80,12 @@ static void a_box_goes_to_another_place_layer_and_mip(fixture *r)
     model_check(d.uploader, &tile);
     model_free(&tile);
     model_free(&atlas);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_bad_copy_is_refused_and_changes_nothing(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     const xh_texture_desc small = {8, 8, .format = XH_FORMAT_R8_UNORM};
     model a = filled(&d, fixture_texture(r, &small, NULL), 1), b = filled(&d, fixture_texture(r, &small, NULL), 2);
     model buffer = filled(&d, fixture_buffer(r, 64, 0, NULL), 3);
@@ -113,13 +113,13 @@ static void a_bad_copy_is_refused_and_changes_nothing(fixture *r)
     }
     xh_free(fresh);
     xh_free(wide);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* As a renderer makes its mips: the view first, then the top mip, and the rest on the GPU. */
 static void a_whole_mip_needs_no_state_after_a_view_was_made(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_texture_desc desc = {16, 16, .mips = XH_ALL_MIPS, .format = XH_FORMAT_R8_UNORM};
     uint8_t *texels = random_bytes(1, 256), actual[256];
     xh_allocation *texture = fixture_texture(r, &desc, NULL);
@@ -141,12 +141,12 @@ static void a_whole_mip_needs_no_state_after_a_view_was_made(fixture *r)
     assert_fails(xh_upload_texture(d.uploader, texture, NULL, texels, 256), XH_ERROR_INVALID_ARGUMENT, "before");
     xh_free(texture);
     free(texels);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void aliased_buffers_may_overlap_but_aliased_textures_may_not(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model host = model_of(fixture_buffer(r, 256 * KIB, 0, &(xh_allocation_desc){.can_alias = true}), 1);
     xh_allocation *aliases[2];
     assert_ok(xh_alias_buffer(host.allocation, 64 * KIB, &(xh_buffer_desc){128 * KIB}, &aliases[0]));
@@ -163,7 +163,7 @@ static void aliased_buffers_may_overlap_but_aliased_textures_may_not(fixture *r)
     assert_fails(xh_copy_texture(d.uploader, aliases[1], NULL, aliases[0], NULL), XH_ERROR_CONFLICT, "overlap");
     xh_free(aliases[0]);
     xh_free(aliases[1]);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(aliased_buffers_may_overlap_but_aliased_textures_may_not),

@@ -1,6 +1,6 @@
 /* The portable formats: what a device supports, video planes, blocks that are not square, and castable textures. */
-#include "upload/support/dock.h"
 #include "upload/support/planes.h"
+#include "upload/support/upload_fixture.h"
 
 static bool has_format(fixture *r, xh_format format)
 {
@@ -54,7 +54,7 @@ static void run_with_format(fixture *r, xh_format format, void (*test)(fixture *
 
 static void upload_frames(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     for (xh_format format = XH_FORMAT_NV12; format <= XH_FORMAT_P010 && has_format(r, format); format++) {
         const size_t luma = (size_t)1282 * 722 * xh_get_format_info(format)->block_bytes;
         xh_allocation *texture =
@@ -91,7 +91,7 @@ static void upload_frames(fixture *r)
         free(frame);
         xh_free(texture);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_video_frame_goes_whole_or_plane_by_plane(fixture *r)
@@ -101,7 +101,7 @@ static void a_video_frame_goes_whole_or_plane_by_plane(fixture *r)
 
 static void upload_astc(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     const xh_texture_desc desc = {.width = 20, .height = 20, .mips = XH_ALL_MIPS, .format = XH_FORMAT_ASTC_5X4_UNORM};
     model m = model_of(fixture_texture(r, &desc, NULL), 1);
     assert_int_equal(m.size, 16 * (4 * 5 + 2 * 3 + 1 * 2 + 1 + 1));
@@ -114,7 +114,7 @@ static void upload_astc(fixture *r)
     expect_state(r, XH_STATE_READ);
     model_check_on_fixture(r, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void blocks_need_not_be_square(fixture *r)
@@ -138,12 +138,12 @@ static void shapes_and_planes_that_a_format_lacks_are_refused(fixture *r)
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         assert_fails(xh_create_texture(r->allocator, &refusals[i].desc, NULL, &texture), refusals[i].result,
                      refusals[i].field);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     texture = fixture_texture(r, &(xh_texture_desc){.width = 1, .height = 1, .format = XH_FORMAT_RGBA8_UNORM}, NULL);
     assert_fails(xh_upload_texture(d.uploader, texture, &(xh_texture_transfer){.plane = 1}, "RGBA", 4),
                  XH_ERROR_INVALID_ARGUMENT, "plane is 1");
     xh_free(texture);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* On Vulkan the validation layer judges the view. */
@@ -175,7 +175,7 @@ static const xh_texture_desc castable = {
 
 static void a_castable_texture_can_be_viewed_as_srgb(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(fixture_texture(r, &castable, NULL), 1);
     assert_int_equal(m.desc.format, XH_FORMAT_RGBA8_UNORM);
     assert_int_equal(m.desc.usage, XH_TEXTURE_SAMPLED | XH_TEXTURE_CASTABLE);
@@ -184,7 +184,7 @@ static void a_castable_texture_can_be_viewed_as_srgb(fixture *r)
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 
     for (xh_format format = XH_FORMAT_R8_UNORM; format < XH_FORMAT_COUNT; format++)
         assert_int_equal(can_create(r, format, XH_TEXTURE_CASTABLE, 1), has_format(r, format));

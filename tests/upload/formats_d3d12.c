@@ -3,8 +3,8 @@
 #include "sim/d3d12.h"
 
 #include "support/known_messages.h"
-#include "upload/support/dock.h"
 #include "upload/support/planes.h"
+#include "upload/support/upload_fixture.h"
 
 #define FORMAT_COUNT 192
 
@@ -38,7 +38,7 @@ static void check_with_the_runtimes_footprint(fixture *r, const D3D12_RESOURCE_D
 
 static void every_format_that_the_runtime_lists_goes_up_and_comes_back(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     uint32_t listed = 0;
     for (DXGI_FORMAT format = 1; format < FORMAT_COUNT; format++) {
         D3D12_FEATURE_DATA_FORMAT_SUPPORT support = {.Format = format};
@@ -66,7 +66,7 @@ static void every_format_that_the_runtime_lists_goes_up_and_comes_back(fixture *
     }
     print_message("%u formats\n", (unsigned)listed);
     assert_true(listed >= 60);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* The runtime demands that the top byte of a 24-bit depth is zero, and callers need not know that. */

@@ -1,6 +1,6 @@
 /* Every format that a Vulkan driver lists, and on a simulated one every format there is. */
-#include "upload/support/dock.h"
 #include "upload/support/planes.h"
+#include "upload/support/upload_fixture.h"
 
 #include "sim/vulkan.h"
 
@@ -99,7 +99,7 @@ static bool try_format(fixture *r, xh_uploader *uploader, VkFormat format)
 
 static void every_format_that_the_driver_lists_goes_up_and_comes_back(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     uint32_t listed = 0;
     for (size_t run = 0; run < COUNT_OF(runs); run++) {
         for (uint32_t i = 0; i < runs[run].count && runs[run].version <= r->vulkan->api_version; i++)
@@ -107,7 +107,7 @@ static void every_format_that_the_driver_lists_goes_up_and_comes_back(fixture *r
     }
     print_message("%u formats\n", (unsigned)listed);
     assert_true(listed >= 50); /* Vulkan demands more */
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* It has ETC2, ASTC and planar video. */

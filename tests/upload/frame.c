@@ -1,10 +1,10 @@
 /* The frame ring on real devices. simulated_vulkan.c holds frames back to see what it does then. */
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 
 #define THREADS 4
 #define PER_THREAD 500
 
-static xh_frame_ring *ring_of(const dock *d, uint64_t size)
+static xh_frame_ring *ring_of(const upload_fixture *d, uint64_t size)
 {
     xh_frame_ring *ring = NULL;
     assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = d->queue, .size = size}, &ring));
@@ -14,7 +14,7 @@ static xh_frame_ring *ring_of(const dock *d, uint64_t size)
 static void the_gpu_reads_what_each_frame_wrote(fixture *r)
 {
     fixture_need_gpu_results(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = ring_of(&d, 64 * KIB);
     rng random = {1};
     for (uint64_t frame = 0; frame < 40; frame++) {
@@ -32,12 +32,12 @@ static void the_gpu_reads_what_each_frame_wrote(fixture *r)
         free(expected);
     }
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void data_is_aligned_for_its_use(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = ring_of(&d, 0);
     const VkPhysicalDeviceLimits *limits = r->vulkan != NULL ? &r->vulkan->properties.limits : NULL;
     const struct {
@@ -58,12 +58,12 @@ static void data_is_aligned_for_its_use(fixture *r)
         end = data.offset + 1 + i;
     }
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void one_frame_can_take_the_whole_ring_and_no_more(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = ring_of(&d, MIB);
     xh_frame_data data;
     assert_ok(xh_frame_allocate(ring, 1000, 0, &data));
@@ -81,7 +81,7 @@ static void one_frame_can_take_the_whole_ring_and_no_more(fixture *r)
     xh_destroy_frame_ring(ring);
     assert_fails(xh_create_frame_ring(&(xh_frame_ring_desc){.queue = d.queue, .size = UINT64_MAX}, &ring),
                  XH_ERROR_TOO_LARGE, "size");
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 typedef struct crowd {
@@ -109,7 +109,7 @@ static void take_and_mark(void *context, uint32_t thread)
 
 static void threads_never_get_the_same_bytes(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     crowd *c = checked_calloc(1, sizeof(*c));
     for (int i = 0; i < 2; i++)
         assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d.queue, MIB, XH_LOCATION_HOST, "test"}, &c->rings[i]));
@@ -126,12 +126,12 @@ static void threads_never_get_the_same_bytes(fixture *r)
     for (int i = 0; i < 2; i++)
         xh_destroy_frame_ring(c->rings[i]);
     free(c);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_free_waits_for_its_frame(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = ring_of(&d, 0);
     xh_ticket ticket;
     assert_ok(xh_free_after_frame(ring, fixture_buffer(r, 100, 0, NULL)));
@@ -144,7 +144,7 @@ static void a_free_waits_for_its_frame(fixture *r)
     assert_ok(xh_free_after_frame(ring, fixture_buffer(r, 100, 0, NULL)));
     xh_destroy_frame_ring(ring);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 0);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 #define RINGS 5
@@ -188,7 +188,7 @@ static void fill_rings(void *context, uint32_t thread)
 static void a_ring_is_full_before_it_says_so(fixture *r)
 {
     static const uint32_t thread_counts[] = {1, 1, 2, 7, MAX_FILLERS};
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     filling *f = checked_calloc(1, sizeof(*f));
     for (uint32_t ring = 0; ring < RINGS; ring++)
         f->rings[ring] = ring_of(&d, MIB);
@@ -224,12 +224,12 @@ static void a_ring_is_full_before_it_says_so(fixture *r)
     for (uint32_t ring = 0; ring < RINGS; ring++)
         xh_destroy_frame_ring(f->rings[ring]);
     free(f);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void two_rings_in_turn_each_fill(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *rings[] = {ring_of(&d, 0), ring_of(&d, 0)};
     xh_frame_data data;
     for (uint64_t i = 0; i < 16 * MIB / (48 * KIB + 256); i++) {
@@ -240,14 +240,14 @@ static void two_rings_in_turn_each_fill(fixture *r)
     assert_fails(xh_frame_allocate(rings[0], 48 * KIB, XH_BUFFER_VERTEX, &data), XH_ERROR_NO_SPACE, "largest free");
     xh_destroy_frame_ring(rings[0]);
     xh_destroy_frame_ring(rings[1]);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* The uploader stands in for work of the frame that is submitted, and that nobody waits for. */
 static void destroying_a_ring_waits_for_the_frame_that_was_not_ended(fixture *r)
 {
     const size_t size = 8 * MIB;
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = ring_of(&d, 0);
     xh_allocation *target = fixture_buffer(r, size, 0, NULL);
     uint8_t *expected = random_bytes(1, size);
@@ -264,13 +264,13 @@ static void destroying_a_ring_waits_for_the_frame_that_was_not_ended(fixture *r)
     assert_true(xh_poll_ticket(before));
     free(actual);
     free(expected);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_queued_copy_from_the_ring_belongs_to_its_frame(fixture *r)
 {
     for (int manual = 0; manual < 2; manual++) {
-        dock d = dock_open(r, (dock_options){.manual = manual});
+        upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.manual = manual});
         xh_frame_ring *ring = NULL;
         assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d.queue, 64 * KIB}, &ring));
         xh_allocation *buffer = fixture_buffer(r, 4, 0, NULL);
@@ -292,7 +292,7 @@ static void a_queued_copy_from_the_ring_belongs_to_its_frame(fixture *r)
         assert_same_bytes(actual, "one", 4);
         xh_free(buffer);
         xh_destroy_frame_ring(ring);
-        dock_close(&d);
+        upload_fixture_close(&d);
     }
 }
 

@@ -1,6 +1,6 @@
 /* How many mips the data of a transfer holds, and in which order. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define FIRST_MIPS 96 /* bytes of the cube */
 #define WHOLE_CHAIN 126
@@ -14,7 +14,7 @@ static const xh_texture_transfer *const open_transfers[] = {NULL, &named[0], &na
 
 static void the_size_tells_a_chain_from_its_first_mips(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < COUNT_OF(open_transfers); i++) {
         model m = model_of(fixture_texture(r, &cube, NULL), i);
@@ -35,7 +35,7 @@ static void the_size_tells_a_chain_from_its_first_mips(fixture *r)
         free(first);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void any_other_size_is_refused_with_both(fixture *r)
@@ -43,7 +43,7 @@ static void any_other_size_is_refused_with_both(fixture *r)
     static const size_t sizes[] = {1, FIRST_MIPS - 1, FIRST_MIPS + 1, 120, WHOLE_CHAIN - 1, WHOLE_CHAIN + 1};
     static const char both[] = "96 bytes for its first mip, or 126 for its whole chain";
     uint8_t junk[WHOLE_CHAIN + 1] = {0};
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(fixture_texture(r, &cube, NULL), 1);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     for (size_t i = 0; i < COUNT_OF(open_transfers) * COUNT_OF(sizes); i++) {
@@ -58,7 +58,7 @@ static void any_other_size_is_refused_with_both(fixture *r)
     assert_ok(xh_upload_texture(d.uploader, m.allocation, &(xh_texture_transfer){.mips = 1}, junk, sizeof(junk)));
     finish_uploads(d.uploader);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* Lays a model's bytes out as the levels of a KTX2 file, with zeros in the gaps. */
@@ -88,7 +88,7 @@ static void ktx2_levels_go_up_and_come_back_in_one_call(fixture *r)
         {.width = 600, .height = 500, .layers = 2, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
         {.width = 20, .height = 12, .layers = 2, .mips = XH_ALL_MIPS, .format = XH_FORMAT_BC1_UNORM},
     };
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < COUNT_OF(textures); i++) {
         xh_format_support support;
@@ -111,13 +111,13 @@ static void ktx2_levels_go_up_and_come_back_in_one_call(fixture *r)
         free(levels);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 /* A streamer sends the small mips of some layers first. */
 static void ktx2_order_holds_for_a_part_of_the_chain(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_allocation *texture = fixture_texture(r, &cube, NULL);
     const uint8_t levels[] = {1, 2, 0, 0, 3, 3, 3, 3, 4, 4, 4, 4};
     const uint8_t expected[] = {3, 3, 3, 3, 1, 4, 4, 4, 4, 2};
@@ -132,7 +132,7 @@ static void ktx2_order_holds_for_a_part_of_the_chain(fixture *r)
     assert_fails(xh_upload_texture(d.uploader, texture, &tail, levels, sizeof(levels)), XH_ERROR_INVALID_ARGUMENT,
                  "order");
     xh_free(texture);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(the_size_tells_a_chain_from_its_first_mips),

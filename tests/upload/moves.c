@@ -1,6 +1,6 @@
 /* Transfers and writes that meet defragmentation, on real devices. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define SIZE (64 * KIB)
 
@@ -28,7 +28,7 @@ static uint64_t count_moves(fixture *r, const xh_defrag_desc *desc)
     }
 }
 
-static void write_in_some_way(const dock *d, const model *m, int way)
+static void write_in_some_way(const upload_fixture *d, const model *m, int way)
 {
     void *mapped = NULL;
     xh_staging staging;
@@ -51,7 +51,7 @@ static void write_in_some_way(const dock *d, const model *m, int way)
 
 static void any_write_during_a_pass_cancels_the_move(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (int i = 0; i < 8; i++) {
         model m = straggler(r, XH_BUFFER_VERTEX, i % 2 ? XH_ACCESS_WRITE : XH_ACCESS_READ);
         xh_defrag *run = NULL;
@@ -68,12 +68,12 @@ static void any_write_during_a_pass_cancels_the_move(fixture *r)
         model_check(d.uploader, &m);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void what_is_recorded_or_staged_stays(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.manual = true});
     const xh_defrag_desc desc = {.queue = d.queue};
     model m = straggler(r, XH_BUFFER_VERTEX, XH_ACCESS_NONE);
     xh_staging staging;
@@ -88,20 +88,20 @@ static void what_is_recorded_or_staged_stays(fixture *r)
     assert_int_equal(count_moves(r, &desc), 1);
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_buffer_that_can_have_an_address_stays(fixture *r)
 {
     skip_unless(xh_get_device_info(r->allocator)->has_addresses, "the device has no buffer addresses");
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     /* On D3D12 the resource alone gives the address. */
     model m = straggler(r, r->api == XH_API_VULKAN ? XH_BUFFER_ADDRESS : XH_BUFFER_VERTEX, XH_ACCESS_NONE);
     fixture_fetch_handle(m.allocation);
     assert_int_equal(count_moves(r, &(xh_defrag_desc){.queue = d.queue}), 0);
     assert_int_equal(count_moves(r, &(xh_defrag_desc){.queue = d.queue, .move_addressed = true}), 1);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(any_write_during_a_pass_cancels_the_move), FIXTURE_TEST(what_is_recorded_or_staged_stays),

@@ -1,20 +1,20 @@
 /* Frees, resets, writes and destruction while crossheap has work pending, on real devices. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 static uint64_t live_allocations(const fixture *r)
 {
     return xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count;
 }
 
-static model filled_buffer(fixture *r, const dock *d, const xh_allocation_desc *desc, uint64_t seed)
+static model filled_buffer(fixture *r, const upload_fixture *d, const xh_allocation_desc *desc, uint64_t seed)
 {
     model m = model_of(fixture_buffer(r, 4096, XH_BUFFER_VERTEX, desc), seed);
     assert_ok(model_upload(d->uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     return m;
 }
 
-static model filled_picture(fixture *r, const dock *d, xh_texture_usage usage)
+static model filled_picture(fixture *r, const upload_fixture *d, xh_texture_usage usage)
 {
     const xh_texture_desc desc = {.width = 16, .height = 16, .format = XH_FORMAT_RGBA8_UNORM, .usage = usage};
     model m = model_of(fixture_texture(r, &desc, NULL), 3);
@@ -22,7 +22,7 @@ static model filled_picture(fixture *r, const dock *d, xh_texture_usage usage)
     return m;
 }
 
-static xh_frame_ring *open_ring(const dock *d)
+static xh_frame_ring *open_ring(const upload_fixture *d)
 {
     xh_frame_ring *ring = NULL;
     assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d->queue, 64 * KIB}, &ring));
@@ -39,7 +39,7 @@ static xh_pool *open_pool(fixture *r, xh_algorithm algorithm)
 
 static void the_upload_of_a_freed_buffer_reaches_no_other(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = open_ring(&d);
     for (int by_frame = 0; by_frame < 2; by_frame++) {
         model cancelled = filled_buffer(r, &d, NULL, 1);
@@ -60,12 +60,12 @@ static void the_upload_of_a_freed_buffer_reaches_no_other(fixture *r)
     xh_destroy_frame_ring(ring);
     (void)xh_trim_uploader(d.uploader);
     assert_int_equal(live_allocations(r), 0);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void the_readback_of_a_freed_buffer_arrives(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = filled_buffer(r, &d, NULL, 1);
     uint8_t actual[4096];
     assert_ok(xh_read_back_buffer(d.uploader, m.allocation, NULL, actual, sizeof(actual)));
@@ -74,24 +74,24 @@ static void the_readback_of_a_freed_buffer_arrives(fixture *r)
     finish_uploads(d.uploader);
     assert_same_bytes(actual, m.bytes, sizeof(actual));
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_free_after_a_native_wait_is_immediate(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = filled_buffer(r, &d, NULL, 1);
     assert_ok(xh_submit_uploads(d.uploader, NULL));
     fixture_wait(r);
     const uint64_t before = live_allocations(r);
     model_free(&m);
     assert_int_equal(live_allocations(r), before - 1);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_staging_outlives_its_buffer(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_allocation *buffer = fixture_buffer(r, 4096, 0, &(xh_allocation_desc){.access = XH_ACCESS_WRITE});
     xh_staging staging;
     assert_ok(xh_stage_buffer(d.uploader, buffer, NULL, 4096, &staging));
@@ -104,12 +104,12 @@ static void a_staging_outlives_its_buffer(fixture *r)
     finish_uploads(d.uploader);
     fixture_check(r, bystander, 1);
     xh_free(bystander);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_deferred_free_spares_what_follows_a_reset(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = open_ring(&d);
     for (int i = 0; i < 4; i++) {
         xh_pool *pool = open_pool(r, i % 2 ? XH_ALGORITHM_LINEAR : XH_ALGORITHM_GENERAL);
@@ -129,12 +129,12 @@ static void a_deferred_free_spares_what_follows_a_reset(fixture *r)
         assert_ok(xh_destroy_pool(pool));
     }
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_destroyed_pool_lasts_until_its_pending_frees_are_done(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = open_ring(&d);
     xh_pool *pool = open_pool(r, XH_ALGORITHM_GENERAL);
     model uploading = filled_buffer(r, &d, &(xh_allocation_desc){.pool = pool}, 1);
@@ -144,26 +144,26 @@ static void a_destroyed_pool_lasts_until_its_pending_frees_are_done(fixture *r)
     model_free(&uploading);
     assert_ok(xh_destroy_pool(pool));
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
     (void)xh_trim(r->allocator);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).block_count, 0);
 }
 
 static void a_buffer_that_waits_to_be_freed_takes_no_transfer(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = open_ring(&d);
     xh_allocation *buffer = fixture_buffer(r, 4, 0, NULL);
     assert_ok(xh_free_after_frame(ring, buffer));
     assert_fails(xh_upload_buffer(d.uploader, buffer, NULL, "abc", 4), XH_ERROR_FREED, "waits to be freed");
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void the_cpu_comes_after_queued_transfers(fixture *r)
 {
     static const xh_access accesses[] = {XH_ACCESS_WRITE, XH_ACCESS_READ};
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (size_t i = 0; i < COUNT_OF(accesses); i++) {
         xh_allocation *buffer = fixture_buffer(r, 4, 0, &(xh_allocation_desc){.access = accesses[i]});
         fixture_fetch_handle(buffer);
@@ -181,12 +181,12 @@ static void the_cpu_comes_after_queued_transfers(fixture *r)
         assert_same_bytes(mapped, "fix", 4);
         xh_free(buffer);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_manual_uploader_is_never_submitted_for_the_cpu(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.manual = true});
     xh_allocation *buffer = fixture_buffer(r, 4, 0, &(xh_allocation_desc){.access = XH_ACCESS_READ});
     char read[4] = "";
     assert_ok(xh_upload_buffer(d.uploader, buffer, NULL, "one", 4));
@@ -195,12 +195,12 @@ static void a_manual_uploader_is_never_submitted_for_the_cpu(fixture *r)
     assert_ok(xh_read(buffer, 0, read, 4));
     assert_same_bytes(read, "one", 4);
     xh_free(buffer);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_cancelled_staging_leaves_no_trace(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (xh_access access = XH_ACCESS_NONE; access <= XH_ACCESS_WRITE_OR_STAGE; access++) {
         model m = filled_buffer(r, &d, &(xh_allocation_desc){.access = access}, 1);
         xh_staging staging;
@@ -210,12 +210,12 @@ static void a_cancelled_staging_leaves_no_trace(fixture *r)
         model_check(d.uploader, &m);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void write_through_two_names(fixture *r, xh_access access, bool has_alias)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_allocation *host = fixture_buffer(r, 4096, 0, &(xh_allocation_desc){.access = access, .can_alias = has_alias});
     xh_allocation *alias = host;
     char read[4] = "";
@@ -231,7 +231,7 @@ static void write_through_two_names(fixture *r, xh_access access, bool has_alias
     if (has_alias)
         xh_free(alias);
     xh_free(host);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void transfers_to_overlapping_aliases_keep_their_order(fixture *r)
@@ -248,12 +248,12 @@ static void overlapping_uploads_to_a_buffer_that_the_cpu_reads_keep_their_order(
 
 static void destroying_an_uploader_finishes_its_transfers(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB, .with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB, .with_copy_queue = true});
     model m = model_of(fixture_buffer(r, 3 * MIB + 5, 0, NULL), 1);
     uint8_t tail[64];
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     assert_ok(xh_read_back_buffer(d.uploader, m.allocation, &(xh_buffer_transfer){.offset = m.size - 64}, tail, 64));
-    dock_close(&d);
+    upload_fixture_close(&d);
     assert_same_bytes(tail, m.bytes + m.size - 64, 64);
     model_check_on_fixture(r, &m);
     model_free(&m);
@@ -261,7 +261,7 @@ static void destroying_an_uploader_finishes_its_transfers(fixture *r)
 
 static void a_queue_can_be_destroyed_before_what_names_it(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_frame_ring *ring = open_ring(&d);
     xh_defrag *run = NULL;
     assert_ok(xh_begin_defrag(r->allocator, &(xh_defrag_desc){.queue = d.queue}, &run));
@@ -271,7 +271,7 @@ static void a_queue_can_be_destroyed_before_what_names_it(fixture *r)
     d.queue = NULL;
     (void)xh_end_defrag(run);
     xh_destroy_frame_ring(ring);
-    dock_close(&d);
+    upload_fixture_close(&d);
     model_check_on_fixture(r, &m);
     model_free(&m);
 }
@@ -279,7 +279,7 @@ static void a_queue_can_be_destroyed_before_what_names_it(fixture *r)
 static void a_state_that_the_engine_can_have_changed_must_be_named(fixture *r)
 {
     static const xh_texture_usage usages[] = {XH_TEXTURE_SAMPLED, XH_TEXTURE_SAMPLED | XH_TEXTURE_RENDER_TARGET};
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (size_t i = 0; i < COUNT_OF(usages); i++) {
         model m = filled_picture(r, &d, usages[i]);
         model_check(d.uploader, &m);
@@ -306,7 +306,7 @@ static void a_state_that_the_engine_can_have_changed_must_be_named(fixture *r)
         assert_fails(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_INVALID_ARGUMENT, "before");
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_state_that_cannot_be_is_not_taken(fixture *r)
@@ -323,7 +323,7 @@ static void a_state_that_cannot_be_is_not_taken(fixture *r)
 
 static void a_second_uploader_waits_its_turn_for_an_overlapping_alias(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_uploader *second = NULL;
     assert_ok(xh_create_uploader(&(xh_uploader_desc){d.queue}, &second));
     xh_allocation *host = fixture_buffer(r, 128 * KIB, 0, &(xh_allocation_desc){.can_alias = true});
@@ -342,12 +342,12 @@ static void a_second_uploader_waits_its_turn_for_an_overlapping_alias(fixture *r
     for (int i = 0; i < 3; i++)
         xh_free(aliases[i]);
     xh_free(host);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_pool_can_be_destroyed_while_its_freed_aliases_have_transfers(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     for (int fills_host = 0; fills_host < 2; fills_host++) {
         xh_pool *pool = open_pool(r, (xh_algorithm)0);
         xh_allocation *host = fixture_buffer(r, 64 * KIB, 0, &(xh_allocation_desc){.pool = pool, .can_alias = true});
@@ -368,7 +368,7 @@ static void a_pool_can_be_destroyed_while_its_freed_aliases_have_transfers(fixtu
         (void)xh_trim_uploader(d.uploader);
         assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).block_count, 0);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(a_second_uploader_waits_its_turn_for_an_overlapping_alias),

@@ -1,6 +1,6 @@
 /* Random data through every format and shape. The fixture's own copies check each direction apart from the other. */
 #include "support/known_messages.h"
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 #include "upload/support/workout.h"
 
 static const xh_texture_desc shapes[] = {
@@ -37,7 +37,7 @@ static bool has_bc(fixture *r)
 
 static void every_format_in_every_shape_comes_back(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     size_t tried = 0;
     for (int format = XH_FORMAT_UNKNOWN + 1; format < XH_FORMAT_COUNT; format++) {
         const xh_format_info *info = xh_get_format_info((xh_format)format);
@@ -55,12 +55,12 @@ static void every_format_in_every_shape_comes_back(fixture *r)
         }
     }
     assert_true(tried >= 200);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void depth_and_stencil_planes_keep_apart(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_result result = XH_OK;
     size_t tried = 0;
     for (int format = XH_FORMAT_D24_UNORM_S8_UINT; format <= XH_FORMAT_D32_FLOAT_S8_UINT; format++) {
@@ -84,14 +84,14 @@ static void depth_and_stencil_planes_keep_apart(fixture *r)
         model_free(&depth);
         tried++;
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
     assert_true(tried > 0);
     skip_unless(result == XH_OK, "vkd3d has no planes in its depth-stencil textures");
 }
 
 static void a_readback_gives_what_the_callers_own_copy_wrote(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(
         fixture_texture(r, &(xh_texture_desc){.width = 61, .height = 35, .format = XH_FORMAT_RG8_UNORM}, NULL), 3);
     fixture_write_texture(r, m.allocation, (fixture_subresource){0}, m.bytes);
@@ -103,10 +103,10 @@ static void a_readback_gives_what_the_callers_own_copy_wrote(fixture *r)
     model_check_on_fixture(r, &m);
     free(actual);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
-static void split_on(fixture *r, dock_options options)
+static void split_on(fixture *r, upload_fixture_options options)
 {
     const xh_texture_desc large[] = {
         {.width = 1023, .height = 701, .mips = XH_ALL_MIPS, .format = XH_FORMAT_RGBA8_UNORM},
@@ -115,7 +115,7 @@ static void split_on(fixture *r, dock_options options)
         {.width = 8192, .height = 11, .format = XH_FORMAT_RGBA32_UINT},
         {.width = 1500, .height = 1100, .mips = 4, .format = has_bc(r) ? XH_FORMAT_BC7_UNORM : XH_FORMAT_R8_UINT},
     };
-    dock d = dock_open(r, options);
+    upload_fixture d = upload_fixture_open(r, options);
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i <= COUNT_OF(large); i++) {
         model m = model_of(
@@ -131,32 +131,33 @@ static void split_on(fixture *r, dock_options options)
     }
     assert_true(xh_trim_uploader(d.uploader) > 0);
     assert_int_equal(xh_get_counts(r->allocator, XH_ALL_HEAPS).allocation_count, 0);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void resources_larger_than_the_ring_are_split(fixture *r)
 {
-    split_on(r, (dock_options){.staging_size = MIB});
+    split_on(r, (upload_fixture_options){.staging_size = MIB});
 }
 
 static void they_are_split_on_a_copy_queue_too(fixture *r)
 {
-    split_on(r, (dock_options){.staging_size = MIB, .with_copy_queue = true});
+    split_on(r, (upload_fixture_options){.staging_size = MIB, .with_copy_queue = true});
 }
 
-static void work_out_with(fixture *r, workout_blocks blocks, dock_options options, uint64_t seed, uint32_t steps)
+static void work_out_with(fixture *r, workout_blocks blocks, upload_fixture_options options, uint64_t seed,
+                          uint32_t steps)
 {
-    dock d = dock_open(r, options);
+    upload_fixture d = upload_fixture_open(r, options);
     workout w = workout_start(r->allocator, seed, has_bc(r) ? blocks : NO_BLOCKS);
     workout_run(&w, d.uploader, steps);
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < w.count; i++)
         model_check_on_fixture(r, &w.models[i]);
     workout_end(&w);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
-static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t steps)
+static void work_out(fixture *r, upload_fixture_options options, uint64_t seed, uint32_t steps)
 {
     work_out_with(r, TAME_BLOCKS, options, seed, steps);
 #if XH_D3D12
@@ -170,22 +171,22 @@ static void work_out(fixture *r, dock_options options, uint64_t seed, uint32_t s
 
 static void random_regions_keep_their_order(fixture *r)
 {
-    work_out(r, (dock_options){0}, 1, 600);
-    work_out(r, (dock_options){.staging_size = MIB}, 2, 600);
+    work_out(r, (upload_fixture_options){0}, 1, 600);
+    work_out(r, (upload_fixture_options){.staging_size = MIB}, 2, 600);
 }
 
 static void random_regions_keep_their_order_across_two_queues(fixture *r)
 {
     for (uint64_t seed = 0; seed < 4; seed++)
-        work_out(r, (dock_options){.staging_size = seed % 2 * MIB, .with_copy_queue = true}, seed, 100);
+        work_out(r, (upload_fixture_options){.staging_size = seed % 2 * MIB, .with_copy_queue = true}, seed, 100);
 }
 
 static void vulkan_1_1_needs_no_feature(fixture *r)
 {
     (void)r;
     fixture *plain = fixture_open((fixture_options){XH_API_VULKAN, VK_API_VERSION_1_1, ~(uint32_t)VULKAN_BC});
-    work_out(plain, (dock_options){.staging_size = MIB}, 5, 300);
-    work_out(plain, (dock_options){.with_copy_queue = true}, 6, 100);
+    work_out(plain, (upload_fixture_options){.staging_size = MIB}, 5, 300);
+    work_out(plain, (upload_fixture_options){.with_copy_queue = true}, 6, 100);
     fixture_close(plain);
 }
 

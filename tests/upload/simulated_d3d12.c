@@ -3,7 +3,7 @@
 #include "sim/d3d12.h"
 
 #include "support/d3d12_descs.h"
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 #include "upload/support/workout.h"
 
 typedef struct scene {

@@ -1,5 +1,5 @@
 /* What no driver at hand can show: memory that hides unflushed writes, a late GPU, and transfer queues with limits. */
-#include "upload/support/dock.h"
+#include "upload/support/upload_fixture.h"
 #include "upload/support/workout.h"
 
 #include "sim/vulkan.h"

@@ -1,6 +1,6 @@
 /* Staging memory is full only when it is full. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define STAGING_SIZE (4 * MIB)
 #define PAGE_SIZE (STAGING_SIZE / 16)
@@ -20,7 +20,8 @@ static void uploads_of_any_size_fill_a_manual_uploader(fixture *r)
     static const uint64_t sizes[] = {PAGE_SIZE / 2 + 64, PAGE_SIZE / 3 + 64, PAGE_SIZE * 3 / 4, PAGE_SIZE + 64, 0, 0};
     rng random = {1};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        dock d = dock_open(r, (dock_options){.staging_size = STAGING_SIZE, .manual = true});
+        upload_fixture d =
+            upload_fixture_open(r, (upload_fixture_options){.staging_size = STAGING_SIZE, .manual = true});
         model m = model_of(fixture_buffer(r, 2 * STAGING_SIZE, 0, NULL), i);
         uint64_t used = 0, size = 0;
         xh_result result = XH_OK;
@@ -38,13 +39,13 @@ static void uploads_of_any_size_fill_a_manual_uploader(fixture *r)
         assert_same_bytes(actual, m.bytes, used);
         free(actual);
         model_free(&m);
-        dock_close(&d);
+        upload_fixture_close(&d);
     }
 }
 
-static void a_transfer_that_cannot_fit_queues_none_of_its_pieces(fixture *r)
+static void a_transfer_that_cannot_fit_queues_none_of_its_chunks(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB, .manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB, .manual = true});
     xh_allocation *buffer = fixture_buffer(r, 2 * MIB, 0, NULL);
     uint8_t *data = random_bytes(2, 2 * MIB);
     fixture_fill(r, buffer, 1);
@@ -53,7 +54,7 @@ static void a_transfer_that_cannot_fit_queues_none_of_its_pieces(fixture *r)
     fixture_check(r, buffer, 1);
     free(data);
     xh_free(buffer);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void commit_from_model(xh_staging *staging, const model *m, uint64_t offset)
@@ -67,7 +68,7 @@ static void small_open_stagings_keep_only_their_own_bytes(fixture *r)
     enum {
         OPEN = 64
     };
-    dock d = dock_open(r, (dock_options){.staging_size = STAGING_SIZE});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = STAGING_SIZE});
     model m = model_of(fixture_buffer(r, STAGING_SIZE, 0, NULL), 1);
     xh_staging open[OPEN], large;
     for (uint64_t i = 0; i < OPEN; i++) {
@@ -83,12 +84,12 @@ static void small_open_stagings_keep_only_their_own_bytes(fixture *r)
     model_check(d.uploader, &m);
     assert_in_range(staging_bytes(r, &m), 1, STAGING_SIZE);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void stagings_of_any_size_and_order_fill_it(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = STAGING_SIZE});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = STAGING_SIZE});
     model m = model_of(fixture_buffer(r, STAGING_SIZE, 0, NULL), 1);
     xh_staging open[32] = {0};
     rng random = {2};
@@ -113,7 +114,7 @@ static void stagings_of_any_size_and_order_fill_it(fixture *r)
     for (size_t i = 0; i < COUNT_OF(open); i++)
         xh_cancel_staging(&open[i]);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 typedef struct errand {
@@ -131,7 +132,7 @@ static void upload_all(void *context)
 /* Such a thread would wait for ever, as it is the one that should commit them. */
 static void a_thread_that_was_handed_the_stagings_does_not_hang(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     model m = model_of(fixture_buffer(r, MIB, 0, NULL), 1);
     for (uint64_t left = 0; left <= 64 * KIB; left += 64 * KIB) {
         xh_staging staging;
@@ -143,7 +144,7 @@ static void a_thread_that_was_handed_the_stagings_does_not_hang(fixture *r)
     }
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void transfers_make_do_with_the_memory_that_is_left(fixture *r)
@@ -154,18 +155,18 @@ static void transfers_make_do_with_the_memory_that_is_left(fixture *r)
     fixture_restart(r, &settings);
     /* First one page fits, which uploads and readbacks must take in turn. Then not even that. */
     for (uint64_t size = 3 * MIB; size <= 7 * MIB; size += 4 * MIB) {
-        dock d = dock_open(r, (dock_options){0});
+        upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
         model m = model_of(fixture_buffer(r, size, 0, &(xh_allocation_desc){.placement = XH_PLACEMENT_DEDICATED}), 1);
         assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
         model_check(d.uploader, &m);
         model_free(&m);
-        dock_close(&d);
+        upload_fixture_close(&d);
     }
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(transfers_make_do_with_the_memory_that_is_left),
              FIXTURE_TEST(uploads_of_any_size_fill_a_manual_uploader),
-             FIXTURE_TEST(a_transfer_that_cannot_fit_queues_none_of_its_pieces),
+             FIXTURE_TEST(a_transfer_that_cannot_fit_queues_none_of_its_chunks),
              FIXTURE_TEST(small_open_stagings_keep_only_their_own_bytes),
              FIXTURE_TEST(stagings_of_any_size_and_order_fill_it),
              FIXTURE_TEST(a_thread_that_was_handed_the_stagings_does_not_hang))

@@ -1,6 +1,6 @@
 /* States, stagings, the caller's own list, tickets and threads. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define THREADS 4
 
@@ -19,7 +19,7 @@ static void a_texture_is_left_in_the_state_asked_for(fixture *r)
 {
     static const xh_state states[] = {XH_STATE_COMMON,        XH_STATE_READ,        XH_STATE_STORAGE,
                                       XH_STATE_RENDER_TARGET, XH_STATE_COPY_SOURCE, XH_STATE_COPY_DESTINATION};
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = picture(r, 40, XH_TEXTURE_SAMPLED | XH_TEXTURE_STORAGE | XH_TEXTURE_RENDER_TARGET, 1);
     rng random = {1};
     assert_ok(xh_set_texture_state(m.allocation, XH_STATE_UNDEFINED));
@@ -32,12 +32,12 @@ static void a_texture_is_left_in_the_state_asked_for(fixture *r)
         model_check_on_fixture(r, &m);
     }
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_partial_upload_keeps_what_the_caller_wrote(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     model m = picture(r, 32, XH_TEXTURE_SAMPLED, 2);
     fixture_write_texture(r, m.allocation, (fixture_subresource){0}, m.bytes);
     xh_texture_transfer corner = {.width = 1, .height = 1};
@@ -48,12 +48,12 @@ static void a_partial_upload_keeps_what_the_caller_wrote(fixture *r)
     finish_uploads(d.uploader);
     model_check_on_fixture(r, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void mips_sent_one_by_one_are_all_kept(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     const xh_texture_desc desc = {.width = 16, .height = 16, .mips = 5, .format = XH_FORMAT_R8_UNORM};
     for (xh_state before = XH_STATE_AUTO; before <= XH_STATE_UNDEFINED; before++) {
         model m = model_of(fixture_texture(r, &desc, NULL), 3);
@@ -68,24 +68,24 @@ static void mips_sent_one_by_one_are_all_kept(fixture *r)
         model_check(d.uploader, &m);
         model_free(&m);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_texture_in_use_is_back_in_its_state_after_each_batch(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     model m = picture(r, 128, 0, 4);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     expect_state(r, XH_STATE_READ);
     model_check_on_fixture(r, &m); /* it fills a batch, which has gone without being asked */
     finish_uploads(d.uploader);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_new_mappable_buffer_is_written_in_place(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(fixture_buffer(r, 1000, XH_BUFFER_VERTEX, &(xh_allocation_desc){.access = XH_ACCESS_WRITE}), 5);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     assert_int_equal(live_allocations(r), 1);
@@ -98,7 +98,7 @@ static void a_new_mappable_buffer_is_written_in_place(fixture *r)
     fixture_read_buffer(r, m.allocation, 0, actual, sizeof(actual));
     assert_same_bytes(actual, m.bytes, sizeof(actual));
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void fill_staging(const xh_staging *staging, const model *m)
@@ -111,7 +111,7 @@ static void fill_staging(const xh_staging *staging, const model *m)
 
 static void an_open_staging_outlasts_turns_of_the_ring(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     model slow = picture(r, 201, 0, 6);
     model other = picture(r, 1024, 0, 7);
     model mesh = model_of(fixture_buffer(r, 5000, XH_BUFFER_INDEX, NULL), 8);
@@ -132,12 +132,12 @@ static void an_open_staging_outlasts_turns_of_the_ring(fixture *r)
         model_check(d.uploader, models[i]);
         model_free(models[i]);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB});
     xh_allocation *buffer = fixture_buffer(r, 2 * MIB, 0, NULL);
     xh_staging first, second;
     assert_fails(xh_stage_buffer(d.uploader, buffer, NULL, MIB + 1, &first), XH_ERROR_TOO_LARGE, "staging_size");
@@ -145,14 +145,14 @@ static void stagings_that_fill_the_ring_give_an_error_and_no_deadlock(fixture *r
     assert_fails(xh_stage_buffer(d.uploader, buffer, NULL, 1, &second), XH_ERROR_NO_SPACE, "staging_size");
     xh_cancel_staging(&first);
     assert_ok(xh_stage_buffer(d.uploader, buffer, NULL, 1, &second));
-    dock_close(&d);
+    upload_fixture_close(&d);
     assert_contains(r->log, "not committed");
     xh_free(buffer);
 }
 
 static void transfers_can_go_in_the_callers_own_list(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB, .manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB, .manual = true});
     const xh_allocation_desc slice = {.placement = XH_PLACEMENT_SLICE};
     model models[] = {picture(r, 200, 0, 9), model_of(fixture_buffer(r, 100, XH_BUFFER_VERTEX, &slice), 10),
                       model_of(fixture_buffer(r, 300, XH_BUFFER_VERTEX, &slice), 11)};
@@ -177,12 +177,12 @@ static void transfers_can_go_in_the_callers_own_list(fixture *r)
         model_check_on_fixture(r, &models[i]);
         model_free(&models[i]);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_manual_uploader_never_reuses_what_is_only_recorded(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.staging_size = MIB, .manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB, .manual = true});
     model full = model_of(fixture_buffer(r, MIB, 0, NULL), 12);
     model more = model_of(fixture_buffer(r, 10, 0, NULL), 13);
     assert_ok(model_upload(d.uploader, &full, XH_STATE_AUTO, XH_STATE_AUTO));
@@ -196,12 +196,12 @@ static void a_manual_uploader_never_reuses_what_is_only_recorded(fixture *r)
     model_check_on_fixture(r, &more);
     model_free(&full);
     model_free(&more);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void another_queue_can_wait_for_a_ticket(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     model m = model_of(fixture_buffer(r, 8 * MIB, XH_BUFFER_STORAGE, NULL), 14);
     assert_ok(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO));
     xh_ticket uploaded, later;
@@ -216,12 +216,12 @@ static void another_queue_can_wait_for_a_ticket(fixture *r)
     assert_fails(xh_wait_ticket(uploaded, 0), XH_ERROR_INVALID_ARGUMENT, "ticket.value");
     assert_fails(xh_queue_wait(d.copy_queue, uploaded), XH_ERROR_INVALID_ARGUMENT, "ticket.value");
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void a_deferred_free_is_done_by_the_wait_or_by_the_queues_end(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_ticket ticket;
     assert_ok(xh_signal_queue(d.queue, &ticket));
     assert_ok(xh_free_after(ticket, fixture_buffer(r, 100, 0, NULL)));
@@ -232,7 +232,7 @@ static void a_deferred_free_is_done_by_the_wait_or_by_the_queues_end(fixture *r)
     assert_int_equal(live_allocations(r), 0);
     assert_ok(xh_signal_queue(d.queue, &ticket));
     assert_ok(xh_free_after(ticket, fixture_buffer(r, 100, 0, NULL)));
-    dock_close(&d);
+    upload_fixture_close(&d);
     assert_int_equal(live_allocations(r), 0);
 }
 
@@ -276,7 +276,8 @@ static void many_threads_feed_one_uploader(fixture *r)
 {
     fixture_need_gpu_results(r);
     for (int with_copy_queue = 0; with_copy_queue < 2; with_copy_queue++) {
-        dock d = dock_open(r, (dock_options){.staging_size = MIB, .with_copy_queue = with_copy_queue});
+        upload_fixture d =
+            upload_fixture_open(r, (upload_fixture_options){.staging_size = MIB, .with_copy_queue = with_copy_queue});
         crowd c = {.uploader = d.uploader};
         for (uint32_t i = 0; i < THREADS; i++) {
             c.models[i][0] = picture(r, 300, 0, i);
@@ -288,7 +289,7 @@ static void many_threads_feed_one_uploader(fixture *r)
             model_check(d.uploader, &c.models[i / 2][i % 2]);
             model_free(&c.models[i / 2][i % 2]);
         }
-        dock_close(&d);
+        upload_fixture_close(&d);
     }
 }
 

@@ -1,6 +1,6 @@
 /* Resources that the engine owns. Here they come from a second allocator. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define BUFFER_SIZE 5000
 
@@ -61,7 +61,7 @@ static xh_allocation *wrap(fixture *r, xh_allocation *own)
 static void uploads_and_readbacks_reach_the_engines_resources(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){.with_copy_queue = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.with_copy_queue = true});
     xh_allocation *const own[] = {e.buffer, e.texture};
     expect_state(r, XH_STATE_READ);
     for (size_t i = 0; i < COUNT_OF(own); i++) {
@@ -77,14 +77,14 @@ static void uploads_and_readbacks_reach_the_engines_resources(fixture *r)
         model_check_on_fixture(r, &m);
         free(m.bytes);
     }
-    dock_close(&d);
+    upload_fixture_close(&d);
     close_engine(&e);
 }
 
 static void copies_go_to_and_from_them(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_allocation *buffer = wrap(r, e.buffer), *texture = wrap(r, e.texture);
     const xh_texture_desc desc = xh_get_texture_desc(e.texture);
     xh_allocation *our_buffer = fixture_buffer(r, BUFFER_SIZE, 0, NULL), *our_texture = fixture_texture(r, &desc, NULL);
@@ -100,7 +100,7 @@ static void copies_go_to_and_from_them(fixture *r)
     fixture_check(r, our_texture, 2);
     xh_free(our_buffer);
     xh_free(our_texture);
-    dock_close(&d);
+    upload_fixture_close(&d);
     close_engine(&e);
 }
 
@@ -108,7 +108,7 @@ static void copies_go_to_and_from_them(fixture *r)
 static void freeing_the_wrapper_finishes_its_transfers(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     uint8_t *bytes = random_bytes(1, BUFFER_SIZE);
     uint8_t actual[BUFFER_SIZE];
     xh_allocation *wrapped = wrap(r, e.buffer);
@@ -126,13 +126,13 @@ static void freeing_the_wrapper_finishes_its_transfers(fixture *r)
     xh_cancel_staging(&staging);
     finish_uploads(d.uploader);
     free(bytes);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 static void its_state_is_never_guessed(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model m = model_of(wrap(r, e.texture), 1);
     assert_fails(model_upload(d.uploader, &m, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_INVALID_ARGUMENT, "before");
     fixture_fill(r, e.texture, 2);
@@ -142,7 +142,7 @@ static void its_state_is_never_guessed(fixture *r)
     assert_ok(xh_set_texture_state(m.allocation, XH_STATE_READ));
     model_check(d.uploader, &m);
     model_free(&m);
-    dock_close(&d);
+    upload_fixture_close(&d);
     close_engine(&e);
 }
 
@@ -173,10 +173,10 @@ static void it_has_no_memory_of_crossheaps(fixture *r)
     xh_free(buffer);
 
     xh_ticket ticket;
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     assert_ok(xh_signal_queue(d.queue, &ticket));
     assert_ok(xh_free_after(ticket, texture));
-    dock_close(&d);
+    upload_fixture_close(&d);
     fixture_fill(r, e.texture, 1);
     fixture_check(r, e.texture, 1);
     close_engine(&e);
@@ -204,7 +204,7 @@ static void a_wrapper_that_is_left_counts_as_a_leak(fixture *r)
 static void one_without_transfer_usage_is_refused(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     model buffer = model_of(wrap_with(r, e.buffer, VK_BUFFER_USAGE_TRANSFER_SRC_BIT), 1);
     model texture = model_of(wrap_with(r, e.texture, 0), 2);
     assert_fails(model_upload(d.uploader, &buffer, XH_STATE_AUTO, XH_STATE_AUTO), XH_ERROR_UNSUPPORTED,
@@ -220,7 +220,7 @@ static void one_without_transfer_usage_is_refused(fixture *r)
                  XH_ERROR_INVALID_ARGUMENT, "image");
     model_free(&buffer);
     model_free(&texture);
-    dock_close(&d);
+    upload_fixture_close(&d);
     close_engine(&e);
 }
 #define VULKAN_TESTS , VULKAN_TEST(one_without_transfer_usage_is_refused)
@@ -231,7 +231,7 @@ static void one_without_transfer_usage_is_refused(fixture *r)
 static void one_in_an_upload_heap_is_only_read(fixture *r)
 {
     const engine e = open_engine(r);
-    dock d = dock_open(r, (dock_options){0});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
     xh_allocation *own = NULL;
     assert_ok(xh_create_buffer(e.allocator, &(xh_buffer_desc){.size = BUFFER_SIZE},
                                &(xh_allocation_desc){.access = XH_ACCESS_WRITE}, &own));
@@ -242,13 +242,13 @@ static void one_in_an_upload_heap_is_only_read(fixture *r)
     assert_int_equal(xh_gpu_address(m.allocation), xh_gpu_address(own));
     model_free(&m);
     xh_free(own);
-    dock_close(&d);
+    upload_fixture_close(&d);
     close_engine(&e);
 }
 
 static void transfers_that_a_free_cannot_submit_are_cancelled(fixture *r)
 {
-    dock d = dock_open(r, (dock_options){.manual = true});
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){.manual = true});
     const engine e = open_engine(r);
     model buffer = model_of(wrap(r, e.buffer), 1), texture = model_of(wrap(r, e.texture), 2);
     model bystander = model_of(fixture_buffer(r, BUFFER_SIZE, 0, NULL), 3);
@@ -264,7 +264,7 @@ static void transfers_that_a_free_cannot_submit_are_cancelled(fixture *r)
     close_engine(&e);
     model_check(d.uploader, &bystander);
     model_free(&bystander);
-    dock_close(&d);
+    upload_fixture_close(&d);
 }
 
 FIXTURE_MAIN(FIXTURE_TEST(transfers_that_a_free_cannot_submit_are_cancelled),

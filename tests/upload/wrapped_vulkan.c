@@ -1,6 +1,6 @@
 /* Wrapped resources that crossheap could not have made: a swapchain's images, and sparse ones. */
-#include "upload/support/dock.h"
 #include "upload/support/model.h"
+#include "upload/support/upload_fixture.h"
 
 #define assert_vk(call) assert_int_equal((call), VK_SUCCESS)
 #define MAX_IMAGES 8
@@ -31,7 +31,7 @@ static void a_swapchains_images_are_filled_captured_and_presented(fixture *first
     fixture *r = fixture_open(
         (fixture_options){.api = XH_API_VULKAN, .second_adapter = true, .with = VULKAN_HEADLESS_SWAPCHAIN});
     const vulkan_device *d = r->vulkan;
-    dock port = dock_open(r, (dock_options){0});
+    upload_fixture port = upload_fixture_open(r, (upload_fixture_options){0});
     const VkSwapchainCreateInfoKHR info = describe_swapchain(d);
     VkSwapchainKHR swapchain = VK_NULL_HANDLE;
     VkFence acquired = VK_NULL_HANDLE;
@@ -77,7 +77,7 @@ static void a_swapchains_images_are_filled_captured_and_presented(fixture *first
     d->vk.vkDestroyFence(d->device, acquired, NULL);
     d->vk.vkDestroySwapchainKHR(d->device, swapchain, NULL);
     vkDestroySurfaceKHR(d->instance, info.surface, NULL);
-    dock_close(&port);
+    upload_fixture_close(&port);
     fixture_close(r);
 }
 
@@ -124,14 +124,14 @@ static void sparse_resources_are_filled_and_read(fixture *r)
     fixture_wait(r);
     assert_ok(xh_vk_wrap_buffer(r->allocator, buffer, &buffer_info, NULL, &wrapped[0]));
     assert_ok(xh_vk_wrap_image(r->allocator, image, &image_info, NULL, &wrapped[1]));
-    dock port = dock_open(r, (dock_options){0});
+    upload_fixture port = upload_fixture_open(r, (upload_fixture_options){0});
     for (size_t i = 0; i < COUNT_OF(wrapped); i++) {
         model m = model_of(wrapped[i], i);
         assert_ok(model_upload(port.uploader, &m, XH_STATE_UNDEFINED, XH_STATE_AUTO));
         model_check(port.uploader, &m);
         model_free(&m);
     }
-    dock_close(&port);
+    upload_fixture_close(&port);
     d->vk.vkDestroyBuffer(d->device, buffer, NULL);
     d->vk.vkDestroyImage(d->device, image, NULL);
     xh_free(memory[0]);

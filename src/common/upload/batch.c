@@ -18,7 +18,7 @@ static void clear_plan(xh_command_plan *plan)
 
 static bool is_empty_batch(const xh_batch *batch)
 {
-    return xh_is_empty_plan(&batch->plans[XH_ROUTE_COPY]) && xh_is_empty_plan(&batch->plans[XH_ROUTE_MAIN]) &&
+    return xh_is_empty_plan(&batch->plans[XH_ROLE_COPY]) && xh_is_empty_plan(&batch->plans[XH_ROLE_MAIN]) &&
            !batch->needs_ticket;
 }
 
@@ -30,22 +30,22 @@ bool xh_has_unsent(const xh_uploader *uploader)
 bool xh_may_send_unasked(const xh_uploader *uploader)
 {
     return !uploader->is_manual && xh_may_submit_unasked(xh_main_queue(uploader)) &&
-           xh_may_submit_unasked(uploader->limits.queues[XH_ROUTE_COPY]);
+           xh_may_submit_unasked(uploader->limits.queues[XH_ROLE_COPY]);
 }
 
 /* Callbacks can free allocations, and so are left to the queue, which runs them with no lock of ours held. */
 static void pass_to_queue(const xh_uploader *uploader, xh_callback_list *callbacks)
 {
-    xh_add_callbacks((xh_ticket){xh_main_queue(uploader), uploader->tickets[XH_ROUTE_MAIN].value}, callbacks);
+    xh_add_callbacks((xh_ticket){xh_main_queue(uploader), uploader->tickets[XH_ROLE_MAIN].value}, callbacks);
 }
 
 static void clear_batch(xh_uploader *uploader, xh_batch *batch)
 {
     xh_cancel_deliveries(&batch->deliveries);
     pass_to_queue(uploader, &batch->deliveries);
-    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
-        clear_plan(&batch->plans[route]);
-        xh_drop_ranges(&uploader->staging, &batch->plans[route].ranges);
+    for (int role = 0; role < XH_ROLE_COUNT; role++) {
+        clear_plan(&batch->plans[role]);
+        xh_drop_ranges(&uploader->staging, &batch->plans[role].ranges);
     }
     batch->bytes = 0;
     batch->acquires = batch->needs_ticket = false;
@@ -65,11 +65,11 @@ void xh_drop_unsent(xh_uploader *uploader)
     end_claims(uploader, true);
 }
 
-static xh_result send_plan(xh_uploader *uploader, xh_batch *batch, xh_route route)
+static xh_result send_plan(xh_uploader *uploader, xh_batch *batch, xh_queue_role role)
 {
-    xh_command_plan *plan = &batch->plans[route];
-    const bool is_main = route == XH_ROUTE_MAIN;
-    xh_queue *queue = uploader->limits.queues[route];
+    xh_command_plan *plan = &batch->plans[role];
+    const bool is_main = role == XH_ROLE_MAIN;
+    xh_queue *queue = uploader->limits.queues[role];
     xh_commands *commands = NULL;
     if (!xh_is_empty_plan(plan)) {
         const xh_result result = xh_begin_commands(queue, &commands);
@@ -79,15 +79,15 @@ static xh_result send_plan(xh_uploader *uploader, xh_batch *batch, xh_route rout
     } else if (!is_main || !batch->needs_ticket) {
         return XH_OK;
     }
-    const xh_submit after_copies = {.after = uploader->tickets[XH_ROUTE_COPY]};
+    const xh_submit after_copies = {.after = uploader->tickets[XH_ROLE_COPY]};
     xh_ticket ticket;
     const xh_result result =
         xh_submit_commands(queue, commands, is_main && batch->acquires ? &after_copies : NULL, &ticket);
     if (result != XH_OK)
         return result;
     clear_plan(plan);
-    uploader->tickets[route] = ticket;
-    xh_submit_ranges(&uploader->staging, &uploader->in_flight[route], &plan->ranges, ticket);
+    uploader->tickets[role] = ticket;
+    xh_submit_ranges(&uploader->staging, &uploader->in_flight[role], &plan->ranges, ticket);
     if (is_main)
         xh_add_callbacks(ticket, &batch->deliveries);
     return XH_OK;
@@ -98,9 +98,9 @@ static xh_result send_sealed(xh_uploader *uploader)
     xh_batch *batch = &uploader->sealed;
     if (is_empty_batch(batch))
         return XH_OK;
-    xh_result result = send_plan(uploader, batch, XH_ROUTE_COPY);
+    xh_result result = send_plan(uploader, batch, XH_ROLE_COPY);
     if (result == XH_OK)
-        result = send_plan(uploader, batch, XH_ROUTE_MAIN);
+        result = send_plan(uploader, batch, XH_ROLE_MAIN);
     if (result == XH_OK) {
         uploader->last_sent = batch->serial;
         clear_batch(uploader, batch);
@@ -147,8 +147,8 @@ xh_result xh_send_all(xh_uploader *uploader)
 
 bool xh_has_backlog(const xh_uploader *uploader)
 {
-    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
-        const xh_ticket last = uploader->tickets[route];
+    for (int role = 0; role < XH_ROLE_COUNT; role++) {
+        const xh_ticket last = uploader->tickets[role];
         if (last.queue != NULL && last.value >= xh_load_u64(&last.queue->completed) + BACKLOG_SUBMITS)
             return true;
     }
@@ -159,7 +159,7 @@ void xh_send_if_due(xh_uploader *uploader)
 {
     const xh_batch *batch = &uploader->open;
     const uint64_t page_size = uploader->limits.page_size;
-    const uint32_t copies = batch->plans[XH_ROUTE_COPY].copies.count + batch->plans[XH_ROUTE_MAIN].copies.count;
+    const uint32_t copies = batch->plans[XH_ROLE_COPY].copies.count + batch->plans[XH_ROLE_MAIN].copies.count;
     const bool is_due = copies >= COPIES_PER_BATCH || batch->bytes >= PAGES_BEHIND_BACKLOG * page_size ||
                         (batch->bytes >= page_size && !xh_has_backlog(uploader));
     if (is_due && xh_may_send_unasked(uploader))
@@ -177,14 +177,14 @@ xh_result xh_record_batch(xh_uploader *uploader, xh_command_list list)
     xh_batch *batch = &uploader->open;
     result = xh_plan_ending(uploader, true);
     if (result == XH_OK)
-        result = xh_announce_plan(&batch->plans[XH_ROUTE_MAIN], commands);
+        result = xh_announce_plan(&batch->plans[XH_ROLE_MAIN], commands);
     if (result == XH_OK)
-        xh_record_plan(&batch->plans[XH_ROUTE_MAIN], commands);
+        xh_record_plan(&batch->plans[XH_ROLE_MAIN], commands);
     const xh_result recorded = xh_close_commands(commands);
     if (result != XH_OK || recorded != XH_OK)
         return result != XH_OK ? result : recorded;
     batch->needs_ticket = !is_empty_batch(batch);
-    clear_plan(&batch->plans[XH_ROUTE_MAIN]);
+    clear_plan(&batch->plans[XH_ROLE_MAIN]);
     batch->serial++;
     xh_release_claims(uploader, false);
     for (const xh_callback *hold = uploader->queued_holds.first; hold != NULL; hold = hold->next)

@@ -7,15 +7,15 @@ static xh_result queue_capture(xh_reservation *reservation)
 {
     xh_uploader *uploader = reservation->uploader;
     xh_staging_range *range = NULL;
-    xh_result result = xh_reserve_staging(uploader, &reservation->piece, false, &range);
+    xh_result result = xh_reserve_staging(uploader, &reservation->chunk, false, &range);
     if (result != XH_OK)
         return result;
     range->is_lent = true;
-    /* Read before the piece is queued, so that it never counts a submit that came after. */
+    /* Read before the chunk is queued, so that it never counts a submit that came after. */
     xh_mutex_lock(&uploader->mutex);
     reservation->submit_count = uploader->submit_count;
     xh_mutex_unlock(&uploader->mutex);
-    result = xh_queue_piece(uploader, &reservation->piece, range, NULL, NULL);
+    result = xh_queue_chunk(uploader, &reservation->chunk, range, NULL, NULL);
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&uploader->mutex);
@@ -25,22 +25,22 @@ static xh_result queue_capture(xh_reservation *reservation)
     return XH_OK;
 }
 
-static xh_result open_capture(xh_uploader *uploader, const xh_piece *piece, xh_capture *capture)
+static xh_result open_capture(xh_uploader *uploader, const xh_chunk *chunk, xh_capture *capture)
 {
-    xh_result result = xh_check_unsplit_size(uploader, piece);
+    xh_result result = xh_check_unsplit_size(uploader, chunk);
     if (result == XH_OK)
-        result = xh_check_copy(xh_main_queue(uploader), piece->allocation, false);
+        result = xh_check_copy(xh_main_queue(uploader), chunk->allocation, false);
     if (result == XH_OK)
-        result = xh_order_transfer(uploader, piece);
+        result = xh_order_transfer(uploader, chunk);
     if (result != XH_OK)
         return result;
     xh_reservation *reservation = xh_host_allocate(uploader->host, sizeof(*reservation));
     if (reservation == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    *reservation = (xh_reservation){.uploader = uploader, .piece = *piece, .thread = xh_this_thread()};
+    *reservation = (xh_reservation){.uploader = uploader, .chunk = *chunk, .thread = xh_this_thread()};
     result = queue_capture(reservation);
     if (result == XH_OK)
-        *capture = (xh_capture){NULL, piece->size, piece->staged.row, piece->staged.slice, reservation};
+        *capture = (xh_capture){NULL, chunk->size, chunk->staged.row, chunk->staged.slice, reservation};
     else
         xh_host_free(uploader->host, reservation);
     return result;

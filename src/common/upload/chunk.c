@@ -4,13 +4,13 @@
 
 #include "common/os/platform_stream.h"
 
-void xh_clear_depth_padding(const xh_piece *piece, uint8_t *staged)
+void xh_clear_depth_padding(const xh_chunk *chunk, uint8_t *staged)
 {
-    const xh_allocation *texture = piece->allocation;
+    const xh_allocation *texture = chunk->allocation;
     if (texture->kind != XH_KIND_TEXTURE || texture->shape.texture.format != XH_FORMAT_D24_UNORM_S8_UINT ||
-        piece->box.plane != 0)
+        chunk->box.plane != 0)
         return;
-    for (uint64_t at = 3; at < piece->size; at += 4)
+    for (uint64_t at = 3; at < chunk->size; at += 4)
         staged[at] = 0;
 }
 

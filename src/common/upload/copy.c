@@ -1,14 +1,14 @@
 /* Copies from one allocation to another. Each is checked as a readback of the source and an upload to the destination,
- * whose pieces are then paired. */
+ * whose chunks are then paired. */
 #include "common/pool/label.h"
 #include "common/upload/upload.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-/* No staging memory limits a piece, and the copy queue takes none. */
+/* No staging memory limits a chunk, and the copy queue takes none. */
 static xh_transfer_limits limits_of_copies(const xh_uploader *uploader)
 {
-    return (xh_transfer_limits){{[XH_ROUTE_MAIN] = xh_main_queue(uploader)}, XH_MAX_SIZE, XH_MAX_SIZE};
+    return (xh_transfer_limits){{[XH_ROLE_MAIN] = xh_main_queue(uploader)}, XH_MAX_SIZE, XH_MAX_SIZE};
 }
 
 static xh_result begin_copy(const xh_uploader *uploader, xh_allocation *destination, xh_allocation *source)
@@ -35,7 +35,7 @@ static bool are_overlapping_aliases(const xh_allocation *a, const xh_allocation 
            a->range.offset < b->range.offset + b->size && b->range.offset < a->range.offset + a->size;
 }
 
-static xh_result check_end(const xh_uploader *uploader, const xh_piece *end)
+static xh_result check_end(const xh_uploader *uploader, const xh_chunk *end)
 {
     xh_result result = xh_check_copy(xh_main_queue(uploader), end->allocation, !end->is_readback);
     if (result == XH_OK)
@@ -46,9 +46,9 @@ static xh_result check_end(const xh_uploader *uploader, const xh_piece *end)
 static xh_result queue_pairs(xh_uploader *uploader, xh_transfer to, xh_transfer from)
 {
     xh_result result = XH_OK;
-    for (xh_piece written, read; result == XH_OK && xh_next_piece(&to, &written) && xh_next_piece(&from, &read);) {
+    for (xh_chunk written, read; result == XH_OK && xh_next_chunk(&to, &written) && xh_next_chunk(&from, &read);) {
         written.source = &read;
-        result = xh_queue_piece(uploader, &written, NULL, NULL, NULL);
+        result = xh_queue_chunk(uploader, &written, NULL, NULL, NULL);
     }
     return result;
 }

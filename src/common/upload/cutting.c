@@ -7,18 +7,18 @@ static uint32_t blocks_in(uint32_t texels, uint32_t block_extent)
     return block_extent == 1 ? texels : (texels + block_extent - 1) / block_extent;
 }
 
-void xh_lay_out_bytes(xh_piece *piece, uint64_t size)
+void xh_lay_out_bytes(xh_chunk *chunk, uint64_t size)
 {
-    piece->volume = (xh_volume){size, 1, 1};
-    piece->staged = piece->data = (xh_pitches){size, size};
-    piece->size = size;
+    chunk->volume = (xh_volume){size, 1, 1};
+    chunk->staged = chunk->data = (xh_pitches){size, size};
+    chunk->size = size;
 }
 
 void xh_aim_transfer(xh_transfer *transfer, uint32_t layer, uint32_t mip, uint32_t plane)
 {
     const xh_texture_transfer *desc = &transfer->desc;
     const xh_format_info *format = transfer->format;
-    xh_piece *whole = &transfer->whole;
+    xh_chunk *whole = &transfer->whole;
     xh_box *box = &whole->box;
     *box = xh_whole_box(&whole->allocation->shape.texture, format, layer, mip, plane);
     const uint32_t origin[] = {desc->x, desc->y, desc->z};
@@ -80,7 +80,7 @@ uint64_t xh_bytes_of_mips(const xh_transfer *transfer)
     return bytes * desc->layers;
 }
 
-/* Pieces always go layer by layer, which in KTX2's order is not how the data lies. */
+/* Chunks always go layer by layer, which in KTX2's order is not how the data lies. */
 void xh_seek_in_ktx2_data(xh_transfer *transfer)
 {
     const xh_box *box = &transfer->whole.box;
@@ -91,18 +91,18 @@ void xh_seek_in_ktx2_data(xh_transfer *transfer)
 
 /* Cutting. */
 
-/* How many of `left` items go in a piece: all if they fit, else whole units, and at least one. */
-static uint32_t items_that_fit(uint32_t left, uint64_t item_size, uint32_t unit, uint64_t piece_size)
+/* How many of `left` items go in a chunk: all if they fit, else whole units, and at least one. */
+static uint32_t items_that_fit(uint32_t left, uint64_t item_size, uint32_t unit, uint64_t chunk_size)
 {
-    if (left * item_size <= piece_size)
+    if (left * item_size <= chunk_size)
         return left;
-    return (uint32_t)xh_min(left, xh_max(piece_size / item_size / unit, 1) * unit);
+    return (uint32_t)xh_min(left, xh_max(chunk_size / item_size / unit, 1) * unit);
 }
 
 static void aim_at_next(xh_transfer *transfer)
 {
     const xh_texture_transfer *desc = &transfer->desc;
-    xh_piece *whole = &transfer->whole;
+    xh_chunk *whole = &transfer->whole;
     const xh_box done = whole->box;
     whole->data_offset += whole->volume.slices * whole->data.slice;
     if (done.plane + 1U < desc->plane + transfer->planes)
@@ -116,26 +116,26 @@ static void aim_at_next(xh_transfer *transfer)
     xh_seek_in_ktx2_data(transfer);
 }
 
-static void cut_texture(xh_transfer *transfer, xh_piece *piece)
+static void cut_texture(xh_transfer *transfer, xh_chunk *chunk)
 {
-    const xh_piece *whole = &transfer->whole;
+    const xh_chunk *whole = &transfer->whole;
     const uint32_t row = transfer->next_row;
     const uint32_t slice = transfer->next_slice;
     const uint32_t slices =
-        items_that_fit(whole->volume.slices - slice, whole->staged.slice, transfer->slice_unit, transfer->piece_size);
+        items_that_fit(whole->volume.slices - slice, whole->staged.slice, transfer->slice_unit, transfer->chunk_size);
     const uint32_t rows =
-        items_that_fit(whole->volume.rows - row, whole->staged.row * slices, transfer->row_unit, transfer->piece_size);
+        items_that_fit(whole->volume.rows - row, whole->staged.row * slices, transfer->row_unit, transfer->chunk_size);
     const uint32_t y = row * transfer->format->block_height;
     const uint32_t z = slice * transfer->format->block_depth;
-    piece->box.origin[1] += y;
-    piece->box.origin[2] += z;
-    piece->box.extent[1] = (uint32_t)xh_min((uint64_t)rows * transfer->format->block_height, whole->box.extent[1] - y);
-    piece->box.extent[2] = (uint32_t)xh_min((uint64_t)slices * transfer->format->block_depth, whole->box.extent[2] - z);
-    piece->volume.rows = rows;
-    piece->volume.slices = slices;
-    piece->staged.slice = whole->staged.row * rows;
-    piece->size = piece->staged.slice * slices;
-    piece->data_offset += slice * whole->data.slice + row * whole->data.row;
+    chunk->box.origin[1] += y;
+    chunk->box.origin[2] += z;
+    chunk->box.extent[1] = (uint32_t)xh_min((uint64_t)rows * transfer->format->block_height, whole->box.extent[1] - y);
+    chunk->box.extent[2] = (uint32_t)xh_min((uint64_t)slices * transfer->format->block_depth, whole->box.extent[2] - z);
+    chunk->volume.rows = rows;
+    chunk->volume.slices = slices;
+    chunk->staged.slice = whole->staged.row * rows;
+    chunk->size = chunk->staged.slice * slices;
+    chunk->data_offset += slice * whole->data.slice + row * whole->data.row;
 
     transfer->next_row = row + rows < whole->volume.rows ? row + rows : 0;
     if (transfer->next_row != 0)
@@ -145,23 +145,23 @@ static void cut_texture(xh_transfer *transfer, xh_piece *piece)
         aim_at_next(transfer);
 }
 
-bool xh_next_piece(xh_transfer *transfer, xh_piece *piece)
+bool xh_next_chunk(xh_transfer *transfer, xh_chunk *chunk)
 {
     if (transfer->is_done)
         return false;
-    xh_piece *whole = &transfer->whole;
-    *piece = *whole;
-    /* A submit may come between two pieces, after which the caller's word is out of date. */
+    xh_chunk *whole = &transfer->whole;
+    *chunk = *whole;
+    /* A submit may come between two chunks, after which the caller's word is out of date. */
     whole->before = XH_STATE_AUTO;
     whole->coverage = XH_COVERAGE_PART;
     if (whole->allocation->kind == XH_KIND_TEXTURE) {
-        cut_texture(transfer, piece);
+        cut_texture(transfer, chunk);
         return true;
     }
-    xh_lay_out_bytes(piece, xh_min(whole->size, transfer->piece_size));
-    whole->offset += piece->size;
-    whole->data_offset += piece->size;
-    whole->size -= piece->size;
+    xh_lay_out_bytes(chunk, xh_min(whole->size, transfer->chunk_size));
+    whole->offset += chunk->size;
+    whole->data_offset += chunk->size;
+    whole->size -= chunk->size;
     transfer->is_done = whole->size == 0;
     return true;
 }

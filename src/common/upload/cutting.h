@@ -1,4 +1,4 @@
-/* Where a transfer's data lies, mip by mip, and its cutting into pieces. */
+/* Where a transfer's data lies, mip by mip, and its cutting into chunks. */
 #ifndef XH_COMMON_UPLOAD_CUTTING_H
 #define XH_COMMON_UPLOAD_CUTTING_H
 
@@ -10,14 +10,14 @@
 
 /* A checked transfer, and how far it has been cut. */
 typedef struct xh_transfer {
-    xh_piece whole;           /* the buffer's range, or the region in the current plane, mip and layer */
+    xh_chunk whole;           /* the buffer's range, or the region in the current plane, mip and layer */
     xh_texture_transfer desc; /* with `mips`, `layers` and `plane` filled in */
     const xh_format_info *format;
     uint32_t planes;
     uint32_t row_alignment;
-    uint32_t row_unit; /* pieces start at multiples of these */
+    uint32_t row_unit; /* chunks start at multiples of these */
     uint32_t slice_unit;
-    uint64_t piece_size;
+    uint64_t chunk_size;
     uint32_t next_row;
     uint32_t next_slice;
     bool is_done;
@@ -28,8 +28,8 @@ static inline uint64_t xh_capped_product(uint64_t size, uint32_t count)
     return size <= UINT32_MAX / 4 || count == 0 || size < XH_HUGE_SIZE / count ? size * count : XH_HUGE_SIZE;
 }
 
-/* Makes a piece one row of `size` bytes. */
-void xh_lay_out_bytes(xh_piece *piece, uint64_t size);
+/* Makes a chunk one row of `size` bytes. */
+void xh_lay_out_bytes(xh_chunk *chunk, uint64_t size);
 
 /* Makes `whole` the region in one plane, mip and layer. */
 void xh_aim_transfer(xh_transfer *transfer, uint32_t layer, uint32_t mip, uint32_t plane);
@@ -41,6 +41,6 @@ uint64_t xh_bytes_of_mips(const xh_transfer *transfer);
 void xh_seek_in_ktx2_data(xh_transfer *transfer);
 
 /* False once there are no more. */
-bool xh_next_piece(xh_transfer *transfer, xh_piece *piece);
+bool xh_next_chunk(xh_transfer *transfer, xh_chunk *chunk);
 
 #endif

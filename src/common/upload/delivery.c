@@ -6,14 +6,14 @@
 #include "common/upload/plan.h"
 #include "common/util/arithmetic.h"
 
-/* A piece this large would only push other data out of the caches. */
+/* A chunk this large would only push other data out of the caches. */
 #define MIN_STREAMED_SIZE (2 * XH_MIB)
 
 typedef struct delivery {
     xh_callback callback;
     xh_pending pending; /* if it touches the resource itself */
     const xh_queue *queue;
-    xh_piece piece;
+    xh_chunk chunk;
     xh_staging_range *range; /* of a staged readback */
     uint8_t *data;
     bool is_cancelled;
@@ -21,21 +21,21 @@ typedef struct delivery {
 
 static xh_result copy_out(const delivery *done)
 {
-    const xh_piece *piece = &done->piece;
+    const xh_chunk *chunk = &done->chunk;
     const xh_staging_range *range = done->range;
     if (range != NULL) {
         const xh_result result = xh_flush_unchecked(range->page->buffer, range->offset, range->length, true);
         if (result == XH_OK && done->data != NULL)
-            xh_copy_volume(done->data, piece->data, xh_range_data(range), piece->staged, piece->volume,
-                           piece->size >= MIN_STREAMED_SIZE);
+            xh_copy_volume(done->data, chunk->data, xh_range_data(range), chunk->staged, chunk->volume,
+                           chunk->size >= MIN_STREAMED_SIZE);
         return result;
     }
     uint8_t *source = NULL;
-    xh_result result = xh_flush_unchecked(piece->allocation, piece->offset, piece->size, true);
-    if (result == XH_OK && piece->is_readback)
-        result = xh_reach(piece->allocation, &source);
+    xh_result result = xh_flush_unchecked(chunk->allocation, chunk->offset, chunk->size, true);
+    if (result == XH_OK && chunk->is_readback)
+        result = xh_reach(chunk->allocation, &source);
     if (source != NULL)
-        memcpy(done->data, source + piece->offset, (size_t)piece->size);
+        memcpy(done->data, source + chunk->offset, (size_t)chunk->size);
     return result;
 }
 
@@ -71,27 +71,27 @@ static bool leaves_stale_cache(const xh_allocation *allocation)
            (xh_get_info(allocation).properties & XH_MEMORY_HOST_COHERENT) == 0;
 }
 
-xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, uint8_t *data)
+xh_result xh_plan_and_deliver(xh_uploader *uploader, const xh_chunk *chunk, xh_staging_range *range, uint8_t *data)
 {
-    if (!piece->is_readback && !leaves_stale_cache(piece->allocation))
-        return xh_plan_piece(uploader, piece, range);
+    if (!chunk->is_readback && !leaves_stale_cache(chunk->allocation))
+        return xh_plan_chunk(uploader, chunk, range);
     delivery *planned = xh_host_allocate(uploader->host, sizeof(*planned));
     if (planned == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    const bool is_staged_readback = piece->is_readback && range != NULL;
+    const bool is_staged_readback = chunk->is_readback && range != NULL;
     *planned = (delivery){.callback = {.run = deliver},
                           .queue = xh_main_queue(uploader),
-                          .piece = *piece,
+                          .chunk = *chunk,
                           .range = is_staged_readback ? range : NULL,
-                          .data = data != NULL ? data + piece->data_offset : NULL};
+                          .data = data != NULL ? data + chunk->data_offset : NULL};
     xh_result result = XH_OK;
     if (!is_staged_readback) {
-        const xh_pending_kind kind = piece->is_readback ? XH_PENDING_CPU_READ : XH_PENDING_INVALIDATE;
-        result = xh_add_pending(&planned->pending, piece->allocation, kind, &uploader->executor);
+        const xh_pending_kind kind = chunk->is_readback ? XH_PENDING_CPU_READ : XH_PENDING_INVALIDATE;
+        result = xh_add_pending(&planned->pending, chunk->allocation, kind, &uploader->executor);
         planned->callback.pending = result == XH_OK ? &planned->pending : NULL;
     }
     if (result == XH_OK)
-        result = xh_plan_piece(uploader, piece, range);
+        result = xh_plan_chunk(uploader, chunk, range);
     if (result != XH_OK) {
         if (planned->callback.pending != NULL)
             xh_withdraw_pending(&planned->pending);

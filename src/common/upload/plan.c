@@ -40,7 +40,7 @@ typedef struct stretch {
 
 typedef struct claim {
     xh_resource resource;
-    xh_route route;
+    xh_queue_role role;
     xh_state state;   /* at the end of the plan */
     xh_state resting; /* that the caller expects */
     xh_state before;  /* as the first transfer named it */
@@ -68,7 +68,7 @@ static void start_phase(xh_command_plan *plan)
 
 static void change_state(xh_uploader *uploader, claim *claimed, xh_state state)
 {
-    *XH_PUSH(&uploader->open.plans[claimed->route].barriers, xh_barrier) = (xh_barrier){
+    *XH_PUSH(&uploader->open.plans[claimed->role].barriers, xh_barrier) = (xh_barrier){
         .resource = claimed->resource, .before = claimed->state, .after = state, .discard = claimed->discards};
     claimed->state = state;
     claimed->discards = false;
@@ -78,12 +78,12 @@ static void hand_over(xh_uploader *uploader, claim *claimed, xh_state state)
 {
     xh_command_plan *plans = uploader->open.plans;
     xh_queue *const *queues = uploader->limits.queues;
-    *XH_PUSH(&plans[XH_ROUTE_COPY].barriers, xh_barrier) =
-        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_RELEASE, queues[XH_ROUTE_MAIN]->family};
-    *XH_PUSH(&plans[XH_ROUTE_MAIN].barriers, xh_barrier) =
-        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_ACQUIRE, queues[XH_ROUTE_COPY]->family};
+    *XH_PUSH(&plans[XH_ROLE_COPY].barriers, xh_barrier) =
+        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_RELEASE, queues[XH_ROLE_MAIN]->family};
+    *XH_PUSH(&plans[XH_ROLE_MAIN].barriers, xh_barrier) =
+        (xh_barrier){claimed->resource, claimed->state, state, XH_HANDOVER_ACQUIRE, queues[XH_ROLE_COPY]->family};
     uploader->open.acquires = true;
-    claimed->route = XH_ROUTE_MAIN;
+    claimed->role = XH_ROLE_MAIN;
     claimed->state = state;
     claimed->is_open = false;
 }
@@ -91,15 +91,14 @@ static void hand_over(xh_uploader *uploader, claim *claimed, xh_state state)
 /* Claims. */
 
 /* The copy queue is not ordered with the main one, so it gets only what is new and has its memory to itself. */
-static xh_route first_route(const xh_piece *piece, xh_state state)
+static xh_queue_role first_role(const xh_chunk *chunk, xh_state state)
 {
     const uint32_t unfit =
         XH_TRAIT_SLICE | XH_TRAIT_SHARED | XH_TRAIT_IRREGULAR | XH_TRAIT_ALIAS | XH_TRAIT_CAN_ALIAS | XH_TRAIT_MAPPABLE;
     /* Replacing all of a texture needs no `before`, but the caller's commands may still be using it. */
     const bool is_new =
-        state == XH_STATE_UNDEFINED && (piece->before == XH_STATE_UNDEFINED || xh_is_private(piece->allocation));
-    return piece->suits_copy_queue && is_new && (piece->allocation->traits & unfit) == 0 ? XH_ROUTE_COPY
-                                                                                         : XH_ROUTE_MAIN;
+        state == XH_STATE_UNDEFINED && (chunk->before == XH_STATE_UNDEFINED || xh_is_private(chunk->allocation));
+    return chunk->suits_copy_queue && is_new && (chunk->allocation->traits & unfit) == 0 ? XH_ROLE_COPY : XH_ROLE_MAIN;
 }
 
 /* The caller's commands cannot come between two transfers of one submit, so a later one has no state of its own. */
@@ -115,20 +114,20 @@ static xh_result check_later_before(const claim *claimed, xh_state before)
 }
 
 /* The backend knows that of its own lists. In the caller's it goes by `before`, so a noted state must be corrected. */
-static bool has_decayed(const xh_uploader *uploader, const xh_piece *piece)
+static bool has_decayed(const xh_uploader *uploader, const xh_chunk *chunk)
 {
     const xh_queue *queue = xh_main_queue(uploader);
-    return uploader->is_manual && piece->before <= XH_STATE_UNDEFINED && queue->backend->decays != NULL &&
-           queue->backend->decays(queue, piece->allocation) && !xh_has_pending(piece->allocation, XH_PENDING_RECORDED);
+    return uploader->is_manual && chunk->before <= XH_STATE_UNDEFINED && queue->backend->decays != NULL &&
+           queue->backend->decays(queue, chunk->allocation) && !xh_has_pending(chunk->allocation, XH_PENDING_RECORDED);
 }
 
-static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
+static xh_result find_claim(xh_uploader *uploader, const xh_chunk *chunk, uint32_t *index)
 {
-    xh_allocation *allocation = piece->allocation;
+    xh_allocation *allocation = chunk->allocation;
     const uint32_t *found = xh_find_in_table(&uploader->claim_indices, (uintptr_t)allocation);
     if (found != NULL) {
         *index = *found;
-        return check_later_before(XH_ITEM(&uploader->claims, claim, *index), piece->before);
+        return check_later_before(XH_ITEM(&uploader->claims, claim, *index), chunk->before);
     }
     if (!XH_RESERVE(uploader->host, &uploader->claims, claim, 1) ||
         !xh_reserve_table(uploader->host, &uploader->claim_indices))
@@ -137,15 +136,15 @@ static xh_result find_claim(xh_uploader *uploader, const xh_piece *piece, uint32
         xh_hold(xh_main_queue(uploader), allocation, XH_PENDING_QUEUED, &uploader->executor, &uploader->queued_holds);
     if (result != XH_OK)
         return result;
-    const xh_start_state start = xh_resolve_before(allocation, piece->before, piece->coverage);
-    const xh_state expected = piece->before > XH_STATE_UNDEFINED ? piece->before : start.state;
+    const xh_start_state start = xh_resolve_before(allocation, chunk->before, chunk->coverage);
+    const xh_state expected = chunk->before > XH_STATE_UNDEFINED ? chunk->before : start.state;
     *index = *xh_add_to_table(&uploader->claim_indices, (uintptr_t)allocation, uploader->claims.count);
     *XH_PUSH(&uploader->claims, claim) = (claim){
         .resource = xh_resource_of(allocation),
-        .route = first_route(piece, start.state),
-        .state = start.state != XH_STATE_UNDEFINED && has_decayed(uploader, piece) ? XH_STATE_COMMON : start.state,
+        .role = first_role(chunk, start.state),
+        .state = start.state != XH_STATE_UNDEFINED && has_decayed(uploader, chunk) ? XH_STATE_COMMON : start.state,
         .resting = expected != XH_STATE_UNDEFINED ? expected : xh_usual_state(allocation),
-        .before = piece->before,
+        .before = chunk->before,
         .discards = start.discard,
         .first_batch = uploader->open.serial};
     return XH_OK;
@@ -157,8 +156,7 @@ void xh_release_claims(xh_uploader *uploader, bool is_dropped)
         const claim *claimed = XH_ITEM(&uploader->claims, claim, i);
         /* A copy whose other end was refused leaves a claim that has had no barrier. */
         const bool is_used = claimed->barrier_batch != 0;
-        if (is_used &&
-            (!is_dropped || (claimed->route == XH_ROUTE_MAIN && claimed->first_batch <= uploader->last_sent)))
+        if (is_used && (!is_dropped || (claimed->role == XH_ROLE_MAIN && claimed->first_batch <= uploader->last_sent)))
             xh_note_state(claimed->resource.allocation, claimed->resting);
     }
     uploader->last_aliased = NULL;
@@ -175,13 +173,13 @@ static bool is_subsampled(const xh_box *box)
     return (box->subsampling[0] | box->subsampling[1]) != 0;
 }
 
-static stretch stretch_of(const xh_piece *piece)
+static stretch stretch_of(const xh_chunk *chunk)
 {
-    const xh_allocation *allocation = piece->allocation;
+    const xh_allocation *allocation = chunk->allocation;
     if (allocation->kind == XH_KIND_BUFFER)
-        return (stretch){piece->offset, piece->offset + piece->size};
+        return (stretch){chunk->offset, chunk->offset + chunk->size};
     const xh_texture_shape *shape = &allocation->shape.texture;
-    const xh_box *box = &piece->box;
+    const xh_box *box = &chunk->box;
     const uint64_t first_slice =
         ((uint64_t)box->layer * shape->mips + box->mip) * xh_mip_extent(shape, 0, 2) + box->origin[2];
     if (is_subsampled(box))
@@ -219,7 +217,7 @@ static bool may_overlap(const xh_uploader *uploader, const claim *claimed, stret
         return false;
     if (claimed->write_count > MAX_COMPARED || claimed->barrier_batch != uploader->open.serial)
         return true;
-    const xh_array *copies = &uploader->open.plans[claimed->route].copies;
+    const xh_array *copies = &uploader->open.plans[claimed->role].copies;
     for (uint32_t i = claimed->last_copy; i != NO_COPY; i = XH_ITEM(copies, copy, i)->previous) {
         if (copies_meet(XH_ITEM(copies, copy, i), write))
             return true;
@@ -227,22 +225,22 @@ static bool may_overlap(const xh_uploader *uploader, const claim *claimed, stret
     return false;
 }
 
-/* Pieces. */
+/* Chunks. */
 
-static copy copy_of(const xh_piece *piece, xh_resource resource, const xh_staging_range *staged)
+static copy copy_of(const xh_chunk *chunk, xh_resource resource, const xh_staging_range *staged)
 {
     const xh_resource page = xh_resource_of(staged->page->buffer);
-    if (piece->allocation->kind == XH_KIND_TEXTURE)
+    if (chunk->allocation->kind == XH_KIND_TEXTURE)
         return (copy){
-            .texels = {resource, page, staged->offset, (uint32_t)piece->staged.row, piece->is_readback, piece->box},
+            .texels = {resource, page, staged->offset, (uint32_t)chunk->staged.row, chunk->is_readback, chunk->box},
             .kind = COPY_TEXELS};
-    const uint64_t offset = xh_buffer_offset(piece->allocation) + piece->offset;
-    if (piece->is_readback)
-        return (copy){.bytes = {resource, page, offset, staged->offset, piece->size}};
-    return (copy){.bytes = {page, resource, staged->offset, offset, piece->size}};
+    const uint64_t offset = xh_buffer_offset(chunk->allocation) + chunk->offset;
+    if (chunk->is_readback)
+        return (copy){.bytes = {resource, page, offset, staged->offset, chunk->size}};
+    return (copy){.bytes = {page, resource, staged->offset, offset, chunk->size}};
 }
 
-static copy copy_between(const xh_piece *from, const xh_piece *to)
+static copy copy_between(const xh_chunk *from, const xh_chunk *to)
 {
     const xh_resource source = xh_resource_of(from->allocation);
     const xh_resource destination = xh_resource_of(to->allocation);
@@ -252,19 +250,19 @@ static copy copy_between(const xh_piece *from, const xh_piece *to)
                             xh_buffer_offset(to->allocation) + to->offset, to->size}};
 }
 
-/* Puts a barrier before the piece's copy. */
+/* Puts a barrier before the chunk's copy. */
 static void prepare_claim(xh_uploader *uploader, uint32_t index, xh_state state, bool leaves_copy_queue)
 {
     claim *claimed = XH_ITEM(&uploader->claims, claim, index);
     if (leaves_copy_queue) {
-        start_phase(&uploader->open.plans[XH_ROUTE_COPY]);
+        start_phase(&uploader->open.plans[XH_ROLE_COPY]);
         hand_over(uploader, claimed, state);
     } else {
         if (claimed->is_open)
-            start_phase(&uploader->open.plans[claimed->route]);
+            start_phase(&uploader->open.plans[claimed->role]);
         change_state(uploader, claimed, state);
     }
-    if (!claimed->is_open && claimed->route == XH_ROUTE_MAIN)
+    if (!claimed->is_open && claimed->role == XH_ROLE_MAIN)
         *XH_PUSH(&uploader->open_claims, uint32_t) = index;
     claimed->is_open = true;
     claimed->written = (stretch){UINT64_MAX, 0};
@@ -287,21 +285,21 @@ static xh_result separate_aliases(xh_uploader *uploader, const xh_allocation *al
 }
 
 /* Does all that can fail for one end of a copy, and makes room for both ends. */
-static xh_result claim_end(xh_uploader *uploader, const xh_piece *piece, uint32_t *index)
+static xh_result claim_end(xh_uploader *uploader, const xh_chunk *chunk, uint32_t *index)
 {
     bool follows_alias = false;
-    xh_result result = separate_aliases(uploader, piece->allocation, &follows_alias);
+    xh_result result = separate_aliases(uploader, chunk->allocation, &follows_alias);
     if (result != XH_OK)
         return result;
     xh_command_plan *plans = uploader->open.plans;
     const xh_host_allocator *host = uploader->host;
-    if (!reserve_plan(host, &plans[XH_ROUTE_MAIN], 2) || !XH_RESERVE(host, &uploader->open_claims, uint32_t, 2) ||
-        (uploader->limits.queues[XH_ROUTE_COPY] != NULL && !reserve_plan(host, &plans[XH_ROUTE_COPY], 2)))
+    if (!reserve_plan(host, &plans[XH_ROLE_MAIN], 2) || !XH_RESERVE(host, &uploader->open_claims, uint32_t, 2) ||
+        (uploader->limits.queues[XH_ROLE_COPY] != NULL && !reserve_plan(host, &plans[XH_ROLE_COPY], 2)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    result = find_claim(uploader, piece, index);
+    result = find_claim(uploader, chunk, index);
     /* The other alias has overwritten it, also between two transfers of one submit. */
-    if (result == XH_OK && follows_alias && piece->before == XH_STATE_UNDEFINED)
-        XH_ITEM(&uploader->claims, claim, *index)->discards = piece->allocation->kind == XH_KIND_TEXTURE;
+    if (result == XH_OK && follows_alias && chunk->before == XH_STATE_UNDEFINED)
+        XH_ITEM(&uploader->claims, claim, *index)->discards = chunk->allocation->kind == XH_KIND_TEXTURE;
     return result;
 }
 
@@ -314,50 +312,50 @@ static void note_after(const xh_uploader *uploader, claim *claimed, xh_state aft
 }
 
 /* Brings one end of a copy into its state, after all earlier copies that it depends on. */
-static void use_end(xh_uploader *uploader, uint32_t index, const xh_piece *piece, copy *planned)
+static void use_end(xh_uploader *uploader, uint32_t index, const xh_chunk *chunk, copy *planned)
 {
     claim *claimed = XH_ITEM(&uploader->claims, claim, index);
-    note_after(uploader, claimed, piece->after);
-    const stretch range = stretch_of(piece);
-    const xh_state state = piece->is_readback ? XH_STATE_COPY_SOURCE : XH_STATE_COPY_DESTINATION;
-    const bool leaves_copy_queue = claimed->route == XH_ROUTE_COPY && !piece->suits_copy_queue;
+    note_after(uploader, claimed, chunk->after);
+    const stretch range = stretch_of(chunk);
+    const xh_state state = chunk->is_readback ? XH_STATE_COPY_SOURCE : XH_STATE_COPY_DESTINATION;
+    const bool leaves_copy_queue = claimed->role == XH_ROLE_COPY && !chunk->suits_copy_queue;
     if (!claimed->is_open || claimed->state != state || leaves_copy_queue ||
-        (!piece->is_readback && may_overlap(uploader, claimed, range, planned)))
+        (!chunk->is_readback && may_overlap(uploader, claimed, range, planned)))
         prepare_claim(uploader, index, state, leaves_copy_queue);
-    if (piece->is_readback)
+    if (chunk->is_readback)
         return;
     planned->previous = claimed->last_copy;
-    claimed->last_copy = uploader->open.plans[claimed->route].copies.count;
+    claimed->last_copy = uploader->open.plans[claimed->role].copies.count;
     claimed->write_count++;
     claimed->written = (stretch){xh_min(claimed->written.start, range.start), xh_max(claimed->written.end, range.end)};
 }
 
-xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged)
+xh_result xh_plan_chunk(xh_uploader *uploader, const xh_chunk *chunk, xh_staging_range *staged)
 {
     uint32_t source_index = 0;
     uint32_t index = 0;
-    xh_result result = piece->source != NULL ? claim_end(uploader, piece->source, &source_index) : XH_OK;
+    xh_result result = chunk->source != NULL ? claim_end(uploader, chunk->source, &source_index) : XH_OK;
     if (result == XH_OK)
-        result = claim_end(uploader, piece, &index);
+        result = claim_end(uploader, chunk, &index);
     if (result != XH_OK)
         return result;
     claim *claimed = XH_ITEM(&uploader->claims, claim, index);
-    if (staged == NULL && piece->source == NULL) {
-        note_after(uploader, claimed, piece->after);
+    if (staged == NULL && chunk->source == NULL) {
+        note_after(uploader, claimed, chunk->after);
         prepare_claim(uploader, index, XH_STATE_COMMON, false);
         return XH_OK;
     }
-    copy planned = staged != NULL ? copy_of(piece, claimed->resource, staged) : copy_between(piece->source, piece);
-    if (piece->source != NULL)
-        use_end(uploader, source_index, piece->source, &planned);
-    use_end(uploader, index, piece, &planned);
+    copy planned = staged != NULL ? copy_of(chunk, claimed->resource, staged) : copy_between(chunk->source, chunk);
+    if (chunk->source != NULL)
+        use_end(uploader, source_index, chunk->source, &planned);
+    use_end(uploader, index, chunk, &planned);
     xh_batch *batch = &uploader->open;
-    xh_command_plan *plan = &batch->plans[claimed->route];
+    xh_command_plan *plan = &batch->plans[claimed->role];
     *XH_PUSH(&plan->copies, copy) = planned;
     if (staged != NULL) {
         xh_append_range(&plan->ranges, staged);
         staged->page->last_batch = batch->serial;
-        batch->bytes += piece->size;
+        batch->bytes += chunk->size;
     }
     return XH_OK;
 }
@@ -370,16 +368,15 @@ static bool is_read_into(const xh_staging_page *page, const xh_batch *batch)
 xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
 {
     xh_batch *batch = &uploader->open;
-    xh_command_plan *plan = &batch->plans[XH_ROUTE_MAIN];
-    const uint32_t handovers =
-        hands_over && uploader->limits.queues[XH_ROUTE_COPY] != NULL ? uploader->claims.count : 0;
+    xh_command_plan *plan = &batch->plans[XH_ROLE_MAIN];
+    const uint32_t handovers = hands_over && uploader->limits.queues[XH_ROLE_COPY] != NULL ? uploader->claims.count : 0;
     uint32_t barriers = uploader->open_claims.count + handovers;
     for (const xh_staging_page *page = uploader->staging.pages; page != NULL; page = page->next)
         barriers += is_read_into(page, batch);
     if (barriers == 0)
         return XH_OK;
     if (!reserve_plan(uploader->host, plan, barriers) ||
-        (handovers != 0 && !reserve_plan(uploader->host, &batch->plans[XH_ROUTE_COPY], handovers)))
+        (handovers != 0 && !reserve_plan(uploader->host, &batch->plans[XH_ROLE_COPY], handovers)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
 
     start_phase(plan);
@@ -390,10 +387,10 @@ xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
     }
     uploader->open_claims.count = 0;
     if (handovers != 0)
-        start_phase(&batch->plans[XH_ROUTE_COPY]);
+        start_phase(&batch->plans[XH_ROLE_COPY]);
     for (uint32_t i = 0; i < handovers; i++) {
         claim *claimed = XH_ITEM(&uploader->claims, claim, i);
-        if (claimed->route == XH_ROUTE_COPY)
+        if (claimed->role == XH_ROLE_COPY)
             hand_over(uploader, claimed, claimed->resting);
     }
     for (const xh_staging_page *page = uploader->staging.pages; page != NULL; page = page->next) {
@@ -402,7 +399,7 @@ xh_result xh_plan_ending(xh_uploader *uploader, bool hands_over)
                                                                  .before = XH_STATE_COPY_DESTINATION,
                                                                  .after = XH_STATE_COMMON};
     }
-    /* If recording fails, more pieces may follow in this batch. */
+    /* If recording fails, more chunks may follow in this batch. */
     start_phase(plan);
     return XH_OK;
 }
@@ -447,8 +444,8 @@ static void remove_commands(xh_command_plan *plan, const xh_allocation *allocati
 
 void xh_unplan_resource(xh_uploader *uploader, const xh_allocation *allocation)
 {
-    remove_commands(&uploader->sealed.plans[XH_ROUTE_MAIN], allocation);
-    remove_commands(&uploader->open.plans[XH_ROUTE_MAIN], allocation);
+    remove_commands(&uploader->sealed.plans[XH_ROLE_MAIN], allocation);
+    remove_commands(&uploader->open.plans[XH_ROLE_MAIN], allocation);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < uploader->open_claims.count; i++) {
         const uint32_t index = *XH_ITEM(&uploader->open_claims, uint32_t, i);

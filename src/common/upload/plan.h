@@ -1,13 +1,13 @@
-/* Turns pieces into barriers and copies: which queue a resource is on, what state it has, and what must be ordered.
+/* Turns chunks into barriers and copies: which queue a resource is on, what state it has, and what must be ordered.
  * All of these need the uploader's mutex, and change nothing when they fail. */
 #ifndef XH_COMMON_UPLOAD_PLAN_H
 #define XH_COMMON_UPLOAD_PLAN_H
 
 #include "common/upload/uploader.h"
 
-/* The batch takes over the range. With neither that nor a source, the piece only orders the queue's work before a
+/* The batch takes over the range. With neither that nor a source, the chunk only orders the queue's work before a
  * reading in place. */
-xh_result xh_plan_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *staged);
+xh_result xh_plan_chunk(xh_uploader *uploader, const xh_chunk *chunk, xh_staging_range *staged);
 
 /* Ends the open batch by putting what it used on the main queue back in its state: the caller's own work may come next.
  * New resources stay on the copy queue, unless `hands_over`. */

@@ -4,7 +4,7 @@
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-/* The least size of a page, so that small pieces never take a memory object each. */
+/* The least size of a page, so that small chunks never take a memory object each. */
 #define MIN_PAGE_SIZE (64 * XH_KIB)
 /* Another thread's open staging may never close, since it can have been handed to the thread that waits for it. */
 #define STAGING_PATIENCE_NS (2 * (uint64_t)XH_NS_PER_SECOND)
@@ -52,20 +52,20 @@ void xh_unlist_reservation(xh_reservation *reservation)
     xh_wake_sleepers(uploader);
 }
 
-static uint64_t reserved_size(const xh_uploader *uploader, const xh_piece *piece)
+static uint64_t reserved_size(const xh_uploader *uploader, const xh_chunk *chunk)
 {
     const uint64_t alignment = uploader->staging.alignment;
-    const uint64_t size = xh_align_up(piece->size, alignment);
+    const uint64_t size = xh_align_up(chunk->size, alignment);
     /* A range of all the staging memory starts at 0, and so needs no room to shift. */
-    return piece->needs_thirds ? xh_min(size + 2 * alignment, xh_max(size, uploader->limits.staging_size)) : size;
+    return chunk->needs_thirds ? xh_min(size + 2 * alignment, xh_max(size, uploader->limits.staging_size)) : size;
 }
 
 static void reclaim(xh_uploader *uploader)
 {
-    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
-        if (uploader->in_flight[route].first != NULL)
-            xh_poll_queue(uploader->limits.queues[route]);
-        xh_reclaim_ranges(&uploader->staging, &uploader->in_flight[route]);
+    for (int role = 0; role < XH_ROLE_COUNT; role++) {
+        if (uploader->in_flight[role].first != NULL)
+            xh_poll_queue(uploader->limits.queues[role]);
+        xh_reclaim_ranges(&uploader->staging, &uploader->in_flight[role]);
     }
 }
 
@@ -170,8 +170,8 @@ static bool should_wait_for_stagings(const xh_uploader *uploader, search *wanted
 static xh_result refuse(const xh_uploader *uploader, uint64_t size, uint64_t used)
 {
     const bool could_send = !uploader->is_manual && (xh_has_unsent(uploader) || uploader->reservations == NULL);
-    for (int route = 0; route < XH_ROUTE_COUNT && could_send; route++) {
-        if (xh_check_unasked_submit(uploader->limits.queues[route]) != XH_OK)
+    for (int role = 0; role < XH_ROLE_COUNT && could_send; role++) {
+        if (xh_check_unasked_submit(uploader->limits.queues[role]) != XH_OK)
             return XH_FAIL(XH_ERROR_CONFLICT, "the staging memory is full, so %s", xh_last_error());
     }
     return XH_FAIL(XH_ERROR_NO_SPACE,
@@ -191,7 +191,7 @@ static bool give_up_empty_pages(xh_uploader *uploader, search *wanted)
     return true;
 }
 
-/* A page was refused. If memory is only short, a smaller page may fit, and then a smaller piece. */
+/* A page was refused. If memory is only short, a smaller page may fit, and then a smaller chunk. */
 static xh_result make_do_with_less(xh_uploader *uploader, search *wanted, xh_staging_range **range)
 {
     const uint64_t least = xh_max(wanted->size, MIN_PAGE_SIZE);
@@ -240,8 +240,8 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_staging_r
         return grow(uploader, wanted, page_size, range);
     if (wanted->growth != XH_OK && wanted->growth != XH_ERROR_OUT_OF_DEVICE_MEMORY && !has_page_for(uploader, wanted))
         return make_do_with_less(uploader, wanted, range);
-    const xh_staging_range *oldest = uploader->in_flight[XH_ROUTE_COPY].first;
-    oldest = oldest != NULL ? oldest : uploader->in_flight[XH_ROUTE_MAIN].first;
+    const xh_staging_range *oldest = uploader->in_flight[XH_ROLE_COPY].first;
+    oldest = oldest != NULL ? oldest : uploader->in_flight[XH_ROLE_MAIN].first;
     if (xh_has_unsent(uploader) && xh_may_send_unasked(uploader) && (oldest == NULL || !xh_has_backlog(uploader)))
         return xh_send_batches(uploader);
     if (oldest != NULL)
@@ -251,11 +251,11 @@ static xh_result search_once(xh_uploader *uploader, search *wanted, xh_staging_r
     return search_at_standstill(uploader, wanted, range);
 }
 
-xh_result xh_reserve_staging(xh_uploader *uploader, const xh_piece *piece, bool can_split, xh_staging_range **range)
+xh_result xh_reserve_staging(xh_uploader *uploader, const xh_chunk *chunk, bool can_split, xh_staging_range **range)
 {
-    search wanted = {.size = reserved_size(uploader, piece), .is_readback = piece->is_readback, .can_split = can_split};
+    search wanted = {.size = reserved_size(uploader, chunk), .is_readback = chunk->is_readback, .can_split = can_split};
     xh_mutex_lock(&uploader->mutex);
-    xh_staging_page *current = uploader->staging.current[piece->is_readback];
+    xh_staging_page *current = uploader->staging.current[chunk->is_readback];
     *range = NULL;
     xh_result result = XH_OK;
     if (current != NULL && uploader->staging.page_bytes <= uploader->limits.staging_size)
@@ -267,8 +267,8 @@ xh_result xh_reserve_staging(xh_uploader *uploader, const xh_piece *piece, bool 
     xh_mutex_unlock(&uploader->mutex);
     if (result != XH_OK)
         return result;
-    (*range)->length = xh_align_up(piece->size, uploader->staging.alignment);
-    while (piece->needs_thirds && (*range)->offset % 3 != 0)
+    (*range)->length = xh_align_up(chunk->size, uploader->staging.alignment);
+    while (chunk->needs_thirds && (*range)->offset % 3 != 0)
         (*range)->offset += uploader->staging.alignment;
     return result;
 }
@@ -279,8 +279,8 @@ xh_result xh_check_transfer_fits(xh_uploader *uploader, const xh_transfer *trans
         return XH_OK;
     xh_transfer rest = *transfer;
     uint64_t size = 0;
-    for (xh_piece piece; xh_next_piece(&rest, &piece);)
-        size += reserved_size(uploader, &piece);
+    for (xh_chunk chunk; xh_next_chunk(&rest, &chunk);)
+        size += reserved_size(uploader, &chunk);
     xh_mutex_lock(&uploader->mutex);
     const uint64_t used = uploader->staging.used_bytes - uploader->staging.submitted_bytes;
     const xh_result result = used + size <= uploader->limits.staging_size ? XH_OK : refuse(uploader, size, used);

@@ -11,20 +11,20 @@ static void *data_of(xh_reservation *reservation)
     return reservation->range != NULL ? (void *)xh_range_data(reservation->range) : reservation + 1;
 }
 
-static xh_result reserve(xh_uploader *uploader, const xh_piece *piece, xh_reservation **opened)
+static xh_result reserve(xh_uploader *uploader, const xh_chunk *chunk, xh_reservation **opened)
 {
-    const bool is_in_place = xh_is_written_in_place(uploader, piece->allocation);
+    const bool is_in_place = xh_is_written_in_place(uploader, chunk->allocation);
     xh_reservation *reservation = xh_host_allocate_partly_zeroed(
-        uploader->host, sizeof(*reservation) + (is_in_place ? (size_t)piece->size : 0), sizeof(*reservation));
+        uploader->host, sizeof(*reservation) + (is_in_place ? (size_t)chunk->size : 0), sizeof(*reservation));
     if (reservation == NULL)
         return XH_ERROR_OUT_OF_HOST_MEMORY;
     *reservation = (xh_reservation){.uploader = uploader,
-                                    .piece = *piece,
-                                    .noted_state = xh_noted_state(piece->allocation),
+                                    .chunk = *chunk,
+                                    .noted_state = xh_noted_state(chunk->allocation),
                                     .thread = xh_this_thread()};
-    xh_result result = xh_add_pending(&reservation->pending, piece->allocation, XH_PENDING_STAGING, NULL);
+    xh_result result = xh_add_pending(&reservation->pending, chunk->allocation, XH_PENDING_STAGING, NULL);
     if (result == XH_OK && !is_in_place) {
-        result = xh_reserve_staging(uploader, piece, false, &reservation->range);
+        result = xh_reserve_staging(uploader, chunk, false, &reservation->range);
         if (result != XH_OK)
             xh_withdraw_pending(&reservation->pending);
     }
@@ -39,24 +39,24 @@ static xh_result reserve(xh_uploader *uploader, const xh_piece *piece, xh_reserv
  * now, and the commit starts from whichever is noted then. */
 static void note_named_state(xh_reservation *reservation)
 {
-    xh_piece *piece = &reservation->piece;
-    if (piece->allocation->kind != XH_KIND_TEXTURE || piece->before <= XH_STATE_UNDEFINED)
+    xh_chunk *chunk = &reservation->chunk;
+    if (chunk->allocation->kind != XH_KIND_TEXTURE || chunk->before <= XH_STATE_UNDEFINED)
         return;
-    if (!xh_has_pending(piece->allocation, XH_PENDING_QUEUED))
-        xh_note_state(piece->allocation, xh_resolve_before(piece->allocation, piece->before, piece->coverage).state);
-    piece->before = XH_STATE_AUTO;
+    if (!xh_has_pending(chunk->allocation, XH_PENDING_QUEUED))
+        xh_note_state(chunk->allocation, xh_resolve_before(chunk->allocation, chunk->before, chunk->coverage).state);
+    chunk->before = XH_STATE_AUTO;
 }
 
-static xh_result open_staging(xh_uploader *uploader, const xh_piece *piece, xh_staging *staging)
+static xh_result open_staging(xh_uploader *uploader, const xh_chunk *chunk, xh_staging *staging)
 {
     xh_reservation *reservation = NULL;
-    xh_result result = xh_check_unsplit_size(uploader, piece);
+    xh_result result = xh_check_unsplit_size(uploader, chunk);
     if (result == XH_OK)
-        result = xh_check_usable(piece->allocation);
+        result = xh_check_usable(chunk->allocation);
     if (result == XH_OK)
-        result = xh_check_writable(piece->allocation);
+        result = xh_check_writable(chunk->allocation);
     if (result == XH_OK)
-        result = reserve(uploader, piece, &reservation);
+        result = reserve(uploader, chunk, &reservation);
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&uploader->mutex);
@@ -65,7 +65,7 @@ static xh_result open_staging(xh_uploader *uploader, const xh_piece *piece, xh_s
     if (reservation->range != NULL)
         xh_end_writing(uploader);
     xh_mutex_unlock(&uploader->mutex);
-    *staging = (xh_staging){data_of(reservation), piece->size, piece->staged.row, piece->staged.slice, reservation};
+    *staging = (xh_staging){data_of(reservation), chunk->size, chunk->staged.row, chunk->staged.slice, reservation};
     return XH_OK;
 }
 
@@ -117,21 +117,21 @@ static void close_staging(xh_staging *staging)
 static xh_result commit(xh_reservation *reservation)
 {
     xh_uploader *uploader = reservation->uploader;
-    xh_piece piece = reservation->piece;
+    xh_chunk chunk = reservation->chunk;
     xh_staging_range *range = reservation->range;
     if (range != NULL)
-        xh_clear_depth_padding(&piece, xh_range_data(range));
-    xh_result result = xh_order_transfer(uploader, &piece);
+        xh_clear_depth_padding(&chunk, xh_range_data(range));
+    xh_result result = xh_order_transfer(uploader, &chunk);
     if (result == XH_OK)
-        result = range != NULL ? xh_flush_range(range) : xh_write_in_order(uploader, &piece, data_of(reservation));
+        result = range != NULL ? xh_flush_range(range) : xh_write_in_order(uploader, &chunk, data_of(reservation));
     if (result != XH_OK)
         return result;
     xh_mutex_lock(&uploader->mutex);
     /* Another transfer has come between, so the resource is no longer new. */
-    if (piece.before == XH_STATE_UNDEFINED && xh_noted_state(piece.allocation) != reservation->noted_state)
-        piece.before = XH_STATE_AUTO;
+    if (chunk.before == XH_STATE_UNDEFINED && xh_noted_state(chunk.allocation) != reservation->noted_state)
+        chunk.before = XH_STATE_AUTO;
     if (range != NULL)
-        result = xh_plan_and_deliver(uploader, &piece, range, NULL);
+        result = xh_plan_and_deliver(uploader, &chunk, range, NULL);
     if (result == XH_OK) {
         xh_unlist_reservation(reservation);
         xh_send_if_due(uploader);
@@ -146,7 +146,7 @@ xh_result xh_commit_staging(xh_staging *staging)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "staging is null or not open");
     xh_end_streaming();
     /* The staging's own record keeps a freed resource in being, and keeps any from moving. */
-    xh_result result = xh_check_handle(staging->reservation->piece.allocation, "upload to");
+    xh_result result = xh_check_handle(staging->reservation->chunk.allocation, "upload to");
     if (result == XH_OK)
         result = commit(staging->reservation);
     if (result == XH_OK)

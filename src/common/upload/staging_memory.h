@@ -27,7 +27,7 @@ struct xh_staging_range {
     xh_staging_page *page;
     xh_virtual_range *handle;
     uint64_t size;   /* that is taken from the page */
-    uint64_t offset; /* of the bytes that the piece uses, within those */
+    uint64_t offset; /* of the bytes that the chunk uses, within those */
     uint64_t length;
     xh_ticket ticket; /* once it is submitted */
     xh_atomic_u32 is_undelivered;

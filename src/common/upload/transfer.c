@@ -4,24 +4,24 @@
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
-static xh_result start(const xh_transfer_limits *limits, const xh_piece *piece, xh_kind kind, xh_transfer *transfer)
+static xh_result start(const xh_transfer_limits *limits, const xh_chunk *chunk, xh_kind kind, xh_transfer *transfer)
 {
-    const xh_allocation *allocation = piece->allocation;
-    xh_result result = xh_check_handle(allocation, piece->is_readback ? "read back" : "upload to");
+    const xh_allocation *allocation = chunk->allocation;
+    xh_result result = xh_check_handle(allocation, chunk->is_readback ? "read back" : "upload to");
     if (result != XH_OK)
         return result;
     if (allocation->kind != kind)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s is no %s", xh_label_of(allocation),
                        kind == XH_KIND_BUFFER ? "buffer" : "texture");
-    if (xh_allocator_of(allocation) != limits->queues[XH_ROUTE_MAIN]->allocator)
+    if (xh_allocator_of(allocation) != limits->queues[XH_ROLE_MAIN]->allocator)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "%s and the uploader belong to different allocators",
                        xh_label_of(allocation));
-    if (piece->after == XH_STATE_UNDEFINED)
+    if (chunk->after == XH_STATE_UNDEFINED)
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT, "after is XH_STATE_UNDEFINED, which would lose the contents");
-    result = xh_check_state(allocation, piece->before, "before");
+    result = xh_check_state(allocation, chunk->before, "before");
     if (result == XH_OK)
-        result = xh_check_state(allocation, piece->after, "after");
-    *transfer = (xh_transfer){.whole = *piece, .piece_size = limits->page_size};
+        result = xh_check_state(allocation, chunk->after, "after");
+    *transfer = (xh_transfer){.whole = *chunk, .chunk_size = limits->page_size};
     return result;
 }
 
@@ -30,11 +30,11 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
                                    xh_transfer *transfer)
 {
     const xh_buffer_transfer given = desc != NULL ? *desc : (xh_buffer_transfer){0};
-    const xh_piece whole = {.allocation = buffer,
+    const xh_chunk whole = {.allocation = buffer,
                             .before = given.before,
                             .after = given.after,
                             .is_readback = is_readback,
-                            .suits_copy_queue = !is_readback && limits->queues[XH_ROUTE_COPY] != NULL,
+                            .suits_copy_queue = !is_readback && limits->queues[XH_ROLE_COPY] != NULL,
                             .offset = given.offset};
     const xh_result result = start(limits, &whole, XH_KIND_BUFFER, transfer);
     if (result != XH_OK)
@@ -47,7 +47,7 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
     transfer->is_done = size == 0;
     if ((buffer->traits & XH_TRAIT_MAPPABLE) != 0)
         return XH_OK;
-    return xh_check_copy(limits->queues[XH_ROUTE_MAIN], buffer, !is_readback);
+    return xh_check_copy(limits->queues[XH_ROLE_MAIN], buffer, !is_readback);
 }
 
 /* Textures. */
@@ -146,7 +146,7 @@ static xh_result check_format(xh_transfer *transfer, const xh_queue *queue)
 static xh_result check_data(const xh_transfer *transfer, uint64_t size)
 {
     const xh_texture_transfer *desc = &transfer->desc;
-    const xh_piece *whole = &transfer->whole;
+    const xh_chunk *whole = &transfer->whole;
     if (size == XH_WHOLE_SIZE && (desc->mips > 1 || desc->layers > 1))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
                        "a staging or capture holds one mip of one layer: set mips and layers to 1");
@@ -228,35 +228,35 @@ static const char *fit_queue(xh_transfer *transfer, const xh_queue *queue)
             (box->origin[axis] % step != 0 || (end % step != 0 && end != xh_plane_extent(shape, box, axis))))
             return "it is not aligned to the queue's minImageTransferGranularity";
     }
-    /* The Khronos layer takes pieces of a half-height plane for overlapping if they meet at an odd row. */
+    /* The Khronos layer takes chunks of a half-height plane for overlapping if they meet at an odd row. */
     transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, transfer->format->planes[1].height_divisor);
     transfer->row_unit = (uint32_t)xh_max(transfer->row_unit, queue->granularity[1]);
     transfer->slice_unit = (uint32_t)xh_max(transfer->slice_unit, queue->granularity[2]);
     return NULL;
 }
 
-static uint64_t least_piece_size(const xh_transfer *transfer)
+static uint64_t least_chunk_size(const xh_transfer *transfer)
 {
-    const xh_piece *whole = &transfer->whole;
+    const xh_chunk *whole = &transfer->whole;
     return whole->staged.row * xh_min(transfer->row_unit, whole->volume.rows) *
            xh_min(transfer->slice_unit, whole->volume.slices);
 }
 
 static xh_result fit_queues(xh_transfer *transfer, const xh_transfer_limits *limits)
 {
-    const char *reason = fit_queue(transfer, limits->queues[XH_ROUTE_MAIN]);
+    const char *reason = fit_queue(transfer, limits->queues[XH_ROLE_MAIN]);
     const xh_allocation *texture = transfer->whole.allocation;
     if (reason != NULL)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "cannot copy this region of %s: %s", xh_label_of(texture), reason);
-    if (least_piece_size(transfer) > limits->staging_size)
+    if (least_chunk_size(transfer) > limits->staging_size)
         return XH_FAIL(XH_ERROR_TOO_LARGE,
                        "this queue copies %" PRIu64 " bytes of %s in one piece, but staging_size is %" PRIu64,
-                       least_piece_size(transfer), xh_label_of(texture), limits->staging_size);
-    if (limits->queues[XH_ROUTE_COPY] != NULL && !transfer->whole.is_readback &&
+                       least_chunk_size(transfer), xh_label_of(texture), limits->staging_size);
+    if (limits->queues[XH_ROLE_COPY] != NULL && !transfer->whole.is_readback &&
         (texture->traits & XH_TRAIT_NEEDS_CLEAR) == 0) {
         xh_transfer both = *transfer;
         both.whole.suits_copy_queue = true;
-        if (fit_queue(&both, limits->queues[XH_ROUTE_COPY]) == NULL && least_piece_size(&both) <= limits->staging_size)
+        if (fit_queue(&both, limits->queues[XH_ROLE_COPY]) == NULL && least_chunk_size(&both) <= limits->staging_size)
             *transfer = both;
     }
     return XH_OK;
@@ -276,7 +276,7 @@ static xh_coverage coverage_of(const xh_transfer *transfer)
 
 static xh_result check_before(xh_transfer *transfer, const xh_queue *queue)
 {
-    xh_piece *whole = &transfer->whole;
+    xh_chunk *whole = &transfer->whole;
     whole->coverage = coverage_of(transfer);
     const xh_result result = xh_check_before(whole->allocation, whole->before, whole->coverage);
     if (result != XH_OK || xh_has_pending(whole->allocation, XH_PENDING_QUEUED))
@@ -297,8 +297,8 @@ xh_result xh_start_texture_transfer(const xh_transfer_limits *limits, xh_allocat
     const xh_texture_transfer *given = desc;
     if (desc == NULL)
         desc = &defaults;
-    const xh_queue *queue = limits->queues[XH_ROUTE_MAIN];
-    const xh_piece whole = {
+    const xh_queue *queue = limits->queues[XH_ROLE_MAIN];
+    const xh_chunk whole = {
         .allocation = texture, .before = desc->before, .after = desc->after, .is_readback = is_readback};
     xh_result result = start(limits, &whole, XH_KIND_TEXTURE, transfer);
     if (result != XH_OK)

@@ -10,8 +10,8 @@
 #include "common/util/error.h"
 #include "crossheap/mapping.h"
 
-/* Pieces are not split below this to fit the free ranges of staging memory. */
-#define MIN_PIECE_SIZE (4 * XH_KIB)
+/* Chunks are not split below this to fit the free ranges of staging memory. */
+#define MIN_CHUNK_SIZE (4 * XH_KIB)
 
 static bool is_mappable_buffer(const xh_allocation *allocation)
 {
@@ -37,26 +37,26 @@ xh_result xh_begin_transfer(const xh_uploader *uploader, xh_allocation *allocati
     return result;
 }
 
-xh_result xh_order_transfer(const xh_uploader *uploader, const xh_piece *piece)
+xh_result xh_order_transfer(const xh_uploader *uploader, const xh_chunk *chunk)
 {
-    const xh_allocation *allocation = piece->allocation;
+    const xh_allocation *allocation = chunk->allocation;
     xh_result result = xh_check_usable(allocation);
-    if (result == XH_OK && !piece->is_readback)
+    if (result == XH_OK && !chunk->is_readback)
         result = xh_check_writable(allocation);
     if (result != XH_OK || !xh_may_have_pending(allocation, xh_load_u32(&allocation->status)))
         return result;
-    if (!piece->is_readback && only_cpu_can(uploader, allocation, false))
+    if (!chunk->is_readback && only_cpu_can(uploader, allocation, false))
         result = xh_finish_pending(allocation, XH_PENDING_CPU_READ, NULL);
     return result == XH_OK ? xh_finish_pending(allocation, XH_PENDING_ON_GPU, &xh_main_queue(uploader)->executor)
                            : result;
 }
 
-xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_piece *piece)
+xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_chunk *chunk)
 {
-    if (piece->size <= uploader->limits.staging_size)
+    if (chunk->size <= uploader->limits.staging_size)
         return XH_OK;
     return XH_FAIL(XH_ERROR_TOO_LARGE, "a %s of %" PRIu64 " bytes is more than staging_size, %" PRIu64,
-                   piece->is_readback ? "capture" : "staging", piece->size, uploader->limits.staging_size);
+                   chunk->is_readback ? "capture" : "staging", chunk->size, uploader->limits.staging_size);
 }
 
 xh_result xh_flush_range(const xh_staging_range *range)
@@ -77,13 +77,13 @@ static xh_result wait_for_earlier_work(const xh_uploader *uploader)
     return result == XH_OK ? xh_wait_ticket(ticket, queue->settings.timeout_ns) : result;
 }
 
-xh_result xh_write_in_order(const xh_uploader *uploader, const xh_piece *piece, const void *data)
+xh_result xh_write_in_order(const xh_uploader *uploader, const xh_chunk *chunk, const void *data)
 {
-    const xh_result result = xh_is_private(piece->allocation) ? XH_OK : wait_for_earlier_work(uploader);
+    const xh_result result = xh_is_private(chunk->allocation) ? XH_OK : wait_for_earlier_work(uploader);
     if (result != XH_OK)
         return XH_FAIL(result, "the GPU cannot copy to %s, so the CPU must write it after the queue's work: %s",
-                       xh_label_of(piece->allocation), xh_last_error());
-    return xh_write(piece->allocation, piece->offset, data, (size_t)piece->size);
+                       xh_label_of(chunk->allocation), xh_last_error());
+    return xh_write(chunk->allocation, chunk->offset, data, (size_t)chunk->size);
 }
 
 /* With no command that can name the buffer yet, writing it at once gives the same result as a copy on the queue. The
@@ -100,19 +100,19 @@ typedef struct user_data {
     uint8_t *destination;
 } user_data;
 
-xh_result xh_queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, const void *source,
+xh_result xh_queue_chunk(xh_uploader *uploader, const xh_chunk *chunk, xh_staging_range *range, const void *source,
                          void *destination)
 {
     xh_result result = XH_OK;
     if (source != NULL) {
-        xh_copy_volume(xh_range_data(range), piece->staged, (const uint8_t *)source + piece->data_offset, piece->data,
-                       piece->volume, range->page->streams);
-        xh_clear_depth_padding(piece, xh_range_data(range));
+        xh_copy_volume(xh_range_data(range), chunk->staged, (const uint8_t *)source + chunk->data_offset, chunk->data,
+                       chunk->volume, range->page->streams);
+        xh_clear_depth_padding(chunk, xh_range_data(range));
         result = xh_flush_range(range);
     }
     xh_mutex_lock(&uploader->mutex);
     if (result == XH_OK)
-        result = xh_plan_and_deliver(uploader, piece, range, destination);
+        result = xh_plan_and_deliver(uploader, chunk, range, destination);
     xh_staging_page *unused = NULL;
     if (result == XH_OK) {
         xh_send_if_due(uploader);
@@ -128,22 +128,22 @@ xh_result xh_queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_stagin
     return result;
 }
 
-static xh_result queue_pieces(xh_uploader *uploader, xh_transfer *transfer, user_data data)
+static xh_result queue_chunks(xh_uploader *uploader, xh_transfer *transfer, user_data data)
 {
     xh_result result = xh_check_transfer_fits(uploader, transfer);
     while (result == XH_OK && !transfer->is_done) {
         xh_transfer rest = *transfer;
-        xh_piece piece;
-        (void)xh_next_piece(&rest, &piece);
-        const bool can_split = piece.size > MIN_PIECE_SIZE && piece.size <= transfer->piece_size;
+        xh_chunk chunk;
+        (void)xh_next_chunk(&rest, &chunk);
+        const bool can_split = chunk.size > MIN_CHUNK_SIZE && chunk.size <= transfer->chunk_size;
         xh_staging_range *range = NULL;
-        result = xh_reserve_staging(uploader, &piece, can_split, &range);
+        result = xh_reserve_staging(uploader, &chunk, can_split, &range);
         if (result == XH_ERROR_NO_SPACE && can_split) {
-            transfer->piece_size = piece.size / 2;
+            transfer->chunk_size = chunk.size / 2;
             result = XH_OK;
         } else if (result == XH_OK) {
             *transfer = rest;
-            result = xh_queue_piece(uploader, &piece, range, data.source, data.destination);
+            result = xh_queue_chunk(uploader, &chunk, range, data.source, data.destination);
         }
     }
     return result;
@@ -151,7 +151,7 @@ static xh_result queue_pieces(xh_uploader *uploader, xh_transfer *transfer, user
 
 static xh_result queue_transfer(xh_uploader *uploader, xh_transfer *transfer, user_data data)
 {
-    const xh_piece *whole = &transfer->whole;
+    const xh_chunk *whole = &transfer->whole;
     if (transfer->is_done)
         return XH_OK;
     const xh_result result = xh_order_transfer(uploader, whole);
@@ -159,11 +159,11 @@ static xh_result queue_transfer(xh_uploader *uploader, xh_transfer *transfer, us
         return result;
     /* Where it can, the GPU copies a readback: that fixes its moment, and the CPU reads no uncached memory. */
     if (whole->is_readback && only_cpu_can(uploader, whole->allocation, false))
-        return xh_queue_piece(uploader, whole, NULL, NULL, data.destination);
+        return xh_queue_chunk(uploader, whole, NULL, NULL, data.destination);
     if (!whole->is_readback &&
         (can_write_unnoticed(uploader, whole->allocation) || xh_is_written_in_place(uploader, whole->allocation)))
         return xh_write_in_order(uploader, whole, data.source);
-    return queue_pieces(uploader, transfer, data);
+    return queue_chunks(uploader, transfer, data);
 }
 
 static xh_result begin_call(const xh_uploader *uploader, xh_allocation *allocation, user_data data, size_t size,

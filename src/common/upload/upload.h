@@ -8,21 +8,21 @@
 xh_result xh_begin_transfer(const xh_uploader *uploader, xh_allocation *allocation, bool is_readback);
 
 /* Refuses a resource that cannot be used now, and waits for the work on it that the uploader's queue would not. */
-xh_result xh_order_transfer(const xh_uploader *uploader, const xh_piece *piece);
+xh_result xh_order_transfer(const xh_uploader *uploader, const xh_chunk *chunk);
 
 /* Whether only the CPU can write this resource. */
 bool xh_is_written_in_place(const xh_uploader *uploader, const xh_allocation *allocation);
 
 /* Writes such a buffer, after the queue's earlier work. */
-xh_result xh_write_in_order(const xh_uploader *uploader, const xh_piece *piece, const void *data);
+xh_result xh_write_in_order(const xh_uploader *uploader, const xh_chunk *chunk, const void *data);
 
-/* Fills a piece's range from `source` or plans its readback to `destination`, of which either or both may be null, and
+/* Fills a chunk's range from `source` or plans its readback to `destination`, of which either or both may be null, and
  * ends the writing. After a failure the range is freed. */
-xh_result xh_queue_piece(xh_uploader *uploader, const xh_piece *piece, xh_staging_range *range, const void *source,
+xh_result xh_queue_chunk(xh_uploader *uploader, const xh_chunk *chunk, xh_staging_range *range, const void *source,
                          void *destination);
 
-/* Refuses a piece that must lie in one range, and is larger than all the staging memory. */
-xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_piece *piece);
+/* Refuses a chunk that must lie in one range, and is larger than all the staging memory. */
+xh_result xh_check_unsplit_size(const xh_uploader *uploader, const xh_chunk *chunk);
 
 /* Makes a filled range visible to the GPU. */
 xh_result xh_flush_range(const xh_staging_range *range);

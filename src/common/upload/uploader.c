@@ -37,8 +37,8 @@ static xh_result carry_out(xh_executor *executor, uint64_t value, const xh_execu
     if (uploader->is_manual)
         return XH_FAIL(XH_ERROR_IN_USE, "a manual uploader has transfers of it: call xh_submit_uploads first");
     xh_result result = XH_OK;
-    for (int route = 0; route < XH_ROUTE_COUNT && result == XH_OK; route++) {
-        const xh_queue *own = uploader->limits.queues[route];
+    for (int role = 0; role < XH_ROLE_COUNT && result == XH_OK; role++) {
+        const xh_queue *own = uploader->limits.queues[role];
         if (own != NULL && &own->executor != queue)
             result = xh_check_unasked_submit(own);
     }
@@ -50,7 +50,7 @@ static void cancel(xh_executor *executor, const xh_allocation *allocation)
     xh_uploader *uploader = (xh_uploader *)executor;
     xh_mutex_lock(&uploader->mutex);
     xh_unplan_resource(uploader, allocation);
-    const xh_ticket sent = uploader->tickets[XH_ROUTE_MAIN];
+    const xh_ticket sent = uploader->tickets[XH_ROLE_MAIN];
     xh_mutex_unlock(&uploader->mutex);
     (void)xh_await(sent, xh_main_queue(uploader)->settings.timeout_ns);
 }
@@ -74,15 +74,15 @@ xh_result xh_create_uploader(const xh_uploader_desc *desc, xh_uploader **uploade
         (xh_transfer_limits){.queues = {desc->copy_queue != desc->queue ? desc->copy_queue : NULL, desc->queue},
                              .page_size = xh_min(xh_align_down(size / PAGE_COUNT, PAGE_GRANULE), MAX_PAGE_SIZE),
                              .staging_size = size};
-    /* No two pieces share a cache line or an atom, so each can be written and flushed on its own. */
+    /* No two chunks share a cache line or an atom, so each can be written and flushed on its own. */
     created->staging.alignment =
         xh_max(xh_max(desc->queue->offset_alignment, allocator->device.atom_size), XH_CACHE_LINE);
     created->staging.allocator = allocator;
     created->executor.carry_out = carry_out;
     created->executor.cancel = cancel;
     created->is_manual = desc->manual;
-    for (int route = 0; route < XH_ROUTE_COUNT; route++)
-        xh_retain_queue(created->limits.queues[route]);
+    for (int role = 0; role < XH_ROLE_COUNT; role++)
+        xh_retain_queue(created->limits.queues[role]);
     created->open.serial = 1;
     xh_mutex_init(&created->mutex);
     xh_condition_init(&created->changed);
@@ -99,7 +99,7 @@ xh_result xh_submit_uploads(xh_uploader *uploader, xh_ticket *ticket)
     xh_mutex_lock(&uploader->mutex);
     const xh_result result = xh_send_all(uploader);
     if (result == XH_OK && ticket != NULL)
-        *ticket = uploader->tickets[XH_ROUTE_MAIN];
+        *ticket = uploader->tickets[XH_ROLE_MAIN];
     xh_wake_sleepers(uploader);
     xh_mutex_unlock(&uploader->mutex);
     if (result == XH_OK)
@@ -121,10 +121,10 @@ xh_result xh_record_uploads(xh_uploader *uploader, xh_command_list list)
 
 static void free_batch(const xh_host_allocator *host, const xh_batch *batch)
 {
-    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
-        xh_host_free(host, batch->plans[route].phases.items);
-        xh_host_free(host, batch->plans[route].barriers.items);
-        xh_host_free(host, batch->plans[route].copies.items);
+    for (int role = 0; role < XH_ROLE_COUNT; role++) {
+        xh_host_free(host, batch->plans[role].phases.items);
+        xh_host_free(host, batch->plans[role].barriers.items);
+        xh_host_free(host, batch->plans[role].copies.items);
     }
 }
 
@@ -154,20 +154,20 @@ void xh_destroy_uploader(xh_uploader *uploader)
         xh_log(uploader->allocator, XH_LOG_WARNING,
                "an uploader was destroyed with stagings that were not committed, or captures that were not released");
     while (uploader->reservations != NULL) {
-        if (uploader->reservations->piece.is_readback)
+        if (uploader->reservations->chunk.is_readback)
             xh_release_capture(&(xh_capture){.reservation = uploader->reservations});
         else
             xh_cancel_staging(&(xh_staging){.reservation = uploader->reservations});
     }
     submit_the_rest(uploader);
     xh_retire_executor(&uploader->executor);
-    for (int route = 0; route < XH_ROUTE_COUNT; route++) {
-        xh_drain((xh_ticket){uploader->limits.queues[route], uploader->tickets[route].value});
-        xh_reclaim_ranges(&uploader->staging, &uploader->in_flight[route]);
+    for (int role = 0; role < XH_ROLE_COUNT; role++) {
+        xh_drain((xh_ticket){uploader->limits.queues[role], uploader->tickets[role].value});
+        xh_reclaim_ranges(&uploader->staging, &uploader->in_flight[role]);
     }
     xh_destroy_staging_memory(&uploader->staging);
-    for (int route = 0; route < XH_ROUTE_COUNT; route++)
-        xh_release_queue(uploader->limits.queues[route]);
+    for (int role = 0; role < XH_ROLE_COUNT; role++)
+        xh_release_queue(uploader->limits.queues[role]);
     const xh_host_allocator *host = uploader->host;
     free_batch(host, &uploader->open);
     free_batch(host, &uploader->sealed);

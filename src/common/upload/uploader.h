@@ -1,6 +1,6 @@
 /* The uploader's records.
  *
- * A piece of a transfer reserves a range of staging memory (reserve.c), is written with no lock held, and only then
+ * A chunk of a transfer reserves a range of staging memory (reserve.c), is written with no lock held, and only then
  * joins the open batch (plan.c). So a submit never waits for a writer. A batch is a plan of commands, kept until it is
  * sent (batch.c): a failed submit can be made again.
  *
@@ -22,7 +22,7 @@ typedef struct xh_command_plan {
 
 typedef struct xh_batch {
     uint64_t serial; /* rises from 1 */
-    xh_command_plan plans[XH_ROUTE_COUNT];
+    xh_command_plan plans[XH_ROLE_COUNT];
     xh_callback_list deliveries;
     uint64_t bytes;
     bool acquires;     /* its main plan must wait for the copy queue */
@@ -33,7 +33,7 @@ typedef struct xh_batch {
 typedef struct xh_reservation xh_reservation;
 struct xh_reservation {
     xh_uploader *uploader;
-    xh_piece piece;
+    xh_chunk chunk;
     uint64_t submit_count;   /* the uploader's, when a capture was queued */
     xh_state noted_state;    /* when it was opened */
     xh_staging_range *range; /* null for a buffer that the GPU cannot copy to, whose bytes follow this record */
@@ -55,7 +55,7 @@ struct xh_uploader {
     uint32_t sleepers;
 
     xh_staging_memory staging;
-    xh_range_list in_flight[XH_ROUTE_COUNT];
+    xh_range_list in_flight[XH_ROLE_COUNT];
     uint32_t writers; /* threads that are filling a range, or creating a page, within a call */
     xh_reservation *reservations;
     uint64_t closed_reservations;
@@ -63,8 +63,8 @@ struct xh_uploader {
     xh_batch open;
     xh_batch sealed; /* empty unless a submit failed */
     uint64_t last_sent;
-    uint64_t submit_count;             /* of xh_submit_uploads */
-    xh_ticket tickets[XH_ROUTE_COUNT]; /* the latest */
+    uint64_t submit_count;            /* of xh_submit_uploads */
+    xh_ticket tickets[XH_ROLE_COUNT]; /* the latest */
 
     /* The resources with transfers since the last xh_submit_uploads or xh_record_uploads. */
     xh_array claims;
@@ -77,7 +77,7 @@ struct xh_uploader {
 
 static inline xh_queue *xh_main_queue(const xh_uploader *uploader)
 {
-    return uploader->limits.queues[XH_ROUTE_MAIN];
+    return uploader->limits.queues[XH_ROLE_MAIN];
 }
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef FAULTS_ENGINE_H
 #define FAULTS_ENGINE_H
 
-#include "subject.h"
+#include "sim_fixture.h"
 
 #include "common/queue/queue.h"
 #include "support/counting_host.h"
@@ -21,7 +21,7 @@ enum {
 
 /* What the engine's threads share. */
 typedef struct engine {
-    subject device;
+    sim_fixture device;
     counting_host host;
     xh_atomic_u32 event_sum; /* 0 once each creation has been matched by a free of the same place */
     xh_allocator *allocator;

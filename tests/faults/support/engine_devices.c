@@ -19,7 +19,7 @@ uint32_t engine_device_count(void)
 }
 
 #if XH_VULKAN
-static subject open_vulkan(uint32_t index)
+static sim_fixture open_vulkan(uint32_t index)
 {
     static const sim_vk_model models[] = {SIM_NV_BAR, SIM_INTEL_IGPU, SIM_MALI};
     sim_vk_config config = sim_vk_config_of(models[index]);
@@ -35,19 +35,19 @@ static subject open_vulkan(uint32_t index)
         if (index == 0 && (*flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
             *flags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     }
-    return vulkan_subject(sim_vk_create(&config));
+    return vulkan_sim_fixture(sim_vk_create(&config));
 }
 #endif
 
-static subject open_device(uint32_t index)
+static sim_fixture open_device(uint32_t index)
 {
 #if XH_VULKAN
     if (index < VULKAN_DEVICES)
         return open_vulkan(index);
 #endif
 #if XH_D3D12
-    return subject_open(subject_count() - SIM_D3D12_MODEL_COUNT +
-                        (index == VULKAN_DEVICES ? SIM_D3D12_TIER_2 : SIM_D3D12_UMA));
+    return sim_fixture_open(sim_fixture_count() - SIM_D3D12_MODEL_COUNT +
+                            (index == VULKAN_DEVICES ? SIM_D3D12_TIER_2 : SIM_D3D12_UMA));
 #else
     abort();
 #endif
@@ -105,7 +105,7 @@ void engine_destroy(engine *e)
     assert_int_equal(xh_get_counts(e->allocator, XH_ALL_HEAPS).allocation_count, 0);
     assert_int_equal(xh_destroy_allocator(e->allocator), 0);
     assert_int_equal(xh_load_u32(&e->event_sum), 0);
-    subject_close(&e->device);
+    sim_fixture_close(&e->device);
     assert_int_equal(e->host.live, 0);
     free(e);
 }

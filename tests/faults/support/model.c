@@ -34,7 +34,7 @@ world *world_create(uint32_t device, uint64_t seed, bool threaded, uint32_t crow
 {
     world *w = checked_calloc(1, sizeof *w);
     rng random = {seed};
-    w->device = subject_open(device);
+    w->device = sim_fixture_open(device);
     w->threaded = threaded;
     w->settings = (xh_allocator_settings){.host = counting_host_allocator(&w->host),
                                           .context = w,
@@ -77,7 +77,7 @@ void world_destroy(world *w)
     assert_int_equal(w->block_count, 0);
     assert_int_equal(w->complaints, 0);
     assert_int_equal(w->host.live, 0);
-    subject_close(&w->device);
+    sim_fixture_close(&w->device);
     free(w);
 }
 

@@ -2,7 +2,7 @@
 #ifndef FAULTS_MODEL_H
 #define FAULTS_MODEL_H
 
-#include "subject.h"
+#include "sim_fixture.h"
 
 #include "support/counting_host.h"
 #include "support/random.h"
@@ -16,7 +16,7 @@ enum {
 
 /* One device, with settings drawn from the seed. */
 typedef struct world {
-    subject device;
+    sim_fixture device;
     counting_host host;
     xh_allocator_settings settings;
     xh_allocator *allocator;

@@ -217,7 +217,7 @@ static void create_and_play(scene *s, scenario *play)
 }
 
 /* Returns whether the fault struck, which it does not once it is placed after the script's last call. */
-static bool run(subject device, scenario *play, const xh_allocator_settings *settings, fault_plan *plan,
+static bool run(sim_fixture device, scenario *play, const xh_allocator_settings *settings, fault_plan *plan,
                 uint64_t skipped)
 {
     const fault *it = plan->fault;
@@ -235,12 +235,12 @@ static bool run(subject device, scenario *play, const xh_allocator_settings *set
     tear_down(&s);
     const bool struck = has_struck(&s);
     arm(&s, 0, false);
-    subject_close(&device);
+    sim_fixture_close(&device);
     current_run[0] = '\0';
     return struck;
 }
 
-static uint64_t strike_each_call(subject (*open)(uint32_t), uint32_t index, scenario *play,
+static uint64_t strike_each_call(sim_fixture (*open)(uint32_t), uint32_t index, scenario *play,
                                  const xh_allocator_settings *settings, const fault *it)
 {
     fault_plan plan = {it};
@@ -250,7 +250,7 @@ static uint64_t strike_each_call(subject (*open)(uint32_t), uint32_t index, scen
     return skipped;
 }
 
-static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settings, uint32_t subjects, uint32_t pairs)
+static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settings, uint32_t fixtures, uint32_t pairs)
 {
     static bool registered;
     registered = registered || atexit(report_unfinished_run) == 0;
@@ -258,9 +258,9 @@ static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settin
     const int64_t handles = open_handle_count();
     const uint32_t stride = getenv("XH_THOROUGH") ? 1 : 3;
     uint64_t strikes = 0;
-    for (uint32_t index = 0; index < subjects; index++) {
+    for (uint32_t index = 0; index < fixtures; index++) {
         for (size_t i = index % stride; i < COUNT_OF(faults); i += stride)
-            strikes += strike_each_call(subject_open, index, play, settings, &faults[i]);
+            strikes += strike_each_call(sim_fixture_open, index, play, settings, &faults[i]);
     }
     for (uint32_t index = 0; index < pairs; index++) {
         for (size_t i = 0; i < COUNT_OF(faults); i++)
@@ -273,12 +273,12 @@ static void sweep_with_pairs(scenario *play, const xh_allocator_settings *settin
 
 void sweep(scenario *play, const xh_allocator_settings *settings)
 {
-    sweep_with_pairs(play, settings, subject_count(), 0);
+    sweep_with_pairs(play, settings, sim_fixture_count(), 0);
 }
 
 void sweep_sharing(scenario *play)
 {
-    sweep_with_pairs(play, NULL, subject_count(), pair_count());
+    sweep_with_pairs(play, NULL, sim_fixture_count(), pair_count());
 }
 
 void sweep_pairs(scenario *play, uint32_t count)

@@ -8,7 +8,7 @@
 #ifndef FAULTS_SWEEP_H
 #define FAULTS_SWEEP_H
 
-#include "subject.h"
+#include "sim_fixture.h"
 
 #include "support/counting_host.h"
 #include "support/test.h"
@@ -17,7 +17,7 @@ typedef struct fault_plan fault_plan;
 
 /* What a script may create. The sweep destroys whatever is not null. */
 typedef struct scene {
-    subject device;
+    sim_fixture device;
     xh_allocator_settings settings; /* of `allocator`, which the sweep has created */
     xh_allocator *allocator, *peer;
     xh_allocation *held[40];

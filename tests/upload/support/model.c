@@ -1,6 +1,6 @@
 #include "model.h"
 
-#include "dock.h"
+#include "upload_fixture.h"
 
 /* A box in blocks, and the pitches of the caller's memory. */
 typedef struct region {

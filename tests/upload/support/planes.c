@@ -1,6 +1,6 @@
 #include "planes.h"
 
-#include "dock.h"
+#include "upload_fixture.h"
 
 void exercise_planes(xh_uploader *uploader, xh_allocation *texture, const xh_format_info *format, uint32_t regions,
                      model planes[XH_MAX_PLANES])

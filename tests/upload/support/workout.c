@@ -1,6 +1,6 @@
 #include "workout.h"
 
-#include "dock.h"
+#include "upload_fixture.h"
 
 workout workout_start(xh_allocator *allocator, uint64_t seed, workout_blocks blocks)
 {

@@ -1,17 +1,17 @@
-#include "subject.h"
+#include "sim_fixture.h"
 
 #include "support/test.h"
 
-static const subject_api *const apis[] = {
+static const sim_fixture_api *const apis[] = {
 #if XH_VULKAN
-    &vulkan_subjects,
+    &vulkan_fixtures,
 #endif
 #if XH_D3D12
-    &d3d12_subjects,
+    &d3d12_fixtures,
 #endif
 };
 
-uint32_t subject_count(void)
+uint32_t sim_fixture_count(void)
 {
     uint32_t count = 0;
     for (size_t i = 0; i < COUNT_OF(apis); i++)
@@ -25,13 +25,13 @@ uint32_t pair_count(void)
     return 0;
 }
 
-subject pair_open(uint32_t index)
+sim_fixture pair_open(uint32_t index)
 {
-    return subject_open(index);
+    return sim_fixture_open(index);
 }
 #endif
 
-void subject_close(subject *device)
+void sim_fixture_close(sim_fixture *device)
 {
     device->api->close(device);
     if (device->other)
@@ -39,9 +39,9 @@ void subject_close(subject *device)
     free(device->other);
 }
 
-subject subject_open(uint32_t index)
+sim_fixture sim_fixture_open(uint32_t index)
 {
-    subject device = {0};
+    sim_fixture device = {0};
     for (size_t i = 0; i < COUNT_OF(apis) && !device.api; i++) {
         if (index < apis[i]->device_count)
             apis[i]->open(&device, index);

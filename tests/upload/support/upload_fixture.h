@@ -1,25 +1,25 @@
 /* Queues and an uploader on a fixture's device. */
-#ifndef UPLOAD_SUPPORT_DOCK_H
-#define UPLOAD_SUPPORT_DOCK_H
+#ifndef UPLOAD_SUPPORT_UPLOAD_FIXTURE_H
+#define UPLOAD_SUPPORT_UPLOAD_FIXTURE_H
 
 #include "support/fixture.h"
 
-typedef struct dock_options {
+typedef struct upload_fixture_options {
     uint64_t staging_size;
     bool with_copy_queue; /* transfer-only where the device has one; else any other queue, or the same one again */
     bool manual;
-} dock_options;
+} upload_fixture_options;
 
-typedef struct dock {
+typedef struct upload_fixture {
     xh_queue *queue;
     xh_queue *copy_queue;
     xh_uploader *uploader;
     ID3D12CommandQueue *native_copy_queue;
     test_mutex *queue_lock;
-} dock;
+} upload_fixture;
 
-dock dock_open(fixture *r, dock_options options);
-void dock_close(dock *d);
+upload_fixture upload_fixture_open(fixture *r, upload_fixture_options options);
+void upload_fixture_close(upload_fixture *d);
 
 /* Submits and waits. */
 void finish_uploads(xh_uploader *uploader);

@@ -1,6 +1,6 @@
 /* The two simulated drivers as those of one GPU. */
 #include "pose.h"
-#include "subject.h"
+#include "sim_fixture.h"
 
 #include "sim/d3d12.h"
 #include "sim/vulkan.h"
@@ -28,7 +28,7 @@ uint32_t pair_count(void)
     return COUNT_OF(pairings);
 }
 
-static subject open_d3d12(sim_vk *vulkan)
+static sim_fixture open_d3d12(sim_vk *vulkan)
 {
     const bool is_vkd3d = vulkan->config.features & SIM_VK_MEMORY_FD;
     sim_d3d12_config config = sim_d3d12_config_of(is_vkd3d ? SIM_D3D12_PLAIN : SIM_D3D12_TIER_2);
@@ -43,10 +43,10 @@ static subject open_d3d12(sim_vk *vulkan)
 #endif
     if (!is_vkd3d)
         sim_d3d12_add_handles(gpu);
-    return d3d12_subject(gpu);
+    return d3d12_sim_fixture(gpu);
 }
 
-subject pair_open(uint32_t index)
+sim_fixture pair_open(uint32_t index)
 {
     const struct pairing *pairing = &pairings[index];
     sim_vk_config config = sim_vk_config_of(SIM_NV_BAR);
@@ -54,8 +54,8 @@ subject pair_open(uint32_t index)
     config.features = SIM_VK_TIMELINE | SIM_VK_HOST_POINTER | pairing->features;
     config.luid = 0x1234;
     config.pace = SIM_VK_WHEN_AWAITED;
-    const subject vulkan = vulkan_subject(sim_vk_create(&config)), d3d12 = open_d3d12(vulkan.native);
-    subject device = pairing->first == XH_API_VULKAN ? vulkan : d3d12;
+    const sim_fixture vulkan = vulkan_sim_fixture(sim_vk_create(&config)), d3d12 = open_d3d12(vulkan.native);
+    sim_fixture device = pairing->first == XH_API_VULKAN ? vulkan : d3d12;
     device.other = checked_calloc(1, sizeof *device.other);
     *device.other = pairing->first == XH_API_VULKAN ? d3d12 : vulkan;
     device.peer = pairing->first != pairing->second ? device.other : NULL;

@@ -1,5 +1,5 @@
 #define COBJMACROS
-#include "dock.h"
+#include "upload_fixture.h"
 
 static void lock_queue(void *context)
 {
@@ -11,7 +11,7 @@ static void unlock_queue(void *context)
     mutex_unlock(context);
 }
 
-static void open_queues(fixture *r, dock *d, bool with_copy_queue)
+static void open_queues(fixture *r, upload_fixture *d, bool with_copy_queue)
 {
     const xh_queue_settings settings = {.lock = lock_queue, .unlock = unlock_queue, .context = d->queue_lock};
 #if XH_VULKAN
@@ -40,16 +40,16 @@ static void open_queues(fixture *r, dock *d, bool with_copy_queue)
 #endif
 }
 
-dock dock_open(fixture *r, dock_options options)
+upload_fixture upload_fixture_open(fixture *r, upload_fixture_options options)
 {
-    dock d = {.queue_lock = mutex_create()};
+    upload_fixture d = {.queue_lock = mutex_create()};
     open_queues(r, &d, options.with_copy_queue);
     assert_ok(xh_create_uploader(&(xh_uploader_desc){d.queue, d.copy_queue, options.staging_size, options.manual},
                                  &d.uploader));
     return d;
 }
 
-void dock_close(dock *d)
+void upload_fixture_close(upload_fixture *d)
 {
     xh_destroy_uploader(d->uploader);
     xh_destroy_queue(d->queue);
