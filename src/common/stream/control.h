@@ -39,7 +39,8 @@ typedef struct xh_control {
     xh_atomic_u32 slots_read;   /* how many XH_MESSAGE_SLOT */
     xh_atomic_u32 lacks_fence;  /* it could not use the fence that was agreed on */
     xh_atomic_u32 stages_pages; /* it could not import the latest pages */
-    /* Set by a side before it looks for work and sleeps, and cleared by the other, which then wakes it. */
+    /* Set by a side before it looks at the slots and sleeps, and cleared by the other, which then wakes it. A side sets
+     * it only after reading its connection, or it could swallow a late wake and sleep with nobody left to wake it. */
     xh_atomic_u32 wake_sender;
     xh_atomic_u32 wake_receiver;
     uint32_t spare[9];

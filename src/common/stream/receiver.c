@@ -155,7 +155,7 @@ static uint64_t read_fence(xh_receiver *receiver)
 }
 
 /* XH_OK once `claimed` is a whole frame. XH_ERROR_TIMEOUT, with no message, if there is none yet. */
-static xh_result look_for_frame(xh_receiver *receiver, progress *done)
+static xh_result look_for_frame(xh_receiver *receiver, bool asks_for_wake, progress *done)
 {
     xh_result result = receiver->connection.is_open ? XH_OK : xh_join_sender(receiver);
     if (result != XH_OK)
@@ -169,6 +169,8 @@ static xh_result look_for_frame(xh_receiver *receiver, progress *done)
     if (receiver->farewell != XH_OK)
         done->signalled = 0;
     if (receiver->control_page.data != NULL) {
+        if (asks_for_wake)
+            (void)xh_exchange_u32(&xh_receivers_control(receiver)->wake_receiver, 1);
         done->told = xh_load_u64(&xh_receivers_control(receiver)->finished);
         if (claim_frame(receiver, *done) && receiver->claimed->entry != NULL)
             return XH_OK;
@@ -182,14 +184,6 @@ static xh_result look_for_frame(xh_receiver *receiver, progress *done)
 }
 
 /* Waiting. */
-
-/* Before looking for a frame: from here on, whatever the sender does makes the waiter ready. */
-static void arm(const xh_receiver *receiver)
-{
-    xh_set_alarm(&receiver->end.waiter, UINT64_MAX);
-    if (receiver->control_page.data != NULL)
-        (void)xh_exchange_u32(&xh_receivers_control(receiver)->wake_receiver, 1);
-}
 
 static bool waits_for_gpu(const xh_receiver *receiver, const xh_receiver_slot *slot)
 {
@@ -208,13 +202,13 @@ static void sleep_for_frame(xh_receiver *receiver, uint64_t left_ns)
 }
 
 /* Sets off the user's handle for the work that the sender will not announce. */
-static void schedule_next_call(const xh_receiver *receiver, progress done, bool was_armed)
+static void schedule_next_call(const xh_receiver *receiver, progress done)
 {
     const xh_waiter *waiter = &receiver->end.waiter;
     const offer next = find_best_offer(receiver, done);
     if (!receiver->connection.is_open)
         xh_set_alarm(waiter, RETRY_NS);
-    else if (next.is_whole || receiver->farewell != XH_OK || (!was_armed && receiver->control_page.data != NULL))
+    else if (next.is_whole || receiver->farewell != XH_OK)
         xh_set_alarm(waiter, 0);
     else if (waits_for_gpu(receiver, next.slot))
         xh_set_alarm(waiter, XH_GPU_POLL_NS);
@@ -272,20 +266,17 @@ xh_result xh_begin_receive(xh_receiver *receiver, uint64_t timeout_ns, xh_stream
     const uint64_t deadline_ns = xh_deadline_after(timeout_ns);
     xh_result result = XH_OK;
     progress done = {0};
-    bool is_armed = false;
     for (bool may_sleep = receiver->end.has_given_handle;; may_sleep = true) {
         (void)return_ended(receiver, 0);
         xh_collect_receiver_slots(receiver);
-        /* The sender can be asked to wake us only once its control page is here. */
-        is_armed = may_sleep && receiver->control_page.data != NULL;
         if (may_sleep)
-            arm(receiver);
+            xh_set_alarm(&receiver->end.waiter, UINT64_MAX);
         done = (progress){0};
-        result = look_for_frame(receiver, &done);
+        result = look_for_frame(receiver, may_sleep, &done);
         const uint64_t left_ns = result == XH_ERROR_TIMEOUT ? xh_time_until(deadline_ns) : 0;
         if (left_ns == 0)
             break;
-        if (is_armed || (may_sleep && receiver->control_page.data == NULL))
+        if (may_sleep)
             sleep_for_frame(receiver, left_ns);
     }
     if (result == XH_OK)
@@ -293,7 +284,7 @@ xh_result xh_begin_receive(xh_receiver *receiver, uint64_t timeout_ns, xh_stream
     else if (result == XH_ERROR_TIMEOUT)
         result = explain_timeout(receiver);
     if (receiver->end.has_given_handle)
-        schedule_next_call(receiver, done, is_armed);
+        schedule_next_call(receiver, done);
     return result;
 }
 

@@ -82,10 +82,9 @@ void xh_close_sender(xh_sender *sender)
 
 /* Waiting. */
 
-/* Before looking for work: from here on, whatever a receiver does makes the waiter ready. */
-static void arm(const xh_sender *sender)
+/* From here on, whatever a receiver does makes the waiter ready. */
+static void ask_for_wakes(const xh_sender *sender)
 {
-    xh_set_alarm(&sender->end.waiter, UINT64_MAX);
     XH_EACH_LINK (i, sender->mode == XH_SEND_EVERY_FRAME ? sender->admitted : 0)
         (void)xh_exchange_u32(&xh_control_of(&sender->links[i])->wake_sender, 1);
 }
@@ -104,13 +103,11 @@ static xh_result repeat(xh_sender *sender, uint64_t timeout_ns, sender_step *ste
 {
     const uint64_t deadline_ns = xh_deadline_after(timeout_ns);
     for (bool is_armed = sender->end.has_given_handle;; is_armed = true) {
-        const xh_link_mask armed_links = sender->admitted;
         if (is_armed)
-            arm(sender);
+            xh_set_alarm(&sender->end.waiter, UINT64_MAX);
         const xh_result served = xh_serve_links(sender);
-        /* A receiver that has just come has not been asked to wake us. */
-        if (is_armed && (sender->admitted & ~armed_links) != 0)
-            xh_set_alarm(&sender->end.waiter, 0);
+        if (is_armed)
+            ask_for_wakes(sender);
         xh_result result = xh_finish_frames(sender, sender->depth, 0);
         if (result == XH_OK)
             result = step(sender, context);
