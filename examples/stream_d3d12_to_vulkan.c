@@ -81,7 +81,7 @@ static void check_frame(const renderer *gpu, const xh_stream_frame *frame, run *
 
 static bool run_receiver(const renderer *gpu, const char *name)
 {
-    static const char *const routes[] = {"", "shared textures", "host pages", "copies"};
+    static const char *const routes[] = {"", "shared textures", "host pages", "copies", "dma-bufs"};
     xh_receiver *receiver = NULL;
     xh_result result = xh_open_receiver(gpu->queue, &(xh_receiver_desc){.name = name}, &receiver);
     run frames = {0};
