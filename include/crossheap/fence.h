@@ -93,7 +93,7 @@ typedef struct xh_handover_desc {
 
 /* Gives resources up: it submits their queued transfers, and after all that was submitted to the queue before, and this
  * side's earlier hand-overs on the fence, it moves them to the shared state, transfers their ownership and signals the
- * fence. Until xh_acquire, transfers of them are refused. They may be freed at once.
+ * fence. Until xh_acquire, transfers of them and xh_write are refused. They may be freed at once.
  *
  * With a fence on the CPU it returns when the queue has finished. After XH_ERROR_TIMEOUT or a failure of the driver,
  * repeat the call, which does only what is left. A release that was submitted also signals the fence when a later

@@ -343,6 +343,23 @@ static void threads_share_a_fence_and_a_queue(void **state)
     }
 }
 
+/* The simulated driver spoils what a barrier takes from the undefined layout. */
+static void a_release_of_a_new_texture_keeps_its_queued_upload(void **state)
+{
+    (void)state;
+    const connection c = open_connection(true);
+    static const uint8_t texels[KIB] = {1, 2, 3};
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = c.writer.queue}, &uploader));
+    assert_ok(xh_upload_texture(uploader, c.writer.texture, NULL, texels, KIB));
+    assert_ok(release(&c.writer, 1));
+    xh_destroy_uploader(uploader);
+    (void)sim_vk_run(c.writer.gpu, UINT64_MAX);
+    const VkImageSubresource first = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0};
+    assert_same_bytes(sim_vk_image_bytes(c.reader.gpu, xh_vk_image(c.reader.texture), first), texels, KIB);
+    close_connection(&c);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -358,6 +375,7 @@ int main(void)
         cmocka_unit_test(a_lost_device_signals_nothing_and_lets_the_caller_do_so),
         cmocka_unit_test(destroying_frees_a_queue_from_a_dead_peer),
         cmocka_unit_test(an_uploader_ends_only_the_waits_that_hold_it_up),
+        cmocka_unit_test(a_release_of_a_new_texture_keeps_its_queued_upload),
         cmocka_unit_test(threads_share_a_fence_and_a_queue),
         cmocka_unit_test(steady_hand_overs_allocate_nothing),
     };

@@ -252,6 +252,30 @@ static void a_release_guesses_no_state(fixture *r)
     run_with_each_fence(r, unknown_states);
 }
 
+static void the_cpu_cannot_write_to_a_released_buffer(fixture *r)
+{
+    const xh_buffer_desc desc = {64};
+    skip_unless(xh_can_share_buffer(r->allocator, r->allocator, &desc, NULL) == XH_OK, "the device shares no buffers");
+    xh_allocation *buffer = NULL;
+    const xh_result created =
+        xh_create_buffer(r->allocator, &desc, &(xh_allocation_desc){.access = XH_ACCESS_READ, .shared = true}, &buffer);
+    skip_unless(created != XH_ERROR_UNSUPPORTED && created != XH_ERROR_NO_SUITABLE_MEMORY,
+                "the device shares no memory that the CPU can reach");
+    assert_ok(created);
+    side s = open_side(r);
+    assert_ok(xh_create_fence(r->allocator, NULL, &s.fence));
+    char text[6] = "";
+    assert_ok(xh_write(buffer, 0, "first", sizeof text));
+    assert_ok(try_release(&s, buffer, 1));
+    assert_fails(xh_write(buffer, 0, "later", sizeof text), XH_ERROR_IN_USE, "xh_acquire");
+    assert_ok(xh_acquire(s.queue, &(xh_handover_desc){&(xh_handover_item){buffer}, 1, s.fence, .reclaim = true}));
+    assert_ok(xh_read(buffer, 0, text, sizeof text));
+    assert_string_equal(text, "first");
+    assert_ok(xh_write(buffer, 0, "later", sizeof text));
+    close_side(&s);
+    xh_free(buffer);
+}
+
 /* The reader in another process. */
 
 static int run_reader(const char *address)
@@ -315,6 +339,7 @@ int main(int argc, char **argv)
         FIXTURE_TEST(the_peer_sees_a_queued_upload_and_no_later_one),
         FIXTURE_TEST(a_release_does_not_pass_a_staging_or_a_manual_uploader),
         FIXTURE_TEST(a_release_guesses_no_state),
+        VULKAN_TEST(the_cpu_cannot_write_to_a_released_buffer),
         FIXTURE_TEST(a_frame_can_be_reclaimed),
         FIXTURE_TEST(a_release_outlives_its_fence_and_its_item),
     };

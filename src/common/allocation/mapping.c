@@ -178,6 +178,9 @@ static XH_ALWAYS_INLINE xh_result copy(xh_allocation *allocation, uint64_t offse
     const uint32_t status = xh_begin_access(allocation, is_write);
     uint8_t *start = NULL;
     result = check_range(check_mappable(allocation, action), allocation, offset, size, action);
+    if (result == XH_OK && is_write && XH_UNLIKELY((status & XH_STATUS_STATE) == XH_STATUS_RELEASED))
+        result = XH_FAIL(XH_ERROR_IN_USE, "%s is released to the other side: call xh_acquire first",
+                         xh_label_of(allocation));
     if (result == XH_OK && size != 0)
         result = destination != NULL || source != NULL ? reach_after_pending_work(allocation, status, &start)
                                                        : XH_FAIL_NULL("data");

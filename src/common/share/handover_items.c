@@ -8,6 +8,10 @@
 xh_state xh_handover_state(const xh_queue *queue, const xh_handover_item *item, xh_handover direction)
 {
     const xh_allocation *allocation = item->allocation;
+    /* As for a transfer, a texture in a known state is no longer new: an upload may have filled it meanwhile. */
+    if (item->state == XH_STATE_UNDEFINED && allocation->kind == XH_KIND_TEXTURE &&
+        xh_known_state(allocation) != XH_STATE_AUTO)
+        return xh_known_state(allocation);
     if (item->state != XH_STATE_AUTO)
         return item->state;
     if (direction == XH_HANDOVER_ACQUIRE)
