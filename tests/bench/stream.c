@@ -258,7 +258,8 @@ void bench_stream(const bench *run)
     run_route(run, "shared", run->device, second, true);
     vulkan_close(second);
 
-    const char *manifest = getenv("XH_SWIFTSHADER") ? getenv("XH_SWIFTSHADER") : BENCH_SWIFTSHADER;
+    const char *chosen = getenv("XH_SWIFTSHADER");
+    const char *manifest = chosen ? chosen : BENCH_SWIFTSHADER;
     if (access(manifest, R_OK) != 0 || strstr(run->device->properties.deviceName, "SwiftShader"))
         return;
     second = vulkan_open(&(vulkan_options){.driver = manifest});

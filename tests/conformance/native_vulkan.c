@@ -206,7 +206,7 @@ static uint32_t allocate_pages(const fixture *r, const VkMemoryRequirements *nee
                                         .size = page_size,
                                         .memory = xh_vk_memory(pages[i]),
                                         .memoryOffset = xh_get_info(pages[i]).offset};
-    binds[0].size = needs->size - binds[0].resourceOffset; /* the resource need not fill its last page */
+    binds[0].size = needs->size - (count - 1) * page_size; /* the resource need not fill its last page */
     return count;
 }
 

@@ -102,7 +102,7 @@ const uint8_t *engine_gpu_bytes(const engine *e, const xh_allocation *allocation
 
 worker *worker_create(engine *e, uint64_t seed, bool defragments);
 /* Stops early at a mismatch. Ends by checking every live asset. */
-void worker_run(worker *w, uint64_t operations);
+void worker_run(worker *w, uint64_t count);
 /* Fails the test after a mismatch. */
 void worker_destroy(worker *w, engine_totals *sum);
 

@@ -60,7 +60,7 @@ static BOOL duplicate(HANDLE from, HANDLE handle, HANDLE to, HANDLE *copy, DWORD
 #define CreateFileW(...) (fails() ? INVALID_HANDLE_VALUE : CreateFileW(__VA_ARGS__))
 #define CreateNamedPipeA(...) (fails() ? INVALID_HANDLE_VALUE : CreateNamedPipeA(__VA_ARGS__))
 #define OpenProcessToken(...) (!fails() && OpenProcessToken(__VA_ARGS__))
-#define SetNamedPipeHandleState(...) (!fails() && SetNamedPipeHandleState(__VA_ARGS__))
+#define SetNamedPipeHandleState(...) (fails() ? FALSE : SetNamedPipeHandleState(__VA_ARGS__))
 #define OpenProcess(...) (fails() ? NULL : OpenProcess(__VA_ARGS__))
 #define GetHandleInformation(...) (!fails() && GetHandleInformation(__VA_ARGS__))
 #define GetNamedPipeInfo(...) (!fails() && GetNamedPipeInfo(__VA_ARGS__))
