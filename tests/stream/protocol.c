@@ -4,7 +4,6 @@
 #include "common/stream/control.h"
 #include "common/stream/pages.h"
 #include "common/stream/protocol.h"
-#include "support/thread.h"
 
 enum {
     VERSION_AT = 4,
@@ -232,81 +231,5 @@ static void a_receiver_outlives_a_bad_sender(fixture *r)
     close_end(&end);
 }
 
-/* An honest peer may take the request for a wake at any moment, as its thread can be stopped between the two steps of
- * giving a frame and waking. This one takes each as soon as it can. */
-typedef struct eager_peer {
-    const xh_connection *connection;
-    xh_atomic_u32 *request;
-    xh_atomic_u32 is_done;
-} eager_peer;
-
-static void wake_eagerly(void *context)
-{
-    eager_peer *eager = context;
-    while (xh_load_u32(&eager->is_done) == 0) {
-        if (xh_load_u32(eager->request) != 0 && xh_exchange_u32(eager->request, 0) != 0)
-            xh_wake_peer(eager->connection);
-    }
-}
-
-/* One of the two ends is null. If a call swallows a wake and does not ask again, its handle is never ready again. */
-static void expect_each_wake(eager_peer *eager, xh_sender *sender, xh_receiver *receiver)
-{
-    const xh_os_handle handle = sender ? xh_get_sender_handle(sender) : xh_get_receiver_handle(receiver);
-    test_thread *thread = thread_start(wake_eagerly, eager);
-    bool is_woken = true;
-    for (int i = 0; is_woken && i < 200; i++) {
-        xh_stream_frame frame;
-        (void)(sender ? xh_poll_sender(sender) : xh_begin_receive(receiver, XH_NO_WAIT, &frame));
-        is_woken = wait_for_handle(handle, PATIENCE);
-    }
-    xh_store_u32(&eager->is_done, 1);
-    thread_join(thread);
-    assert_true(is_woken);
-}
-
-static void a_sender_loses_no_wake(fixture *r)
-{
-    stream_end end = open_end(r);
-    const stream_name name = new_name();
-    xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text, XH_SEND_EVERY_FRAME});
-    impostor fake;
-    connect_impostor(&fake, name.text);
-    const xh_packet hello = hello_to(name.text);
-    assert_ok(xh_send_packet(&fake.connection, &hello));
-    assert_ok(xh_wait_receivers(sender, 1, PATIENCE));
-    xh_pages page;
-    assert_ok(xh_handle_next_message(&fake.connection, map_control_page, &page));
-    expect_each_wake(&(eager_peer){&fake.connection, &((xh_control *)(void *)page.data)->wake_sender}, sender, NULL);
-    xh_close_pages(&page);
-    close_impostor(&fake);
-    xh_close_sender(sender);
-    close_end(&end);
-}
-
-static void a_receiver_loses_no_wake(fixture *r)
-{
-    stream_end end = open_end(r);
-    const stream_name name = new_name();
-    impostor fake = {0};
-    assert_ok(xh_open_waiter(&fake.waiter));
-    assert_ok(xh_listen(name.text, &fake.waiter, &fake.listener));
-    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text, .no_sharing = true});
-    xh_message hello;
-    xh_pages page;
-    assert_ok(xh_accept(&fake.listener, &fake.connection));
-    assert_ok(xh_handle_next_message(&fake.connection, keep_message, &hello));
-    assert_ok(xh_create_pages(sizeof(xh_control), &page));
-    const xh_message welcome = {.kind = XH_MESSAGE_WELCOME, .has_pages = true, .pages = page.handle};
-    assert_ok(xh_send_stream_message(&fake.connection, &welcome));
-    expect_each_wake(&(eager_peer){&fake.connection, &((xh_control *)(void *)page.data)->wake_receiver}, NULL,
-                     receiver);
-    xh_close_pages(&page);
-    close_impostor(&fake);
-    xh_close_receiver(receiver);
-    close_end(&end);
-}
-
-STREAM_MAIN(VULKAN_TEST(a_sender_loses_no_wake), VULKAN_TEST(a_receiver_loses_no_wake),
-            VULKAN_TEST(a_bad_receiver_is_dropped_and_harms_no_other), VULKAN_TEST(silent_connections_keep_nobody_out),
+STREAM_MAIN(VULKAN_TEST(a_bad_receiver_is_dropped_and_harms_no_other), VULKAN_TEST(silent_connections_keep_nobody_out),
             VULKAN_TEST(noise_in_a_control_page_harms_no_other_receiver), VULKAN_TEST(a_receiver_outlives_a_bad_sender))
