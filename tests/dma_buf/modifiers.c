@@ -46,7 +46,7 @@ static void check_shape(const fixture *r, const picture_shape *shape, xh_texture
     uint32_t count = 0;
     assert_ok(xh_list_dma_buf_formats(r->allocator, usage, formats, MOST_FORMATS, &count));
     assert_true(count <= MOST_FORMATS);
-    VkDrmFormatModifierPropertiesEXT native[MOST_MODIFIERS];
+    VkDrmFormatModifierPropertiesEXT native[MOST_MODIFIERS] = {{0}};
     const uint32_t native_count = list_natively(r, shape, native);
     uint64_t exportable[MOST_MODIFIERS];
     uint32_t exportable_count = 0, listed = 0;

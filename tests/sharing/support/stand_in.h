@@ -45,7 +45,7 @@ typedef struct stand_in_d3d11 {
 } stand_in_d3d11;
 
 /* For one texture at a time. Gives the handle that D3D11 would. */
-void *stand_in_share_d3d11(const stand_in_d3d11 *texture);
+void *stand_in_share_d3d11(const stand_in_d3d11 *described);
 void stand_in_forget_d3d11(void);
 
 /* As IDXGIKeyedMutex's, with no wait. The mutex starts out released with key 0. */
