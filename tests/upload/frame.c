@@ -296,7 +296,27 @@ static void a_queued_copy_from_the_ring_belongs_to_its_frame(fixture *r)
     }
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(a_queued_copy_from_the_ring_belongs_to_its_frame),
+static void a_ring_whose_buffer_is_freed_by_mistake_harms_no_other(fixture *r)
+{
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
+    xh_frame_ring *ring = NULL;
+    assert_ok(xh_create_frame_ring(&(xh_frame_ring_desc){d.queue, 64 * KIB}, &ring));
+    xh_frame_data data;
+    assert_ok(xh_frame_allocate(ring, 64 * KIB, 0, &data));
+    xh_free(data.buffer);
+    const xh_allocation_desc alike = {.access = XH_ACCESS_WRITE, .placement = XH_PLACEMENT_DEDICATED};
+    xh_allocation *bystander = fixture_buffer(r, 64 * KIB, XH_BUFFER_VERTEX, &alike);
+    fixture_fill(r, bystander, 1);
+    memset(data.data, 0xEE, 64 * KIB);
+    assert_fails(xh_copy_buffer(d.uploader, bystander, NULL, data.buffer, NULL, 4), XH_ERROR_FREED, "freed");
+    xh_destroy_frame_ring(ring);
+    fixture_check(r, bystander, 1);
+    xh_free(bystander);
+    upload_fixture_close(&d);
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(a_ring_whose_buffer_is_freed_by_mistake_harms_no_other),
+             FIXTURE_TEST(a_queued_copy_from_the_ring_belongs_to_its_frame),
              FIXTURE_TEST(the_gpu_reads_what_each_frame_wrote), FIXTURE_TEST(data_is_aligned_for_its_use),
              FIXTURE_TEST(one_frame_can_take_the_whole_ring_and_no_more),
              FIXTURE_TEST(threads_never_get_the_same_bytes), FIXTURE_TEST(a_free_waits_for_its_frame),

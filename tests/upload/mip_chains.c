@@ -135,7 +135,22 @@ static void ktx2_order_holds_for_a_part_of_the_chain(fixture *r)
     upload_fixture_close(&d);
 }
 
-FIXTURE_MAIN(FIXTURE_TEST(the_size_tells_a_chain_from_its_first_mips),
+static void ktx2_data_with_more_levels_than_the_texture_is_refused(fixture *r)
+{
+    upload_fixture d = upload_fixture_open(r, (upload_fixture_options){0});
+    const xh_texture_desc desc = {.width = 4, .height = 4, .mips = 2, .format = XH_FORMAT_RGBA8_UNORM};
+    xh_allocation *texture = fixture_texture(r, &desc, NULL);
+    const uint8_t levels[4 + 16 + 64] = {0};
+    const xh_texture_transfer all = {.mips = XH_ALL_MIPS, .order = XH_MIP_ORDER_KTX2};
+    assert_fails(xh_upload_texture(d.uploader, texture, &all, levels, sizeof(levels)), XH_ERROR_INVALID_ARGUMENT,
+                 "exactly 80");
+    assert_ok(xh_upload_texture(d.uploader, texture, &all, levels + 4, sizeof(levels) - 4));
+    xh_free(texture);
+    upload_fixture_close(&d);
+}
+
+FIXTURE_MAIN(FIXTURE_TEST(ktx2_data_with_more_levels_than_the_texture_is_refused),
+             FIXTURE_TEST(the_size_tells_a_chain_from_its_first_mips),
              FIXTURE_TEST(any_other_size_is_refused_with_both),
              FIXTURE_TEST(ktx2_levels_go_up_and_come_back_in_one_call),
              FIXTURE_TEST(ktx2_order_holds_for_a_part_of_the_chain))

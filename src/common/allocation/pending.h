@@ -21,6 +21,7 @@ typedef enum xh_pending_kind {
     XH_PENDING_CPU_READ = 0x20,   /* a readback that the CPU reads in place once the queue is done */
     XH_PENDING_INVALIDATE = 0x40, /* an upload to memory that is not coherent, after which the CPU's cache is stale */
     XH_PENDING_FREE = 0x80,       /* a deferred free */
+    XH_PENDING_RING = 0x100,      /* a frame ring hands out its bytes */
 
     XH_PENDING_UNSUBMITTED = XH_PENDING_QUEUED | XH_PENDING_RECORDED,
     XH_PENDING_ON_GPU = XH_PENDING_SUBMITTED | XH_PENDING_MOVE_COPY,

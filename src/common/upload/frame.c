@@ -51,6 +51,7 @@ struct xh_frame_ring {
     xh_frame_ranges ranges;
     xh_ticket last_ticket;
     xh_callback_list deferred;
+    xh_pending use; /* keeps the buffer, should the caller free it by mistake */
 };
 
 /* The chunk that this thread had last, in whichever ring. The variable's address identifies the thread. */
@@ -90,7 +91,8 @@ static xh_result create_buffer(xh_frame_ring *ring, const xh_frame_ring_desc *de
                                        .mapped = true,
                                        .pinned = true,
                                        .name = desc->name != NULL ? desc->name : "frame ring"};
-    return xh_create_buffer(allocator, &(xh_buffer_desc){ring->size, usage}, &memory, &ring->buffer);
+    const xh_result result = xh_create_buffer(allocator, &(xh_buffer_desc){ring->size, usage}, &memory, &ring->buffer);
+    return result == XH_OK ? xh_add_pending(&ring->use, ring->buffer, XH_PENDING_RING, NULL) : result;
 }
 
 xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **ring)
@@ -278,9 +280,7 @@ xh_result xh_end_frame(xh_frame_ring *ring, xh_ticket *ticket)
         return XH_FAIL_NULL("ring");
     /* The frame's ticket frees its bytes, so crossheap's own copies from them must come before it. */
     const xh_result result =
-        xh_may_have_pending(ring->buffer, xh_load_u32(&ring->buffer->status))
-            ? xh_finish_pending(ring->buffer, XH_PENDING_QUEUED | XH_PENDING_ON_GPU, &ring->queue->executor)
-            : XH_OK;
+        xh_finish_pending(ring->buffer, XH_PENDING_QUEUED | XH_PENDING_ON_GPU, &ring->queue->executor);
     return result == XH_OK ? signal_frame(ring, ticket) : result;
 }
 
@@ -322,7 +322,9 @@ void xh_destroy_frame_ring(xh_frame_ring *ring)
     const xh_ticket last = {ring->queue, ring->last_ticket.value};
     xh_add_callbacks(last, &ring->deferred);
     xh_drain(last);
-    xh_free(ring->buffer);
+    if (xh_is_live(ring->buffer))
+        xh_free(ring->buffer);
+    xh_remove_pending(&ring->use);
     xh_mutex_destroy(&ring->mutex);
     const xh_host_allocator *host = &ring->queue->allocator->settings.host;
     xh_release_queue(ring->queue);

@@ -167,6 +167,12 @@ static xh_result check_data(const xh_transfer *transfer, uint64_t size)
     if (size < needed || needed >= XH_HUGE_SIZE)
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE, "size is %" PRIu64 ", but the region of %s needs %" PRIu64 " bytes", size,
                        xh_label_of(whole->allocation), needed);
+    /* Nothing follows the largest mip, so more data means that smaller mips come first. A copy has XH_MAX_SIZE. */
+    if (desc->order == XH_MIP_ORDER_KTX2 && desc->mip == 0 && desc->mips > 1 && !whole->is_readback && size != needed &&
+        size < XH_MAX_SIZE)
+        return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
+                       "size is %" PRIu64 ", but these mips of %s have exactly %" PRIu64 " bytes in KTX2's order", size,
+                       xh_label_of(whole->allocation), needed);
     return XH_OK;
 }
 
