@@ -71,7 +71,7 @@ list(FILTER declared EXCLUDE REGEX Win32)
 list(TRANSFORM declared REPLACE ".+" "DECLARED(\\0)")
 list(JOIN declared "\n" declared)
 file(CONFIGURE OUTPUT include/vma_declared.inc CONTENT "${declared}")
-xh_add_vma_program(with_volk with_volk.cpp)
+xh_add_vma_program(with_volk with_volk.cpp validation.c)
 set_target_properties(vma_with_volk PROPERTIES CXX_STANDARD 14)
 xh_add_vma_test(with_volk vma_with_volk)
 

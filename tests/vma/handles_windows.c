@@ -1,5 +1,4 @@
 /* vmaGetMemoryWin32Handle, on a simulated driver whose handles are the system's own. */
-#define VK_USE_PLATFORM_WIN32_KHR
 #include "fixture.h"
 
 #include <crossheap/vma.h>

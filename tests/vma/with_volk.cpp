@@ -1,5 +1,6 @@
 // The header as most programs meet it: in C++, with volk, on the real device and under the validation layer.
 #include "support/vulkan_device.h"
+#include "validation.h"
 
 #include <vk_mem_alloc.h>
 
@@ -62,7 +63,7 @@ int main()
     for (PFN_vkVoidFunction function : declared)
         CHECK(function != nullptr);
     vulkan_options options = {};
-    options.validation = true;
+    options.validation = can_validate();
     vulkan_device *device = vulkan_open(&options);
     CHECK(device != nullptr);
     for (const uint32_t version : {0U, device->api_version}) {
