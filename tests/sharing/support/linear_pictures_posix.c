@@ -22,10 +22,11 @@ xh_dma_buf produce_picture(dma_buf_maker *make, const picture_shape *shape, uint
     return picture;
 }
 
-/* A simulated dma-buf lacks the call. */
+/* A simulated dma-buf lacks the call, and so does qemu. */
 static void tell_kernel(int dma_buf, uint64_t flags)
 {
-    assert_true(ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(struct dma_buf_sync){flags}) == 0 || errno == ENOTTY);
+    assert_true(ioctl(dma_buf, DMA_BUF_IOCTL_SYNC, &(struct dma_buf_sync){flags}) == 0 || errno == ENOTTY ||
+                errno == ENOSYS);
 }
 
 void read_with_mmap(const picture_shape *shape, const xh_dma_buf *picture, uint8_t *packed)
