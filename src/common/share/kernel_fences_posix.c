@@ -34,7 +34,7 @@ static xh_result ask_kernel(xh_os_handle handle, unsigned long request, void *ar
     if (status == 0)
         return XH_OK;
     const int code = errno;
-    const xh_result result = code == ENOTTY                     ? XH_ERROR_UNSUPPORTED
+    const xh_result result = code == ENOTTY                    ? XH_ERROR_UNSUPPORTED
                              : code == EBADF || code == EINVAL ? XH_ERROR_INVALID_HANDLE
                                                                : XH_ERROR_SYSTEM;
     return XH_FAIL(result, "%s failed with errno %d", call, code);

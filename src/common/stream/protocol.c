@@ -194,9 +194,8 @@ static bool suits_record(const xh_message *message, uint32_t i)
     const bool needs_dma_buf =
         message->kind == XH_MESSAGE_TRIAL || (message->kind == XH_MESSAGE_SLOT && message->route == XH_STREAM_DMA_BUF);
     return xh_has_closable_handle(record) && !record->keyed_mutex && xh_is_dma_buf_picture(record) == needs_dma_buf &&
-           record->kind == XH_KIND_TEXTURE &&
-           record->texture.width == texture->width && record->texture.height == texture->height &&
-           record->texture.format == texture->format;
+           record->kind == XH_KIND_TEXTURE && record->texture.width == texture->width &&
+           record->texture.height == texture->height && record->texture.format == texture->format;
 }
 
 xh_result xh_decode_message(const xh_packet *packet, xh_message *message)

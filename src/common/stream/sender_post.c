@@ -165,7 +165,8 @@ static void wake(const xh_link *link)
         xh_wake_peer(&link->connection);
 }
 
-static void note_route(const xh_sender *sender, xh_link *link, const xh_sender_slot *slot, const xh_sender_slot *carrier)
+static void note_route(const xh_sender *sender, xh_link *link, const xh_sender_slot *slot,
+                       const xh_sender_slot *carrier)
 {
     link->has_supplied_route = slot->kind == XH_SLOT_SUPPLIED_TEXTURES && carrier == slot;
     if (carrier->kind == XH_SLOT_DMA_BUFS) {
