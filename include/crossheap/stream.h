@@ -112,7 +112,8 @@ XH_API xh_result xh_begin_send(xh_sender *sender, const xh_texture_desc *texture
  * call, or cancel the frame. */
 XH_API xh_result xh_end_send(xh_sender *sender, xh_stream_frame *frame);
 
-/* Drops the open frame, if there is one. Null is ignored. Never fails. */
+/* Drops the open frame, if there is one. The last frame may be gone with it, so that a receiver that comes now has to
+ * wait for the next. Null is ignored. Never fails. */
 XH_API void xh_cancel_send(xh_sender *sender);
 
 /* Sends textures of your own as the next frame, by a copy on the GPU. Set frame.textures, which must be of the queue's

@@ -1,5 +1,8 @@
 target_link_libraries(xh_stream_support PUBLIC xh_sharing_support)
 
+# It starts over 200 processes, and each may take seconds to open a real GPU.
+set_tests_properties(stream.processes PROPERTIES TIMEOUT 1800)
+
 if(TARGET stream_d3d12_to_vulkan)
     add_test(NAME stream.demo COMMAND stream_d3d12_to_vulkan)
     set_tests_properties(stream.demo PROPERTIES

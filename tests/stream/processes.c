@@ -4,7 +4,7 @@
 #include "support/ends.h"
 
 #include "common/os/platform.h"
-#include "support/child.h"
+#include "support/kills.h"
 #include "support/renderer.h"
 
 /* The children. They run until they are killed, so one that ends has failed. */
@@ -69,6 +69,7 @@ static int play_child(const char *flags, const char *name)
     const role part = {flags[0] == '1', flags[1] == '1', flags[2] == '1',
                        flags[3] == '1' ? XH_API_D3D12 : XH_API_VULKAN};
     setvbuf(stdout, NULL, _IONBF, 0);
+    guard_packets();
     renderer gpu;
     const xh_result result = !renderer_open(&gpu, part.api)
                                  ? XH_ERROR_DRIVER
@@ -123,7 +124,7 @@ static void three_processes_receive_every_frame(fixture *r)
     for (size_t i = 0; i < COUNT_OF(receivers); i++) {
         for (uint64_t number = 0; number <= 40; number++)
             assert_int_equal(hear(&receivers[i]), number);
-        assert_true(child_kill(&receivers[i]));
+        assert_true(kill_between_packets(&receivers[i]));
     }
     close_end(&end);
 }
@@ -164,7 +165,7 @@ static void a_frozen_receiver_holds_up_only_every_frame(fixture *r)
         result = xh_begin_send(sender, &picture, 1, &frame);
     assert_ok(result);
     xh_close_sender(sender);
-    assert_true(child_kill(&frozen));
+    assert_true(kill_between_packets(&frozen));
     close_end(&end);
 }
 
@@ -197,7 +198,7 @@ static void a_frozen_sender_leaves_the_queue_free(fixture *r)
         fixture_wait(r);
         assert_true(child_freeze(&sender, false));
     }
-    assert_true(child_kill(&sender));
+    assert_true(kill_between_packets(&sender));
     assert_fails(receive_the_rest(&end, receiver, PATIENCE), XH_ERROR_PEER_LOST, "died");
     assert_int_equal(receive_the_rest(&end, receiver, XH_NO_WAIT), XH_ERROR_NO_PEER);
     xh_close_receiver(receiver);
@@ -237,7 +238,7 @@ static void kill_senders(const stream_end *end, rng *random, uint32_t count)
             last = number;
         }
         pause_at_random(random);
-        assert_true(child_kill(&sender));
+        assert_true(kill_between_packets(&sender));
         assert_fails(receive_the_rest(end, receiver, PATIENCE), XH_ERROR_PEER_LOST, name.text);
         if (first == XH_OK) {
             check_frame(end, &held);
@@ -268,7 +269,7 @@ static void kill_receivers(const stream_end *end, rng *random, uint32_t count)
                 const uint64_t number = send_frame(end, sender, 60 + (uint32_t)rng_below(random, 8) / 7, 60);
                 if (i == frames) {
                     pause_at_random(random);
-                    assert_true(child_kill(&receiver));
+                    assert_true(kill_between_packets(&receiver));
                 }
                 receive_up_to(end, witness, number);
             }
