@@ -10,6 +10,13 @@ add_test(NAME consumer.d3d12_in_32_bits_stops COMMAND "${CMAKE_COMMAND}" -S "${P
 set_tests_properties(consumer.d3d12_in_32_bits_stops PROPERTIES
     LABELS consumer PASS_REGULAR_EXPRESSION "CMake Error.*needs a 64-bit program")
 
+# 32-bit x86 aligns a uint64_t to 4 bytes, which is too little for an atomic one.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/atomic.c"
+    "#include \"common/os/platform_compiler.h\"\n_Static_assert(_Alignof(xh_atomic_u64) == 8, \"misaligned\");\n")
+add_test(NAME consumer.atomics_are_aligned_in_32_bits COMMAND "${CMAKE_C_COMPILER}" -m32 -ffreestanding -fsyntax-only
+    "-I${PROJECT_SOURCE_DIR}/src" atomic.c)
+set_tests_properties(consumer.atomics_are_aligned_in_32_bits PROPERTIES LABELS consumer)
+
 # ARM64EC defines _M_X64 and not _M_ARM64, and yet its memory is weakly ordered.
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/msvc/intrin.h" "")
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/barrier.c" "#include \"common/os/platform_compiler.h\"\nbarrier XH_ORDER_MEMORY()\n")
