@@ -274,6 +274,7 @@ typedef struct crowd {
     xh_allocator *creator;
     xh_allocator *importer;
     int64_t failures;
+    xh_share_record record;
 } crowd;
 
 static void share_many(void *context, uint32_t index)
@@ -296,9 +297,33 @@ static void many_threads_share_from_the_start(fixture *r)
     fixture_close(other);
 }
 
+static void import_many(void *context, uint32_t index)
+{
+    (void)index;
+    crowd *all = context;
+    for (uint32_t i = 0; i < 200; i++) {
+        xh_allocation *view = NULL;
+        counter_add(&all->failures, xh_import(all->importer, &all->record, NULL, &view) != XH_OK);
+        xh_free(view);
+    }
+}
+
+/* As the receivers of a stream do. All duplicates of a descriptor have one file position, which lavapipe uses. */
+static void many_threads_import_one_record(fixture *r)
+{
+    crowd all = {r->allocator, r->allocator};
+    xh_allocation *texture = fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true});
+    assert_ok(xh_export(texture, &all.record));
+    run_on_threads(4, import_many, &all);
+    xh_close_record(&all.record);
+    xh_free(texture);
+    assert_int_equal(all.failures, 0);
+}
+
 SHARING_MAIN(FIXTURE_TEST(a_view_has_the_description_and_the_name), FIXTURE_TEST(the_contents_outlive_their_creator),
              FIXTURE_TEST(buffers_cross_where_the_platform_lets_them), FIXTURE_TEST(the_query_agrees_with_the_calls),
              FIXTURE_TEST(a_missing_extension_is_named), FIXTURE_TEST(the_matching_vulkan_device_is_found),
              FIXTURE_TEST(wrong_requests_are_refused), FIXTURE_TEST(an_import_checks_the_record),
              FIXTURE_TEST(the_handle_of_something_else_is_refused),
-             FIXTURE_TEST(no_failed_host_allocation_leaks_a_handle), FIXTURE_TEST(many_threads_share_from_the_start))
+             FIXTURE_TEST(no_failed_host_allocation_leaks_a_handle), FIXTURE_TEST(many_threads_share_from_the_start),
+             VULKAN_TEST(many_threads_import_one_record))

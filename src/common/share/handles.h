@@ -7,6 +7,8 @@
 
 /* XH_ERROR_INVALID_HANDLE if it is not open. The copy is not inherited by other programs. */
 xh_result xh_duplicate_handle(xh_os_handle handle, xh_os_handle *copy);
+/* A copy of a memfd that has a file position of its own. False for any other handle. Sets no message. */
+bool xh_reopen_handle(xh_os_handle handle, xh_os_handle *copy);
 void xh_close_handle(xh_os_handle handle);
 
 /* Keeps a descriptor that a driver has just made from other programs, which not every driver does. It closes the

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -42,6 +43,16 @@ xh_result xh_duplicate_handle(xh_os_handle handle, xh_os_handle *copy)
 {
     *copy = fcntl(descriptor(handle), F_DUPFD_CLOEXEC, 0);
     return *copy >= 0 ? XH_OK : fail("dup");
+}
+
+bool xh_reopen_handle(xh_os_handle handle, xh_os_handle *copy)
+{
+    const int fd = descriptor(handle);
+    const int flags = fcntl(fd, F_GET_SEALS) >= 0 ? fcntl(fd, F_GETFL) : -1;
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    *copy = flags >= 0 ? open(path, (flags & O_ACCMODE) | O_CLOEXEC) : -1;
+    return *copy >= 0;
 }
 
 void xh_close_handle(xh_os_handle handle)

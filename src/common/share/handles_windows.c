@@ -43,6 +43,13 @@ xh_result xh_duplicate_handle(xh_os_handle handle, xh_os_handle *copy)
     return result;
 }
 
+bool xh_reopen_handle(xh_os_handle handle, xh_os_handle *copy)
+{
+    (void)handle;
+    *copy = 0;
+    return false;
+}
+
 void xh_close_handle(xh_os_handle handle)
 {
     CloseHandle((HANDLE)handle);

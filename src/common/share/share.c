@@ -118,6 +118,18 @@ void xh_note_import(xh_allocation *allocation)
     xh_note_released(allocation);
 }
 
+/* Takes over a copy of the record's handle. */
+static xh_result import_copy(xh_allocator *allocator, const xh_share_record *record, xh_os_handle handle,
+                             const xh_allocation_desc *desc, xh_allocation **allocation)
+{
+    xh_share_record copy = *record;
+    copy.handle = handle;
+    const xh_result result = xh_sharing_of(allocator)->import(allocator, &copy, desc, allocation);
+    if (xh_has_closable_handle(&copy))
+        xh_close_refused_copy(copy.handle, record->handle);
+    return result;
+}
+
 xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, const xh_allocation_desc *desc,
                     xh_allocation **allocation)
 {
@@ -130,19 +142,21 @@ xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, cons
         return XH_FAIL(XH_ERROR_INVALID_HANDLE, "record.handle_type is %s, which is a fence: use xh_import_fence",
                        xh_handle_type_name(record->handle_type));
     xh_allocation_desc shared;
-    xh_share_record copy = *record;
+    xh_os_handle copy = record->handle;
     result = xh_describe_shared(allocator, desc, &shared);
     if (result == XH_OK)
         result = xh_check_importer(allocator, record);
     if (result == XH_OK && xh_has_closable_handle(record))
-        result = xh_duplicate_handle(record->handle, &copy.handle);
+        result = xh_duplicate_handle(record->handle, &copy);
     if (result != XH_OK)
         return result;
-    result = xh_sharing_of(allocator)->import(allocator, &copy, &shared, allocation);
+    result = import_copy(allocator, record, copy, &shared, allocation);
+    /* lavapipe reads a header at the file position, which an import by any other thread or process moves too. */
+    if (result == XH_ERROR_INVALID_HANDLE && record->handle_type == XH_HANDLE_OPAQUE_FD &&
+        xh_reopen_handle(record->handle, &copy))
+        result = import_copy(allocator, record, copy, &shared, allocation);
     if (result == XH_OK)
         xh_note_import(*allocation);
-    if (xh_has_closable_handle(&copy))
-        xh_close_refused_copy(copy.handle, record->handle);
     return result;
 }
 
