@@ -11,9 +11,8 @@
 
 #include <emmintrin.h>
 
-/* The CPU prefetches within a page, so going through four at once keeps more reads in flight. */
-#define XH_STREAM_PAGE ((size_t)4096)
-#define XH_STREAM_GROUP (4 * XH_STREAM_PAGE)
+/* The CPU's own prefetching stops at the end of each page. */
+#define XH_STREAM_LOOKAHEAD 4096
 
 static inline void xh_stream_line(uint8_t *to, const uint8_t *from)
 {
@@ -38,14 +37,10 @@ static inline void xh_stream(uint8_t *to, const uint8_t *from, size_t size)
         return;
     }
     memcpy(to, from, done);
-    for (; size - done >= XH_STREAM_GROUP; done += XH_STREAM_GROUP) {
-        for (size_t line = done; line < done + XH_STREAM_PAGE; line += XH_CACHE_LINE) {
-            for (size_t page = 0; page < XH_STREAM_GROUP; page += XH_STREAM_PAGE)
-                xh_stream_line(to + line + page, from + line + page);
-        }
-    }
-    for (; size - done >= XH_CACHE_LINE; done += XH_CACHE_LINE)
+    for (; size - done >= XH_CACHE_LINE; done += XH_CACHE_LINE) {
+        _mm_prefetch((const char *)((uintptr_t)from + done + XH_STREAM_LOOKAHEAD), _MM_HINT_T1);
         xh_stream_line(to + done, from + done);
+    }
     memcpy(to + done, from + done, size - done);
 }
 
