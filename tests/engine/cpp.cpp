@@ -73,6 +73,24 @@ static void handles_own_one_object_each(xh_allocator *allocator)
     REQUIRE_OK(xh_create_buffer(allocator, &desc, nullptr, first.put()));
     xh_free(first.release());
     REQUIRE(!first && count(allocator) == 8);
+    buffers[1] = nullptr;
+    buffers[2] = {};
+    REQUIRE(count(allocator) == 6);
+}
+
+static void assigning_a_struct_destroys_its_pool(xh_allocator *allocator)
+{
+    struct level {
+        xh::unique_pool pool;
+        xh::unique_allocation buffer;
+    } current;
+    const uint64_t blocks = xh_get_counts(allocator, XH_ALL_HEAPS).block_count;
+    REQUIRE_OK(xh::create_pool(allocator, {nullptr, nullptr, XH_CONTENTS_BUFFERS}, current.pool));
+    xh_allocation_desc in_pool = {};
+    in_pool.pool = current.pool;
+    REQUIRE_OK(xh::create_buffer(allocator, {8}, in_pool, current.buffer));
+    current = level();
+    REQUIRE(xh_get_counts(allocator, XH_ALL_HEAPS).block_count <= blocks);
 }
 
 static void pools_runs_and_dumps_end_with_their_scope(xh_allocator *allocator)
@@ -171,6 +189,7 @@ static void virtual_ranges_return_to_their_space()
 
 static void use(xh::unique_allocator &allocator, xh::unique_queue &queue)
 {
+    assigning_a_struct_destroys_its_pool(allocator);
     handles_own_one_object_each(allocator);
     pools_runs_and_dumps_end_with_their_scope(allocator);
     transfers_take_handles(allocator, queue);
@@ -187,6 +206,62 @@ static void use(xh::unique_allocator &allocator, xh::unique_queue &queue)
 static void count_blocks(void *total, const xh_block_event *event)
 {
     *static_cast<int *>(total) += event->created ? 1 : -1;
+}
+
+/* A member of each kind that others are made from, each before those others. */
+struct renderer {
+    xh::unique_allocator allocator;
+    xh::unique_queue queue;
+    xh::unique_uploader uploader;
+    xh::unique_pool pool;
+    xh::unique_allocation buffer;
+    xh::unique_staging staging;
+    xh::unique_virtual space;
+    xh::unique_virtual_range range;
+};
+
+static void reject_warnings(void *, xh_log_level level, const char *)
+{
+    REQUIRE(level < XH_LOG_WARNING);
+}
+
+static renderer open_renderer(const vulkan_device *vulkan, const xh_vk_allocator_desc &desc)
+{
+    renderer r;
+    REQUIRE_OK(xh::vk_create_allocator(desc, r.allocator));
+    REQUIRE_OK(xh::vk_create_queue(r.allocator, {vulkan->graphics.queue, vulkan->graphics.family}, r.queue));
+    REQUIRE_OK(xh::create_uploader({r.queue}, r.uploader));
+    REQUIRE_OK(xh::create_pool(r.allocator, {nullptr, nullptr, XH_CONTENTS_BUFFERS}, r.pool));
+    xh_allocation_desc in_pool = {};
+    in_pool.pool = r.pool;
+    REQUIRE_OK(xh::create_buffer(r.allocator, {8}, in_pool, r.buffer));
+    REQUIRE_OK(xh::stage_buffer(r.uploader, r.buffer, {}, 8, r.staging));
+    REQUIRE_OK(xh::create_virtual({100}, r.space));
+    REQUIRE_OK(xh::virtual_allocate(r.space, {60}, r.range));
+    return r;
+}
+
+static void structs_of_handles_can_be_assigned(const vulkan_device *vulkan, xh_vk_allocator_desc desc)
+{
+    int blocks = 0;
+    desc.settings.log = reject_warnings;
+    desc.settings.on_block = count_blocks;
+    desc.settings.context = &blocks;
+    std::vector<renderer> renderers;
+    renderers.push_back(open_renderer(vulkan, desc));
+    const int blocks_of_one = blocks;
+    renderers.push_back(open_renderer(vulkan, desc));
+    renderers.push_back(open_renderer(vulkan, desc));
+    renderers.erase(renderers.begin());
+    REQUIRE(blocks == 2 * blocks_of_one);
+
+    renderer &first = renderers[0];
+    first = open_renderer(vulkan, desc);
+    first = std::move(renderers[0]);
+    REQUIRE(blocks == 2 * blocks_of_one);
+    REQUIRE_OK(xh_commit_staging(&first.staging));
+    first = renderer();
+    REQUIRE(blocks == blocks_of_one && !first.allocator);
 }
 
 int main()
@@ -206,6 +281,7 @@ int main()
     REQUIRE_OK(xh::vk_create_allocator(for_vulkan, allocator));
     REQUIRE_OK(xh::vk_create_queue(allocator, {vulkan->graphics.queue, vulkan->graphics.family}, queue));
     use(allocator, queue);
+    structs_of_handles_can_be_assigned(vulkan, for_vulkan);
     vulkan_close(vulkan);
 
     d3d12_device *d3d12 = d3d12_open(nullptr);

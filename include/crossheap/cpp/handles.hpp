@@ -1,5 +1,5 @@
 /* Owning handles. Each starts empty, can be moved but not copied, and ends its object with the C call for that. C++
- * destroys variables and members last to first, so declare the allocator before all that is made from it. */
+ * destroys variables and members last to first, so declare each object before those that are made from it. */
 #ifndef CROSSHEAP_CPP_HANDLES_HPP
 #define CROSSHEAP_CPP_HANDLES_HPP
 
@@ -28,6 +28,13 @@ inline void destroy(xh_share_record *object) noexcept { xh_close_record(object);
 inline void destroy(xh_channel *object) noexcept { xh_close_channel(object); }
 inline void destroy(xh_staging *object) noexcept { xh_cancel_staging(object); }
 inline void destroy(xh_capture *object) noexcept { xh_release_capture(object); }
+
+/* Whether other handles need the object to outlive them. */
+template <typename T> constexpr bool is_parent(const T *) noexcept { return false; }
+constexpr bool is_parent(const xh_allocator *) noexcept { return true; }
+constexpr bool is_parent(const xh_pool *) noexcept { return true; }
+constexpr bool is_parent(const xh_uploader *) noexcept { return true; }
+constexpr bool is_parent(const xh_virtual *) noexcept { return true; }
 /* clang-format on */
 
 } // namespace detail
@@ -43,9 +50,19 @@ template <typename T> class handle
     handle(handle &&other) noexcept : object_(other.release())
     {
     }
+    /* An allocator, pool, uploader or virtual space is swapped, so the old one ends with `other`. C++ assigns a
+     * struct's members first to last, which would otherwise destroy it before the members that were made from it. */
     handle &operator=(handle &&other) noexcept
     {
-        reset(other.release());
+        T *const object = other.release();
+        if (detail::is_parent(object))
+            other.reset(release());
+        reset(object);
+        return *this;
+    }
+    handle &operator=(decltype(nullptr)) noexcept
+    {
+        reset();
         return *this;
     }
     ~handle()
@@ -131,8 +148,7 @@ template <typename T> class owned : public T
     }
 };
 
-using unique_allocator =
-    handle<xh_allocator>; /* for the number of leaks, call xh_destroy_allocator(allocator.release()) */
+using unique_allocator = handle<xh_allocator>; /* to count the leaks, call xh_destroy_allocator(allocator.release()) */
 using unique_allocation = handle<xh_allocation>;
 using unique_pool = handle<xh_pool>; /* one that is still in use lasts until its allocator ends */
 using unique_queue = handle<xh_queue>;
