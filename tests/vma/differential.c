@@ -23,7 +23,7 @@ static void note(const char *format, ...)
     char expected[1024] = "";
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
+    (void)vsnprintf(line, sizeof line, format, arguments); // NOLINT(clang-analyzer-valist.Uninitialized): just started
     va_end(arguments);
     if (is_recording) {
         (void)fprintf(trace, "%s\n", line);
@@ -292,8 +292,10 @@ static void run_episode(sim_vk_model model, uint32_t number)
     prepare_vma(&e.f, &config);
     start_vma(&e.f);
     /* From the start, since later the two would have different room left in their blocks. */
-    if (number >= EPISODES / 2)
-        e.f.gpu->driver.refused_types = below(&e, 1 << 16) & below(&e, 1 << 16);
+    if (number >= EPISODES / 2) {
+        const uint32_t half_of_the_types = below(&e, 1 << 16);
+        e.f.gpu->driver.refused_types = half_of_the_types & below(&e, 1 << 16);
+    }
     note("%s, episode %u", config.name, number);
     create_pools(&e);
     for (uint32_t step = 0; step < STEPS; step++) {
