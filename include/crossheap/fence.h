@@ -103,8 +103,9 @@ typedef struct xh_handover_desc {
  *                              texture's state is not known
  *   XH_ERROR_IN_USE            an item is released already, or has an open staging or a manual uploader's transfers; on
  *                              the CPU, another queue's release has not finished
- * With no fence it returns at once if the driver exports sync files, and otherwise as with a fence on the CPU.
- * Any thread, and one at a time for each item. */
+ * With no fence it returns at once if the driver exports sync files, and otherwise as with a fence on the CPU. Before
+ * it exports one, it waits within the timeout for the values of earlier xh_acquire calls on this queue. Any thread, and
+ * one at a time for each item. */
 XH_API xh_result xh_release(xh_queue *queue, const xh_handover_desc *handover);
 
 /* Takes resources over with their contents, for all that is submitted to the queue afterwards. With a fence on the CPU

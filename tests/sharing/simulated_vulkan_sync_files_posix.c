@@ -135,6 +135,36 @@ static void a_release_whose_fence_reaches_nobody_waits_and_can_be_repeated(void 
     }
 }
 
+/* A real driver would block in the export, for as long as the peer is late. */
+static void a_release_behind_a_late_peer_times_out_and_can_be_repeated(void **state)
+{
+    (void)state;
+    for (int is_explicit = 0; is_explicit < 2; is_explicit++) {
+        scene s = open_scene(true, false);
+        start_work(&s);
+        xh_fence *fences[2];
+        for (size_t i = 0; i < COUNT_OF(fences); i++) {
+            assert_ok(xh_create_fence(s.gpu.allocator, NULL, &fences[i]));
+            assert_ok(xh_acquire(s.gpu.queue, &(xh_handover_desc){.fence = fences[i], .value = 1}));
+        }
+        int done = 0;
+        const xh_handover_desc *handover =
+            HANDOVER(s.texture, .sync_file = is_explicit ? &done : NULL, .timeout_ns = MILLISECOND);
+        for (size_t i = 0; i < COUNT_OF(fences); i++) {
+            assert_fails(xh_release(s.gpu.queue, handover), XH_ERROR_TIMEOUT, "waits for a peer");
+            assert_int_equal(sim_vk_pending(s.gpu.sim), COUNT_OF(fences));
+            assert_ok(xh_signal_fence(fences[i], 1));
+        }
+        /* It has waited for the peers alone, and not for its own queue. */
+        assert_ok(xh_release(s.gpu.queue, handover));
+        assert_false(is_explicit ? sim_has_signalled(done) : sim_is_dma_buf_idle(s.picture.planes[0].fd));
+        sim_vk_set_pace(s.gpu.sim, SIM_VK_AT_SUBMIT);
+        assert_true(!is_explicit || close(done) == 0);
+        xh_destroy_fence(fences[0]), xh_destroy_fence(fences[1]);
+        close_scene(&s);
+    }
+}
+
 static void two_gpus_take_turns_and_gather_no_descriptors(void **state)
 {
     (void)state;
@@ -196,6 +226,7 @@ int main(void)
         cmocka_unit_test(a_release_gives_a_sync_file_that_signals_with_its_work),
         cmocka_unit_test(a_release_leaves_its_fence_in_every_buffer),
         cmocka_unit_test(a_release_whose_fence_reaches_nobody_waits_and_can_be_repeated),
+        cmocka_unit_test(a_release_behind_a_late_peer_times_out_and_can_be_repeated),
         cmocka_unit_test(two_gpus_take_turns_and_gather_no_descriptors),
         cmocka_unit_test(a_wrong_hand_over_is_refused),
     };

@@ -144,6 +144,44 @@ uint64_t xh_highest_pending_signal(xh_fence *fence, uint64_t limit)
     return highest;
 }
 
+/* Gives a reference to the fence of a wait that may still hold the queue up, or null. */
+static xh_fence *find_open_wait(xh_queue *queue, uint64_t *value)
+{
+    xh_mutex_lock(&queue->mutex);
+    const xh_fence_use *use = queue->fence_waits.first;
+    while (use != NULL && use->is_reached)
+        use = use->next[XH_USES_OF_QUEUE];
+    xh_fence *fence = use != NULL ? use->fence : NULL;
+    if (use != NULL) {
+        *value = use->wait;
+        xh_add_u32(&fence->references, 1);
+    }
+    xh_mutex_unlock(&queue->mutex);
+    return fence;
+}
+
+static void note_reached(xh_queue *queue, const xh_fence *fence, uint64_t value)
+{
+    xh_mutex_lock(&queue->mutex);
+    for (xh_fence_use *use = queue->fence_waits.first; use != NULL; use = use->next[XH_USES_OF_QUEUE])
+        use->is_reached |= use->fence == fence && use->wait <= value;
+    xh_mutex_unlock(&queue->mutex);
+}
+
+xh_result xh_wait_for_peers(xh_queue *queue, uint64_t deadline_ns)
+{
+    xh_result result = XH_OK;
+    uint64_t value = 0;
+    xh_fence *fence = NULL;
+    while (result == XH_OK && (fence = find_open_wait(queue, &value)) != NULL) {
+        result = xh_wait_fence(fence, value, xh_time_until(deadline_ns));
+        if (result == XH_OK)
+            note_reached(queue, fence, value);
+        xh_unref_fence(fence);
+    }
+    return result;
+}
+
 void xh_cancel_pending_signals(xh_fence *fence)
 {
     xh_acquire_lock(&fence->uses_lock);

@@ -21,6 +21,7 @@ struct xh_fence_use {
     uint64_t previous;   /* this side's latest release before it */
     uint64_t signal;
     bool waits_for_previous; /* as that may be on another queue */
+    bool is_reached;         /* xh_wait_for_peers has seen `wait` signalled; under the queue's mutex */
     xh_ticket ticket;        /* of its last submit, which on vkd3d may be on the Vulkan queue underneath */
     xh_fence_use *next[XH_USE_OWNER_COUNT];
 };
@@ -33,6 +34,9 @@ void xh_end_fence_use(xh_fence_use *use);
 
 /* The highest value up to `limit` that a use signals, which the fence may have reached already; else 0. */
 uint64_t xh_highest_pending_signal(xh_fence *fence, uint64_t limit);
+
+/* Waits on the CPU until each value that holds the queue up has been signalled. The deadline is on xh_now_ns. */
+xh_result xh_wait_for_peers(xh_queue *queue, uint64_t deadline_ns);
 
 /* For a lost device, whose queues will signal nothing. */
 void xh_cancel_pending_signals(xh_fence *fence);

@@ -1,5 +1,6 @@
 #include "common/share/sync_file_handover.h"
 
+#include "common/share/fence_uses.h"
 #include "common/share/handover.h"
 #include "common/share/kernel_fences.h"
 #include "common/util/error.h"
@@ -198,6 +199,19 @@ static xh_result finish_on_cpu(const sync_job *job)
     return result;
 }
 
+/* Vulkan exports a sync file only of work whose waits all have their signals submitted, and Mesa blocks until then with
+ * no timeout. Only a fence's value shows that a peer has submitted its signal. */
+static xh_result release_with_sync_file(sync_job *job, bool *exported)
+{
+    xh_result result = xh_check_items(job->queue, job->handover, XH_HANDOVER_RELEASE);
+    if (result != XH_OK)
+        return result;
+    result = xh_wait_for_peers(job->queue, job->deadline_ns);
+    if (result != XH_OK)
+        return XH_FAIL(result, "the queue gives no sync file while it waits for a peer: %s", xh_last_error());
+    return submit_with_semaphore(job, XH_HANDOVER_RELEASE, -1, exported);
+}
+
 xh_result xh_release_without_fence(xh_queue *queue, const xh_handover_desc *handover)
 {
     sync_job job;
@@ -208,7 +222,7 @@ xh_result xh_release_without_fence(xh_queue *queue, const xh_handover_desc *hand
         return finish_on_cpu(&job);
     bool exported = false;
     xh_ticket ticket;
-    result = job.provider != NULL ? submit_with_semaphore(&job, XH_HANDOVER_RELEASE, -1, &exported)
+    result = job.provider != NULL ? release_with_sync_file(&job, &exported)
                                   : xh_start_handover(queue, handover, XH_HANDOVER_RELEASE, &ticket);
     if (result != XH_OK || !job.has_kernel_fence || (exported && publish_sync_file(&job)))
         return result;
