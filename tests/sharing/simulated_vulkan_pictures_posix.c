@@ -77,6 +77,18 @@ static void a_tiled_picture_travels_in_a_record(void **state)
     close_picture_gpu(&to), close_picture_gpu(&from);
 }
 
+static void refuse_transfers(const picture_gpu *gpu, xh_allocation *released, const picture_shape *shape)
+{
+    uint8_t packed[MOST_PICTURE_BYTES] = {0};
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){gpu->queue}, &uploader));
+    assert_fails(xh_read_back_texture(uploader, released, NULL, packed, packed_size(shape)), XH_ERROR_IN_USE,
+                 "call xh_acquire");
+    assert_fails(xh_upload_texture(uploader, released, NULL, packed, packed_size(shape)), XH_ERROR_IN_USE,
+                 "call xh_acquire");
+    xh_destroy_uploader(uploader);
+}
+
 static void comes_in_with_a_foreign_layout(void **state)
 {
     const picture_shape *shape = *state;
@@ -88,6 +100,7 @@ static void comes_in_with_a_foreign_layout(void **state)
         assert_ok(xh_import_dma_buf(gpu.allocator, &picture, 0, &(xh_allocation_desc){.name = "camera"}, &texture));
         assert_int_equal(gpu.sim->driver.live_memories - memories, buffers);
         assert_fails(xh_release(gpu.queue, IMPLICITLY(texture)), XH_ERROR_IN_USE, "\"camera\" is released already");
+        refuse_transfers(&gpu, texture, shape);
         assert_ok(xh_acquire(gpu.queue, IMPLICITLY(texture)));
         check_picture(gpu.queue, texture, shape, 4);
         upload_picture(gpu.queue, texture, shape, 5);

@@ -194,6 +194,9 @@ static bool may_discard(const xh_allocation *texture, xh_state before, xh_covera
 
 xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_coverage coverage)
 {
+    /* Naming a state would not help. */
+    if (xh_is_released(texture))
+        return xh_check_usable(texture);
     const xh_state known = xh_known_state(texture);
     const bool is_named = before != XH_STATE_AUTO && before != XH_STATE_UNDEFINED;
     const bool is_known = known != XH_STATE_AUTO && (known != XH_STATE_UNDEFINED || coverage != XH_COVERAGE_READ);
