@@ -53,6 +53,21 @@ static uint64_t lay_out_linear(xh_share_record *record)
     return size <= UINT32_MAX ? size : 0;
 }
 
+/* What the consumer is told must come from the driver. A failure abandons the request. */
+static xh_result adopt_planes(xh_allocator *allocator, xh_request *request, xh_dma_buf_facts *layout)
+{
+    xh_result result = xh_vk_read_planes(allocator, XH_VK_HANDLE(VkImage, request->resource), false, layout);
+    for (uint32_t i = 1; result == XH_OK && i < layout->plane_count; i++) {
+        if (layout->offsets[i] == layout->offsets[i - 1])
+            result = XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
+                             "the driver does not tell where plane %" PRIu32 " of modifier 0x%" PRIx64 " starts", i,
+                             layout->modifier);
+    }
+    if (result != XH_OK)
+        xh_abandon(allocator, request);
+    return result;
+}
+
 static xh_result prepare_linear(xh_allocator *allocator, xh_share_record *record, xh_vk_recipe *recipe,
                                 xh_request *request)
 {
@@ -62,17 +77,19 @@ static xh_result prepare_linear(xh_allocator *allocator, xh_share_record *record
     xh_result result = xh_vk_follow_record(allocator, record, recipe, request);
     if (result == XH_OK)
         result = xh_prepare(allocator, request);
+    if (result == XH_OK)
+        result = adopt_planes(allocator, request, &record->dma_buf);
     /* lavapipe leaves the padding between planes out of its requirements. */
     const uint32_t last = record->dma_buf.plane_count - 1;
     const uint64_t end = record->dma_buf.offsets[last] +
                          (uint64_t)record->dma_buf.pitches[last] * xh_vk_plane_size_of(record, last).rows;
     if (result == XH_OK && request->requirements.size < end)
-        request->supplied_size = size;
+        request->supplied_size = xh_max(size, end);
     return result;
 }
 
-static xh_result read_layout(xh_allocator *allocator, const xh_vk_modifiers *chosen, VkImage image,
-                             xh_dma_buf_facts *layout)
+static xh_result read_modifier(xh_allocator *allocator, const xh_vk_modifiers *chosen, VkImage image,
+                               xh_dma_buf_facts *layout)
 {
     const xh_vk_external *vk = xh_vk_external_of(allocator);
     VkImageDrmFormatModifierPropertiesEXT taken = {.sType = VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_PROPERTIES_EXT};
@@ -87,16 +104,6 @@ static xh_result read_layout(xh_allocator *allocator, const xh_vk_modifiers *cho
         return XH_FAIL(XH_ERROR_DRIVER, "the driver took modifier 0x%" PRIx64 ", which was not offered",
                        taken.drmFormatModifier);
     *layout = (xh_dma_buf_facts){layout->fourcc, modifier->drmFormatModifierPlaneCount, taken.drmFormatModifier};
-    for (uint32_t i = 0; i < layout->plane_count; i++) {
-        const VkImageSubresource plane = {.aspectMask = (VkImageAspectFlags)VK_IMAGE_ASPECT_MEMORY_PLANE_0_BIT_EXT
-                                                        << i};
-        VkSubresourceLayout place = {0};
-        vk->GetImageSubresourceLayout(xh_vk(allocator)->device, image, &plane, &place);
-        if (place.offset > UINT32_MAX || place.rowPitch > INT32_MAX)
-            return XH_FAIL(XH_ERROR_TOO_LARGE, "picture.width and height make a dma-buf of more than 4 GiB");
-        layout->offsets[i] = (uint32_t)place.offset;
-        layout->pitches[i] = (uint32_t)place.rowPitch;
-    }
     return XH_OK;
 }
 
@@ -117,9 +124,10 @@ static xh_result prepare_from_list(xh_allocator *allocator, xh_share_record *rec
     recipe->image.pNext = &recipe->image_external;
     if (result != XH_OK)
         return result;
-    result = read_layout(allocator, chosen, XH_VK_HANDLE(VkImage, request->resource), &record->dma_buf);
-    if (result != XH_OK)
-        xh_abandon(allocator, request);
+    result = read_modifier(allocator, chosen, XH_VK_HANDLE(VkImage, request->resource), &record->dma_buf);
+    if (result == XH_OK)
+        return adopt_planes(allocator, request, &record->dma_buf);
+    xh_abandon(allocator, request);
     return result;
 }
 

@@ -1,9 +1,14 @@
 #include "vulkan/dma_buf_formats.h"
 
+#include <string.h>
+
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 #include "vulkan/external.h"
 #include "vulkan/share_query.h"
+
+/* DRM_FORMAT_MOD_QCOM_COMPRESSED. Turnip 26.1 follows the offsets of such planes, but reports each as 0. */
+#define MODIFIER_WITH_HIDDEN_OFFSETS UINT64_C(0x0500000000000001)
 
 typedef struct fourcc_format {
     char name[5];
@@ -179,6 +184,10 @@ xh_result xh_vk_try_modifier(xh_allocator *allocator, const xh_share_record *rec
                              const VkDrmFormatModifierPropertiesEXT *modifier, VkExternalMemoryFeatureFlagBits feature,
                              bool *is_possible)
 {
+    *is_possible = false;
+    if (feature == VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT &&
+        modifier->drmFormatModifier == MODIFIER_WITH_HIDDEN_OFFSETS && modifier->drmFormatModifierPlaneCount > 1)
+        return XH_OK;
     xh_share_record trial = *record;
     trial.dma_buf.modifier = modifier->drmFormatModifier;
     trial.dma_buf.plane_count = modifier->drmFormatModifierPlaneCount;
@@ -240,4 +249,25 @@ xh_vk_plane_size xh_vk_plane_size_of(const xh_share_record *record, uint32_t pla
     const uint64_t blocks = record->texture.width / info->width_divisor / format->block_width;
     return (xh_vk_plane_size){blocks * info->block_bytes,
                               (uint32_t)xh_max(record->texture.height / info->height_divisor, 1)};
+}
+
+xh_result xh_vk_read_planes(xh_allocator *allocator, VkImage image, bool is_disjoint, xh_dma_buf_facts *layout)
+{
+    VkSubresourceLayout places[XH_MAX_DMA_BUF_PLANES] = {{0}};
+    for (uint32_t i = 0; i < layout->plane_count; i++) {
+        const VkImageSubresource plane = {.aspectMask = xh_vk_memory_plane(i)};
+        VkSubresourceLayout *place = &places[i];
+        xh_vk_external_of(allocator)->GetImageSubresourceLayout(xh_vk(allocator)->device, image, &plane, place);
+        if (place->offset > UINT32_MAX || place->rowPitch > INT32_MAX)
+            return XH_FAIL(XH_ERROR_TOO_LARGE, "picture.width and height make a dma-buf of more than 4 GiB");
+        /* lavapipe and NVK 26.1 answer for every plane as for the first. They follow the layout that they were given,
+         * except that NVK drops the offsets of a disjoint image. */
+        const bool repeats_first = i > 0 && memcmp(place, &places[0], sizeof *place) == 0;
+        const bool hides_offset = place->offset == 0 && layout->modifier == MODIFIER_WITH_HIDDEN_OFFSETS;
+        if (is_disjoint || !(repeats_first || hides_offset))
+            layout->offsets[i] = (uint32_t)place->offset;
+        if (!repeats_first)
+            layout->pitches[i] = (uint32_t)place->rowPitch;
+    }
+    return XH_OK;
 }

@@ -42,4 +42,14 @@ typedef struct xh_vk_plane_size {
 
 xh_vk_plane_size xh_vk_plane_size_of(const xh_share_record *record, uint32_t plane);
 
+static inline VkImageAspectFlagBits xh_vk_memory_plane(uint32_t plane)
+{
+    return (VkImageAspectFlagBits)(VK_IMAGE_ASPECT_MEMORY_PLANE_0_BIT_EXT << plane);
+}
+
+/* Sets the offsets and pitches to those that the driver uses for an image with this modifier and number of planes. They
+ * may not be the ones that it was given: Asahi 26.1 accepts any offset and ignores it. What a driver is known to report
+ * wrongly is left as it is. */
+xh_result xh_vk_read_planes(xh_allocator *allocator, VkImage image, bool is_disjoint, xh_dma_buf_facts *layout);
+
 #endif

@@ -20,11 +20,6 @@ typedef struct picture_import {
     xh_request request;
 } picture_import;
 
-static VkImageAspectFlagBits aspect_of(uint32_t plane)
-{
-    return (VkImageAspectFlagBits)(VK_IMAGE_ASPECT_MEMORY_PLANE_0_BIT_EXT << plane);
-}
-
 static xh_result check_modifier(const picture_import *import)
 {
     const xh_dma_buf_facts *layout = &import->record.dma_buf;
@@ -100,7 +95,7 @@ static xh_result prepare_disjoint(picture_import *import)
         return xh_vk_fail(result, "vkCreateImage");
     for (uint32_t i = 0; i < import->buffer_count; i++) {
         const VkImagePlaneMemoryRequirementsInfo plane = {VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO, NULL,
-                                                          aspect_of(i)};
+                                                          xh_vk_memory_plane(i)};
         const VkImageMemoryRequirementsInfo2 info = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, &plane, image};
         VkMemoryRequirements2 answer = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
         self->vk.GetImageMemoryRequirements2(self->device, &info, &answer);
@@ -118,6 +113,36 @@ static xh_result prepare_disjoint(picture_import *import)
     return XH_OK;
 }
 
+/* A plane that the modifier adds may have no rows, and then drivers disagree about its pitch. */
+static xh_result check_layout_is_followed(const picture_import *import)
+{
+    const xh_dma_buf_facts *given = &import->record.dma_buf;
+    xh_dma_buf_facts used = *given;
+    const xh_result result = xh_vk_read_planes(import->allocator, XH_VK_HANDLE(VkImage, import->request.resource),
+                                               import->buffer_count > 1, &used);
+    for (uint32_t i = 0; result == XH_OK && i < given->plane_count; i++) {
+        const bool has_rows = xh_vk_plane_size_of(&import->record, i).rows > 0;
+        if (used.offsets[i] != given->offsets[i] || (has_rows && used.pitches[i] != given->pitches[i]))
+            return XH_FAIL(XH_ERROR_UNSUPPORTED_FORMAT,
+                           "the dma-buf's plane %" PRIu32 " has offset %" PRIu32 " and pitch %" PRIu32
+                           ", but the driver would use %" PRIu32 " and %" PRIu32,
+                           i, given->offsets[i], given->pitches[i], used.offsets[i], used.pitches[i]);
+    }
+    return result;
+}
+
+static xh_result prepare(picture_import *import)
+{
+    xh_result result =
+        import->buffer_count > 1 ? prepare_disjoint(import) : xh_prepare(import->allocator, &import->request);
+    if (result != XH_OK)
+        return result;
+    result = check_layout_is_followed(import);
+    if (result != XH_OK)
+        xh_abandon(import->allocator, &import->request);
+    return result;
+}
+
 static xh_result bind_planes(const picture_import *import, xh_allocation *picture)
 {
     VkBindImagePlaneMemoryInfo planes[XH_MAX_DMA_BUF_PLANES];
@@ -133,7 +158,8 @@ static xh_result bind_planes(const picture_import *import, xh_allocation *pictur
         const xh_result result = i > 0 ? xh_vk_import_plane(picture, import->handles[i], &whole, &memory) : XH_OK;
         if (result != XH_OK)
             return result;
-        planes[i] = (VkBindImagePlaneMemoryInfo){VK_STRUCTURE_TYPE_BIND_IMAGE_PLANE_MEMORY_INFO, NULL, aspect_of(i)};
+        planes[i] =
+            (VkBindImagePlaneMemoryInfo){VK_STRUCTURE_TYPE_BIND_IMAGE_PLANE_MEMORY_INFO, NULL, xh_vk_memory_plane(i)};
         binds[i] = (VkBindImageMemoryInfo){VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO, &planes[i],
                                            XH_VK_HANDLE(VkImage, picture->resource), memory, 0};
     }
@@ -150,7 +176,7 @@ static xh_result place(picture_import *import, const xh_allocation_desc *desc, x
     xh_result result = xh_duplicate_handle(import->handles[0], &transfer.handle);
     if (result != XH_OK)
         return result;
-    result = import->buffer_count > 1 ? prepare_disjoint(import) : xh_prepare(import->allocator, &import->request);
+    result = prepare(import);
     if (result == XH_OK)
         result = xh_vk_place_external(import->allocator, &transfer, &import->request, desc, picture);
     if (transfer.owns_handle)

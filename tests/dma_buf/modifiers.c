@@ -1,4 +1,5 @@
 /* The real driver's modifiers. It needs no GPU work and no descriptor, so it also runs over drm-shim. */
+#include "common/share/share.h"
 #include "sharing/support/pictures.h"
 #include "support/fixture.h"
 
@@ -16,6 +17,23 @@ static uint32_t list_natively(const fixture *r, const picture_shape *shape, VkDr
     list.pDrmFormatModifierProperties = native;
     vkGetPhysicalDeviceFormatProperties2(r->vulkan->physical_device, xh_vk_format(shape->format), &properties);
     return list.drmFormatModifierCount;
+}
+
+/* Checks what xh_export_dma_buf would tell, which cannot be called where there are no descriptors. */
+static void check_layout(const fixture *r, const xh_allocation *texture)
+{
+    const xh_dma_buf_facts *told = &xh_shared_memory_of(texture)->record.dma_buf;
+    VkSubresourceLayout used[XH_MAX_DMA_BUF_PLANES] = {{0}};
+    for (uint32_t i = 0; i < told->plane_count; i++) {
+        const VkImageSubresource plane = {(VkImageAspectFlags)VK_IMAGE_ASPECT_MEMORY_PLANE_0_BIT_EXT << i};
+        r->vulkan->vk.vkGetImageSubresourceLayout(r->vulkan->device, xh_vk_image(texture), &plane, &used[i]);
+        assert_true(i == 0 || told->offsets[i] != told->offsets[0]);
+        /* lavapipe and NVK answer for every plane as for the first. */
+        if (i > 0 && memcmp(&used[i], &used[0], sizeof used[0]) == 0)
+            continue;
+        assert_int_equal(told->offsets[i], used[i].offset);
+        assert_int_equal(told->pitches[i], used[i].rowPitch);
+    }
 }
 
 /* Gives the modifier that the driver says the picture has. It may go back on its word for an unusual usage. */
@@ -36,6 +54,7 @@ static uint64_t create_with(const fixture *r, const picture_shape *shape, xh_tex
     assert_int_equal(
         r->vulkan->vk.vkGetImageDrmFormatModifierPropertiesEXT(r->vulkan->device, xh_vk_image(texture), &taken),
         VK_SUCCESS);
+    check_layout(r, texture);
     xh_free(texture);
     return taken.drmFormatModifier;
 }

@@ -196,6 +196,94 @@ static void a_wrong_picture_is_refused_and_leaks_nothing(void **state)
     close_picture_gpu(&gpu);
 }
 
+static void does_not_come_in_at_offsets_that_the_driver_ignores(void **state)
+{
+    const picture_shape *shape = *state;
+    const picture_gpu gpu = open_picture_gpu(SIM_NV_BAR, 0);
+    gpu.sim->config.ignores_plane_offsets = true;
+    for (uint32_t buffers = 1; buffers <= shape->plane_count; buffers++) {
+        xh_dma_buf picture = produce_picture(make_simulated_dma_buf, shape, 7, buffers > 1);
+        refuse(&gpu, &picture, XH_ERROR_UNSUPPORTED_FORMAT, "the driver would use 0 and 576");
+        picture.planes[0].offset = 0;
+        if (shape->plane_count > 1)
+            refuse(&gpu, &picture, XH_ERROR_UNSUPPORTED_FORMAT, "plane 1 has offset 54784");
+        xh_close_dma_buf(&picture);
+    }
+    close_picture_gpu(&gpu);
+}
+
+static void goes_out_with_the_offsets_that_the_driver_uses(void **state)
+{
+    const picture_shape *shape = *state;
+    const picture_gpu gpu = open_picture_gpu(SIM_NV_BAR, 0);
+    gpu.sim->config.ignores_plane_offsets = true;
+    xh_allocation *texture = NULL, *view = NULL;
+    xh_dma_buf picture;
+    assert_ok(xh_create_dma_buf(gpu.allocator, &(xh_dma_buf_desc){SIZE, shape->fourcc}, NULL, &texture));
+    upload_picture(gpu.queue, texture, shape, 8);
+    assert_ok(xh_release(gpu.queue, IMPLICITLY(texture)));
+    assert_ok(xh_export_dma_buf(texture, &picture));
+    check_with_mmap(shape, &picture, 8);
+    assert_ok(xh_import_dma_buf(gpu.allocator, &picture, 0, NULL, &view));
+    xh_close_dma_buf(&picture);
+    xh_free(view), xh_free(texture);
+    close_picture_gpu(&gpu);
+}
+
+static VKAPI_ATTR void VKAPI_CALL hide_offset(VkDevice device, VkImage image, const VkImageSubresource *plane,
+                                              VkSubresourceLayout *layout)
+{
+    SIM_VK_BUILTIN(GetImageSubresourceLayout)(device, image, plane, layout);
+    layout->offset = 0;
+}
+
+static VKAPI_ATTR void VKAPI_CALL describe_first_plane(VkDevice device, VkImage image, const VkImageSubresource *plane,
+                                                       VkSubresourceLayout *layout)
+{
+    (void)plane;
+    const VkImageSubresource first = {VK_IMAGE_ASPECT_MEMORY_PLANE_0_BIT_EXT};
+    SIM_VK_BUILTIN(GetImageSubresourceLayout)(device, image, &first, layout);
+}
+
+static picture_gpu open_with_layouts_from(PFN_vkGetImageSubresourceLayout answer)
+{
+    picture_gpu gpu = open_picture_gpu(SIM_NV_BAR, 0);
+    sim_vk_override(gpu.sim, "vkGetImageSubresourceLayout", (PFN_vkVoidFunction)answer);
+    return gpu;
+}
+
+static void does_not_go_out_if_the_driver_hides_its_offsets(void **state)
+{
+    const picture_shape *shape = *state;
+    const picture_gpu gpu = open_with_layouts_from(hide_offset);
+    const uint64_t modifiers[] = {XH_MODIFIER_LINEAR, SIM_VK_TILED};
+    xh_dma_buf_desc desc = {SIZE, shape->fourcc, .modifiers = modifiers};
+    xh_allocation *texture = NULL;
+    for (desc.modifier_count = 1; desc.modifier_count <= COUNT_OF(modifiers); desc.modifier_count++)
+        assert_fails(xh_create_dma_buf(gpu.allocator, &desc, NULL, &texture), XH_ERROR_UNSUPPORTED_FORMAT, "plane 1");
+    close_picture_gpu(&gpu);
+}
+
+static void crosses_in_one_buffer_if_the_driver_describes_only_the_first_plane(void **state)
+{
+    const picture_shape *shape = *state;
+    const picture_gpu gpu = open_with_layouts_from(describe_first_plane);
+    xh_dma_buf picture = produce_picture(make_simulated_dma_buf, shape, 9, true);
+    refuse(&gpu, &picture, XH_ERROR_UNSUPPORTED_FORMAT, "plane 1 has offset");
+    xh_close_dma_buf(&picture);
+
+    xh_allocation *texture = NULL, *view = NULL;
+    assert_ok(xh_create_dma_buf(gpu.allocator, &(xh_dma_buf_desc){SIZE, shape->fourcc}, NULL, &texture));
+    upload_picture(gpu.queue, texture, shape, 9);
+    assert_ok(xh_release(gpu.queue, IMPLICITLY(texture)));
+    assert_ok(xh_export_dma_buf(texture, &picture));
+    check_with_mmap(shape, &picture, 9);
+    assert_ok(xh_import_dma_buf(gpu.allocator, &picture, 0, NULL, &view));
+    xh_close_dma_buf(&picture);
+    xh_free(view), xh_free(texture);
+    close_picture_gpu(&gpu);
+}
+
 static void a_creation_keeps_to_what_the_driver_allows(void **state)
 {
     (void)state;
@@ -284,6 +372,10 @@ int main(void)
         WITH_ALL(comes_in_with_a_foreign_layout),
         cmocka_unit_test(three_planes_may_share_two_buffers),
         cmocka_unit_test(a_wrong_picture_is_refused_and_leaks_nothing),
+        WITH_ALL(does_not_come_in_at_offsets_that_the_driver_ignores),
+        WITH_VIDEO(goes_out_with_the_offsets_that_the_driver_uses),
+        WITH_VIDEO(does_not_go_out_if_the_driver_hides_its_offsets),
+        WITH_VIDEO(crosses_in_one_buffer_if_the_driver_describes_only_the_first_plane),
         cmocka_unit_test(a_creation_keeps_to_what_the_driver_allows),
         cmocka_unit_test(the_list_follows_the_driver_and_the_usage),
         cmocka_unit_test(a_missing_extension_is_named),

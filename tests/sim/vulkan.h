@@ -105,6 +105,7 @@ typedef struct sim_vk_config {
     uint32_t handle_memory_types;                   /* what the queries of a handle's properties answer. Default: all */
     bool host_pages_unmappable;                     /* host pointers import only into types that are not host-visible */
     uint32_t linear_pitch_alignment;                /* of a dma-buf. Default: 64 */
+    bool ignores_plane_offsets;                     /* puts each plane right after the last, as Asahi does */
     VkFormat unsupported_format;
     uint64_t budgets[VK_MAX_MEMORY_HEAPS];       /* Default: the heap's size */
     uint64_t outside_usage[VK_MAX_MEMORY_HEAPS]; /* added to the usage that is reported */

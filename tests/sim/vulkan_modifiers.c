@@ -111,6 +111,8 @@ static VkResult follow_layout(sim_vk *gpu, const VkImageCreateInfo *info,
                      "an explicit layout has no pitch, or has a size"))
             return BROKEN_RULE;
         plane->size = size_plane(gpu, info, picture->modifier, i, &plane->rowPitch);
+        if (gpu->config.ignores_plane_offsets)
+            plane->offset = i > 0 ? plane[-1].offset + plane[-1].size : 0;
         if (plane->size == 0 || plane->offset % (picture->modifier ? PLANE_ALIGNMENT : 64) != 0)
             return VK_ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
     }
