@@ -36,6 +36,7 @@ typedef struct xh_dma_buf {
  * name and user data count. Fails as xh_import does, and with:
  *   XH_ERROR_UNSUPPORTED_FORMAT  the device lacks this fourcc with this modifier and usage, cannot follow these
  *                                offsets and pitches, or cannot have the planes in separate buffers
+ *   XH_ERROR_INVALID_ARGUMENT    the width or height is 0, or is odd where the format halves its chroma
  *   XH_ERROR_INVALID_RECORD      the number of planes is not the modifier's, or a pitch is shorter than a row
  *   XH_ERROR_OUT_OF_RANGE        a plane reaches past the end of its buffer
  * Any thread. */
