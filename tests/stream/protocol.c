@@ -231,5 +231,27 @@ static void a_receiver_outlives_a_bad_sender(fixture *r)
     close_end(&end);
 }
 
+/* The system closes a killed process's connections one by one, and its listener may be the last. */
+static void a_death_is_reported_once(fixture *r)
+{
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+    impostor fake = {0};
+    xh_stream_frame frame;
+    assert_ok(xh_open_waiter(&fake.waiter));
+    assert_ok(xh_listen(name.text, &fake.waiter, &fake.listener));
+    assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT);
+    assert_ok(xh_accept(&fake.listener, &fake.connection));
+    xh_disconnect(&fake.connection);
+    assert_fails(xh_begin_receive(receiver, PATIENCE, &frame), XH_ERROR_PEER_LOST, "died");
+    assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT);
+    close_impostor(&fake);
+    assert_fails(xh_begin_receive(receiver, 5 * MILLISECOND, &frame), XH_ERROR_NO_PEER, "no sender");
+    xh_close_receiver(receiver);
+    close_end(&end);
+}
+
 STREAM_MAIN(VULKAN_TEST(a_bad_receiver_is_dropped_and_harms_no_other), VULKAN_TEST(silent_connections_keep_nobody_out),
-            VULKAN_TEST(noise_in_a_control_page_harms_no_other_receiver), VULKAN_TEST(a_receiver_outlives_a_bad_sender))
+            VULKAN_TEST(noise_in_a_control_page_harms_no_other_receiver), VULKAN_TEST(a_receiver_outlives_a_bad_sender),
+            VULKAN_TEST(a_death_is_reported_once))

@@ -281,6 +281,18 @@ static void take_bye(xh_receiver *receiver, const xh_message *bye)
                   result == XH_OK ? "has closed" : "turned this receiver away: ", bye->reason);
 }
 
+/* A dying process may still take connections after it has dropped the old ones, which is no second death. */
+static void take_death(xh_receiver *receiver)
+{
+    if (receiver->control_page.data == NULL && receiver->connection.process_id == receiver->lost_process_id) {
+        xh_leave_sender(receiver, XH_OK);
+        return;
+    }
+    receiver->lost_process_id = receiver->connection.process_id;
+    receiver->farewell = XH_ERROR_PEER_LOST;
+    xh_set_reason(&receiver->farewell_reason, "has died");
+}
+
 static xh_result handle_message(void *context, const xh_message *message)
 {
     xh_receiver *receiver = context;
@@ -305,10 +317,8 @@ xh_result xh_read_sender(xh_receiver *receiver)
     xh_result result = XH_OK;
     for (int i = 0; result == XH_OK && receiver->farewell == XH_OK && i < MOST_MESSAGES; i++)
         result = xh_handle_next_message(&receiver->connection, handle_message, receiver);
-    if (result == XH_ERROR_PEER_LOST) {
-        receiver->farewell = result;
-        xh_set_reason(&receiver->farewell_reason, "has died");
-    }
+    if (result == XH_ERROR_PEER_LOST)
+        take_death(receiver);
     if (result == XH_OK || result == XH_ERROR_TIMEOUT || result == XH_ERROR_PEER_LOST)
         return XH_OK;
     /* Asking for pages instead loses a few frames, which is worth an error only where all were promised. */
