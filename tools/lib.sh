@@ -34,7 +34,7 @@ install_packages() {
     [[ ${#missing[@]} -gt 0 ]] || return 0
     say "installing with apt: ${missing[*]}"
     as_root apt-get update -qq >&2 || say "some package lists could not be updated; trying with the others"
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
 # The headers, vkd3d and lavapipe: all that the library and the examples need, but for the tools.
