@@ -30,7 +30,7 @@ typedef struct xh_frame_data {
 } xh_frame_data;
 
 /* Creates a ring with its buffer, and begins the first frame. The caller destroys it with xh_destroy_frame_ring, before
- * its queue. Fails as xh_create_buffer does. Any thread. */
+ * the allocator. Fails as xh_create_buffer does. Any thread. */
 XH_API xh_result xh_create_frame_ring(const xh_frame_ring_desc *desc, xh_frame_ring **ring);
 
 /* Ends the current frame, waits for all frames, carries out the deferred frees and destroys the ring. Null is ignored.
