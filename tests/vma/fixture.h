@@ -8,7 +8,11 @@
 
 #include <vk_mem_alloc.h>
 
+#ifdef __clang_analyzer__ /* as in support/test.h */
+#define assert_vk(call) assert_true((call) == VK_SUCCESS)
+#else
 #define assert_vk(call) assert_int_equal((call), VK_SUCCESS)
+#endif
 #define ALLOCATION(...) (&(VmaAllocationCreateInfo){__VA_ARGS__})
 #define RANDOM_ACCESS VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT
 #define COPIES (VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)

@@ -3,6 +3,18 @@
 
 #include <crossheap/vma.h>
 
+#if XH_VMA_WIN32
+static PFN_vkGetMemoryWin32HandleKHR drivers_export;
+static HANDLE exported;
+
+static VkResult VKAPI_CALL note_export(VkDevice device, const VkMemoryGetWin32HandleInfoKHR *info, HANDLE *handle)
+{
+    const VkResult result = drivers_export(device, info, handle);
+    exported = *handle;
+    return result;
+}
+#endif
+
 static void each_caller_gets_a_duplicate_of_the_one_handle(void **state)
 {
     (void)state;
@@ -15,6 +27,9 @@ static void each_caller_gets_a_duplicate_of_the_one_handle(void **state)
     prepare_vma(&f, &config);
     f.info.flags |= VMA_ALLOCATOR_CREATE_KHR_EXTERNAL_MEMORY_WIN32_BIT;
     f.info.pTypeExternalMemoryHandleTypes = types;
+    drivers_export =
+        (PFN_vkGetMemoryWin32HandleKHR)f.functions.vkGetDeviceProcAddr(f.info.device, "vkGetMemoryWin32HandleKHR");
+    f.functions.vkGetMemoryWin32HandleKHR = note_export;
     start_vma(&f);
     VmaAllocation pages[2];
     HANDLE handles[2];
@@ -24,11 +39,11 @@ static void each_caller_gets_a_duplicate_of_the_one_handle(void **state)
     assert_int_equal(sim_calls(&f.gpu->driver, "vkGetMemoryWin32HandleKHR"), 1);
     assert_ptr_not_equal(handles[0], handles[1]);
     assert_true(CloseHandle(handles[0]) && CloseHandle(handles[1]));
-    HANDLE kept = f.vma->exports->handle;
+    DWORD flags = 0;
+    assert_true(GetHandleInformation(exported, &flags));
     vmaFreeMemoryPages(f.vma, 2, pages);
     close_vma(&f);
-    DWORD flags = 0;
-    assert_false(GetHandleInformation(kept, &flags));
+    assert_false(GetHandleInformation(exported, &flags));
 #else
     skip_unless(false, "VMA before 3.2 has no such function");
 #endif
