@@ -52,7 +52,8 @@ XH_API xh_result xh_create_pool(xh_allocator *allocator, const xh_pool_desc *des
 XH_API xh_result xh_destroy_pool(xh_pool *pool);
 
 /* Frees all the pool's allocations and their aliases at once, as xh_free does; one that has a deferred free still waits
- * for that. Null is ignored. Never fails. No other thread may be using the pool or its allocations. */
+ * for that. Null is ignored. Never fails. Other threads may defragment or dump the pool meanwhile, but must not
+ * allocate from it or use its allocations. */
 XH_API void xh_reset_pool(xh_pool *pool);
 
 /* The pool's memory type, name and counts; all zero for null. Cheap enough for every frame. Any thread. */

@@ -182,8 +182,26 @@ static void pages_come_all_or_none(fixture *r)
     free_all(pages, 100);
 }
 
+static void a_reset_frees_hundreds_of_hosts_and_aliases(fixture *r)
+{
+    xh_pool *pool = NULL;
+    assert_ok(xh_create_pool(r->allocator, &(xh_pool_desc){.contents = XH_CONTENTS_BUFFERS}, &pool));
+    for (uint32_t i = 0; i < 400; i++) {
+        const xh_placement placement = i % 4 == 0 ? XH_PLACEMENT_DEDICATED : XH_PLACEMENT_AUTO;
+        xh_allocation *host =
+            fixture_buffer(r, UNIT, 0, &(xh_allocation_desc){.pool = pool, .can_alias = true, .placement = placement});
+        for (uint32_t aliases = i == 100 || i == 201 ? 600 : i % 3; aliases != 0; aliases--)
+            alias_buffer(host, 0, KIB);
+        if (i % 5 == 1)
+            xh_free(host);
+    }
+    xh_reset_pool(pool);
+    assert_int_equal(all_counts(r).allocation_count, 0);
+    assert_ok(xh_destroy_pool(pool));
+}
+
 FIXTURE_MAIN(FIXTURE_TEST(overlapping_buffers_see_the_same_bytes),
              FIXTURE_TEST(an_alias_outlives_the_free_of_its_memory),
              FIXTURE_TEST(an_alias_in_mappable_memory_is_mappable), FIXTURE_TEST(bad_aliases_are_refused),
              FIXTURE_TEST(a_packed_render_graph_keeps_each_resource_for_its_passes),
-             FIXTURE_TEST(pages_come_all_or_none))
+             FIXTURE_TEST(pages_come_all_or_none), FIXTURE_TEST(a_reset_frees_hundreds_of_hosts_and_aliases))

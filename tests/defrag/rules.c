@@ -244,6 +244,7 @@ SIM_FIXTURE_TEST(a_pool_can_be_reset_and_trimmed_during_a_run, 0)
     xh_defrag_pass pass;
     xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = s->queue, .max_moves = 2), &pass);
     xh_reset_pool(pool);
+    assert_int_equal(xh_get_info(pass.moves[0].destination).size, 64 * KIB);
     assert_ok(xh_end_defrag_pass(defrag, NULL));
     xh_trim(s->allocator);
     assert_ok(xh_begin_defrag_pass(defrag, &pass));

@@ -140,12 +140,60 @@ SIM_FIXTURE_TEST(the_same_while_frees_are_tracked, .block_size = 2 * MIB, .debug
     defragment_amid_churn(s);
 }
 
+typedef struct reset_race {
+    xh_pool *pool;
+    int64_t is_over;
+    int64_t wrong_data;
+} reset_race;
+
+static reset_race race;
+
+static void check_user_data(void *context, const xh_allocation_event *event)
+{
+    (void)context;
+    counter_add(&race.wrong_data, event->user_data != &race);
+}
+
+static void reset(void *context)
+{
+    (void)context;
+    xh_reset_pool(race.pool);
+    counter_add(&race.is_over, 1);
+}
+
+SIM_FIXTURE_TEST(a_reset_spoils_nothing_of_a_run_on_another_thread, .on_allocation = check_user_data)
+{
+    const xh_pool_desc desc = {.contents = XH_CONTENTS_BUFFERS, .block_size = MIB};
+    for (uint32_t round = 0; round < 20; round++) {
+        race = (reset_race){0};
+        assert_ok(xh_create_pool(s->allocator, &desc, &race.pool));
+        allocation_set c = create_buffer_set(s->allocator, 3000, 4 * KIB, DESC(.pool = race.pool, .user_data = &race));
+        thin_out(&c, 2);
+        xh_defrag_pass pass;
+        xh_defrag *defrag = begin_first_pass(s->allocator, DEFRAG(.queue = s->queue, .max_moves = 4), &pass);
+        test_thread *thread = thread_start(reset, NULL);
+        while (!pass.finished && counter_add(&race.is_over, 0) == 0) {
+            for (uint32_t i = 0; i < pass.move_count; i++)
+                counter_add(&race.wrong_data, pass.moves[i].user_data != &race);
+            assert_ok(xh_end_defrag_pass(defrag, NULL));
+            assert_ok(xh_begin_defrag_pass(defrag, &pass));
+        }
+        thread_join(thread);
+        xh_end_defrag(defrag);
+        assert_int_equal(race.wrong_data, 0);
+        assert_int_equal(xh_get_counts(s->allocator, XH_ALL_HEAPS).allocation_count, 0);
+        assert_ok(xh_destroy_pool(race.pool));
+        free(c.items);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(freeing_a_source_cancels_its_move),
         cmocka_unit_test(runs_end_while_others_allocate_free_trim_and_dump),
         cmocka_unit_test(the_same_while_frees_are_tracked),
+        cmocka_unit_test(a_reset_spoils_nothing_of_a_run_on_another_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

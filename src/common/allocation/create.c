@@ -57,9 +57,6 @@ static XH_NEVER_INLINE xh_result run_hooks(xh_allocation *allocation, const xh_a
     const xh_result result = allocator->is_debugging ? start_debugging(allocation, desc, is_supplied) : XH_OK;
     if (result != XH_OK)
         return result;
-    /* xh_free_all keeps the user data there, for the report of the free. */
-    if (allocator->settings.on_allocation != NULL && xh_ensure_extra(allocation) == NULL)
-        return XH_ERROR_OUT_OF_HOST_MEMORY;
     if (desc->name != NULL)
         xh_name_native_objects(allocation, desc->name);
     allocation->user_data = desc->user_data;

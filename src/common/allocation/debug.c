@@ -70,10 +70,11 @@ void xh_debug_freeing(xh_allocation *allocation, uint32_t status)
     }
 }
 
-static void check_live_guard(void *context, xh_allocation *allocation)
+static bool check_live_guard(void *context, xh_allocation *allocation)
 {
     bool *is_intact = context;
     *is_intact &= check_guard(allocation, *is_intact);
+    return true;
 }
 
 xh_result xh_check_guards(xh_allocator *allocator)
@@ -84,7 +85,7 @@ xh_result xh_check_guards(xh_allocator *allocator)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "settings.debug.guard_bytes is 0");
     bool is_intact = true;
     for (xh_pool *pool = xh_next_pool(allocator, NULL); pool != NULL; pool = xh_next_pool(allocator, pool))
-        xh_visit_live(pool, check_live_guard, &is_intact);
+        xh_visit_live(pool, NULL, check_live_guard, &is_intact);
     return is_intact ? XH_OK : XH_ERROR_CORRUPTED;
 }
 
@@ -95,6 +96,6 @@ xh_result xh_check_pool_guards(xh_pool *pool)
     if (xh_config_of(pool)->allocator->settings.debug.guard_bytes == 0)
         return XH_FAIL(XH_ERROR_UNSUPPORTED, "settings.debug.guard_bytes is 0");
     bool is_intact = true;
-    xh_visit_live(pool, check_live_guard, &is_intact);
+    xh_visit_live(pool, NULL, check_live_guard, &is_intact);
     return is_intact ? XH_OK : XH_ERROR_CORRUPTED;
 }

@@ -104,42 +104,43 @@ void xh_free(xh_allocation *allocation)
         xh_finish_free(allocation, status);
 }
 
-/* The link of the list overwrites the user data, which on_allocation still needs. */
-static bool keeps_user_data(const xh_allocation *allocation)
-{
-    return xh_allocator_of(allocation)->settings.on_allocation != NULL && !has_no_range(allocation) &&
-           xh_extra_of(allocation) != NULL;
-}
+/* A free needs the pool's lock, so a walk can only list what to free. The list is not linked through the records, which
+ * defragmentation and dumps may be reading. */
+#define BATCH_SIZE 256
 
-static void push_allocation(void *list, xh_allocation *allocation)
-{
-    xh_allocation **first = list;
-    if (keeps_user_data(allocation))
-        xh_extra_of(allocation)->kept_user_data = allocation->user_data;
-    allocation->next = *first;
-    *first = allocation;
-}
+typedef struct free_batch {
+    xh_allocation *items[BATCH_SIZE];
+    uint32_t count;
+} free_batch;
 
-static xh_allocation *pop_allocation(xh_allocation **first)
+static bool add_to_batch(void *context, xh_allocation *allocation)
 {
-    xh_allocation *allocation = *first;
-    *first = allocation->next;
-    if (keeps_user_data(allocation))
-        xh_store_user_data(allocation, xh_extra_of(allocation)->kept_user_data);
-    return allocation;
+    free_batch *batch = context;
+    /* A move's destination belongs to its pass, which may free it at any moment. */
+    if (!xh_is_destination(allocation))
+        batch->items[batch->count++] = allocation;
+    return batch->count < BATCH_SIZE;
 }
 
 uint64_t xh_free_all(xh_pool *pool, void (*visit)(const xh_allocation *allocation))
 {
-    xh_allocation *list = NULL;
-    xh_visit_live(pool, push_allocation, &list);
     xh_rewind_pool(pool);
     uint64_t count = 0;
-    for (; list != NULL; count++) {
-        xh_allocation *allocation = pop_allocation(&list);
-        if (visit != NULL)
-            visit(allocation);
-        xh_free(allocation);
+    free_batch batch;
+    /* The last of a full batch stays, to mark where the next one starts. As a move can take an allocation behind that
+     * mark, only a walk of the whole pool shows that none is left. */
+    for (const xh_allocation *mark = NULL;;) {
+        const bool is_from_start = mark == NULL;
+        batch.count = 0;
+        xh_visit_live(pool, mark, add_to_batch, &batch);
+        mark = batch.count == BATCH_SIZE ? batch.items[--batch.count] : NULL;
+        for (uint32_t i = 0; i < batch.count; i++) {
+            if (visit != NULL)
+                visit(batch.items[i]);
+            xh_free(batch.items[i]);
+        }
+        count += batch.count;
+        if (is_from_start && mark == NULL)
+            return count;
     }
-    return count;
 }

@@ -14,6 +14,11 @@ bool xh_try_to_disturb(xh_allocation *allocation, uint32_t bits);
 /* Gives a destination its status. It takes no pending work, as it becomes the allocation's old place. */
 void xh_mark_destination(xh_allocation *destination);
 
+static inline bool xh_is_destination(const xh_allocation *allocation)
+{
+    return (xh_load_u32(&allocation->status) & XH_STATUS_STATE) == XH_STATUS_DESTINATION;
+}
+
 /* Whether it is live, its move is not cancelled, and it has none of the `barring` status bits. */
 bool xh_can_commit_move(const xh_allocation *allocation, uint32_t barring);
 

@@ -173,7 +173,7 @@ xh_result xh_check_sole_uploader(const xh_allocation *allocation, const xh_execu
 
 xh_result xh_add_pending(xh_pending *pending, xh_allocation *allocation, xh_pending_kind kind, xh_executor *executor)
 {
-    if ((xh_load_u32(&allocation->status) & XH_STATUS_STATE) == XH_STATUS_DESTINATION)
+    if (xh_is_destination(allocation))
         return XH_FAIL(XH_ERROR_IN_USE,
                        "the allocation is a move's destination, which only your own commands can fill");
     const xh_block *block = xh_block_of(allocation);

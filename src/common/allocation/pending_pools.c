@@ -31,12 +31,6 @@ static bool is_on_its_way_out(const xh_pending_table *table, const xh_allocation
                                                               allocation, XH_PENDING_FREE) != NULL);
 }
 
-/* An alias is not among its pool's allocations, but keeps its host there. */
-static const xh_allocation *owner_of_range(const xh_allocation *allocation)
-{
-    return (allocation->traits & XH_TRAIT_ALIAS) != 0 ? xh_extra_of(allocation)->host : allocation;
-}
-
 static bool will_be_freed(const xh_pending_table *table, const xh_allocation *owner)
 {
     const xh_allocation *alias = xh_first_alias(owner);
@@ -49,9 +43,9 @@ static bool will_be_freed(const xh_pending_table *table, const xh_allocation *ow
 /* A host and its aliases share a chain, in which the last of their records stands for them all. */
 static bool is_last_for_its_range(const xh_pending *pending)
 {
-    const xh_allocation *owner = owner_of_range(pending->allocation);
+    const xh_allocation *owner = xh_owner_of_range(pending->allocation);
     const xh_pending *later = pending->next;
-    while (later != NULL && (later->key != pending->key || owner_of_range(later->allocation) != owner))
+    while (later != NULL && (later->key != pending->key || xh_owner_of_range(later->allocation) != owner))
         later = later->next;
     return later == NULL;
 }
@@ -63,7 +57,7 @@ static uint64_t count_pending_frees_locked(const xh_pending_table *table, xh_poo
     for (uint32_t i = 0; i < table->bucket_count; i++) {
         for (const xh_pending *pending = table->buckets[i]; pending != NULL; pending = pending->next)
             count += pending->pool == pool && is_last_for_its_range(pending) &&
-                     will_be_freed(table, owner_of_range(pending->allocation));
+                     will_be_freed(table, xh_owner_of_range(pending->allocation));
     }
     xh_end_walk(pool);
     return count;

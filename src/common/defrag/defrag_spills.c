@@ -5,11 +5,12 @@
 #include "crossheap/budget.h"
 
 /* The list cannot grow during a walk. What spills after it was sized is left to the next run. */
-static void list_if_spilled(void *context, xh_allocation *allocation)
+static bool list_if_spilled(void *context, xh_allocation *allocation)
 {
     xh_array *list = context;
     if (xh_is_spilled(allocation) && list->count < list->capacity)
         *XH_PUSH(list, xh_allocation *) = allocation;
+    return true;
 }
 
 static xh_result list_spills(xh_defrag *defrag, xh_defrag_pool *work)
@@ -17,7 +18,7 @@ static xh_result list_spills(xh_defrag *defrag, xh_defrag_pool *work)
     xh_spill_list *spills = &work->spills;
     if (!XH_RESERVE(defrag->host, &spills->allocations, xh_allocation *, (uint32_t)xh_record_count(work->pool)))
         return XH_ERROR_OUT_OF_HOST_MEMORY;
-    xh_visit_live(work->pool, list_if_spilled, &spills->allocations);
+    xh_visit_live(work->pool, NULL, list_if_spilled, &spills->allocations);
     spills->is_listed = true;
     xh_refresh_budget(defrag->allocator);
     return XH_OK;

@@ -13,6 +13,12 @@ xh_allocation *xh_remove_alias(xh_allocation *alias);
 /* Whether a freed host still has aliases. If so, it waits for the last of them. */
 bool xh_host_must_wait(xh_allocation *host);
 
+/* An alias is not among its pool's allocations, but keeps its host there. */
+static inline const xh_allocation *xh_owner_of_range(const xh_allocation *allocation)
+{
+    return (allocation->traits & XH_TRAIT_ALIAS) != 0 ? xh_extra_of(allocation)->host : allocation;
+}
+
 /* These two need a walk of the pool; see walk.h. */
 static inline xh_allocation *xh_first_alias(const xh_allocation *host)
 {

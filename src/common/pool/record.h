@@ -52,10 +52,7 @@ enum xh_trait_bit {
  * so that the next name costs no host allocation. */
 typedef struct xh_extra {
     const xh_allocator *allocator;
-    union {
-        xh_allocation *host;  /* of an alias */
-        void *kept_user_data; /* of any other allocation, while xh_free_all has it in its list */
-    };
+    xh_allocation *host;        /* of an alias */
     xh_allocation *first_alias; /* linked through range.before and range.after */
     bool awaits_aliases;        /* freed, and kept only for their sake */
     bool is_read_only;          /* see xh_set_read_only */

@@ -50,26 +50,36 @@ size_t xh_record_count(xh_pool *pool)
     return count;
 }
 
-static void visit_blocks(const xh_block *block, void (*visit)(void *, xh_allocation *), void *context)
+static bool visit_ranges(const xh_range *range, xh_live_visitor visit, void *context)
 {
-    for (; block != NULL; block = block->next) {
-        for (xh_range *range = xh_next_range(&block->span.head); range != NULL; range = xh_next_range(range)) {
-            xh_allocation *allocation = (xh_allocation *)range;
-            if (xh_is_live(allocation))
-                visit(context, allocation);
-            for (xh_allocation *alias = xh_first_alias(allocation); alias != NULL; alias = xh_next_alias(alias)) {
-                if (xh_is_live(alias))
-                    visit(context, alias);
-            }
+    for (; range != NULL; range = xh_next_range(range)) {
+        xh_allocation *allocation = (xh_allocation *)range;
+        if (xh_is_live(allocation) && !visit(context, allocation))
+            return false;
+        for (xh_allocation *alias = xh_first_alias(allocation); alias != NULL; alias = xh_next_alias(alias)) {
+            if (xh_is_live(alias) && !visit(context, alias))
+                return false;
         }
     }
+    return true;
 }
 
-void xh_visit_live(xh_pool *pool, void (*visit)(void *context, xh_allocation *allocation), void *context)
+static bool visit_blocks(const xh_block *block, xh_live_visitor visit, void *context)
+{
+    while (block != NULL && visit_ranges(xh_next_range(&block->span.head), visit, context))
+        block = block->next;
+    return block == NULL;
+}
+
+void xh_visit_live(xh_pool *pool, const xh_allocation *from, xh_live_visitor visit, void *context)
 {
     xh_acquire_lock(&pool->lock);
-    visit_blocks(pool->blocks.first, visit, context);
-    visit_blocks(pool->dedicated.first, visit, context);
+    const xh_block *block = from != NULL ? xh_block_of(from) : NULL;
+    const bool goes_on = from == NULL ? visit_blocks(pool->blocks.first, visit, context)
+                                      : visit_ranges(&xh_owner_of_range(from)->range, visit, context) &&
+                                            visit_blocks(block->next, visit, context);
+    if (goes_on && (block == NULL || !block->is_dedicated))
+        (void)visit_blocks(pool->dedicated.first, visit, context);
     xh_release_lock(&pool->lock);
 }
 

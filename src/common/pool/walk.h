@@ -25,8 +25,11 @@ uint64_t xh_preferred_block_size(const xh_pool *pool);
 /* With no walk open: the number of the pool's blocks, ranges and aliases together. */
 size_t xh_record_count(xh_pool *pool);
 
-/* Opens a walk, and calls `visit` for each live allocation and alias. */
-void xh_visit_live(xh_pool *pool, void (*visit)(void *context, xh_allocation *allocation), void *context);
+/* Gives whether to go on. */
+typedef bool (*xh_live_visitor)(void *context, xh_allocation *allocation);
+
+/* Opens a walk, and calls `visit` for each live allocation and alias. With a live `from`, it starts at that range. */
+void xh_visit_live(xh_pool *pool, const xh_allocation *from, xh_live_visitor visit, void *context);
 
 /* Makes a linear pool start again from its newest block. */
 void xh_rewind_pool(xh_pool *pool);
