@@ -149,7 +149,9 @@ xh_result xh_check_usable(const xh_allocation *allocation)
         return XH_FAIL(XH_ERROR_CONFLICT, "%s is evicted: call xh_make_resident first", xh_label_of(allocation));
     if (xh_has_pending(allocation, XH_PENDING_FREE))
         return XH_FAIL(XH_ERROR_FREED, "%s waits to be freed", xh_label_of(allocation));
-    return xh_check_owners_move(allocation);
+    /* Only after that, as another thread may just have carried out the deferred free. */
+    const xh_result result = xh_check_handle(allocation, "use");
+    return result == XH_OK ? xh_check_owners_move(allocation) : result;
 }
 
 void xh_set_read_only(xh_allocation *texture, bool is_read_only)

@@ -44,7 +44,7 @@ bool xh_is_in_callers_state(const xh_allocation *allocation);
 void xh_note_released(xh_allocation *allocation);
 bool xh_is_released(const xh_allocation *allocation);
 
-/* Refuses new commands on a resource that is released, is evicted or waits to be freed. */
+/* Refuses new commands on a resource that is released, is evicted, or is freed or waits to be. */
 xh_result xh_check_usable(const xh_allocation *allocation);
 
 /* For a stream's texture, which has a name: whether transfers to it are refused. Clear it before the free. */
