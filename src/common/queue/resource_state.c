@@ -199,10 +199,12 @@ xh_result xh_check_before(const xh_allocation *texture, xh_state before, xh_cove
     /* Naming a state would not help. */
     if (xh_is_released(texture))
         return xh_check_usable(texture);
-    const xh_state known = xh_known_state(texture);
     const bool is_named = before != XH_STATE_AUTO && before != XH_STATE_UNDEFINED;
-    const bool is_known = known != XH_STATE_AUTO && (known != XH_STATE_UNDEFINED || coverage != XH_COVERAGE_READ);
-    if (is_named || is_known || xh_has_pending(texture, XH_PENDING_QUEUED))
+    if (is_named || xh_has_pending(texture, XH_PENDING_QUEUED))
+        return XH_OK;
+    /* Read second: a submit on another thread notes the state first, and then ends the queued transfers. */
+    const xh_state known = xh_known_state(texture);
+    if (known != XH_STATE_AUTO && (known != XH_STATE_UNDEFINED || coverage != XH_COVERAGE_READ))
         return XH_OK;
     if (xh_is_in_callers_state(texture))
         return XH_FAIL(XH_ERROR_INVALID_ARGUMENT,
