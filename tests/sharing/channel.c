@@ -1,5 +1,6 @@
 /* Channels that are full, or are closed with records in them. */
 #include "support/os.h"
+#include "support/thread.h"
 
 static xh_share_record any_record(void)
 {
@@ -33,6 +34,32 @@ static void closing_leaves_no_handle_of_an_unread_record(void **state)
     xh_close_channel(NULL);
 }
 
+static void send_until_closed(void *channel)
+{
+    xh_share_record record = any_record();
+    while (xh_send_record(channel, &record) == XH_OK)
+        thread_yield();
+    xh_close_record(&record);
+}
+
+static void closing_leaves_no_handle_of_a_record_on_its_way(void **state)
+{
+    (void)state;
+    const uint32_t handles = count_settled_handles();
+    for (int round = 0; round < 200; round++) {
+        xh_channel from, to;
+        open_channels(&from, &to);
+        test_thread *sender = thread_start(send_until_closed, &from);
+        xh_share_record received;
+        assert_ok(xh_receive_record(&to, &received));
+        xh_close_record(&received);
+        xh_close_channel(&to);
+        thread_join(sender);
+        xh_close_channel(&from);
+    }
+    assert_int_equal(count_open_handles(), handles);
+}
+
 static void a_full_channel_times_out_and_loses_nothing(void **state)
 {
     (void)state;
@@ -63,6 +90,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(closing_leaves_no_handle_of_an_unread_record),
+        cmocka_unit_test(closing_leaves_no_handle_of_a_record_on_its_way),
         cmocka_unit_test(a_full_channel_times_out_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

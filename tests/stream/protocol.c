@@ -4,6 +4,7 @@
 #include "common/stream/control.h"
 #include "common/stream/pages.h"
 #include "common/stream/protocol.h"
+#include "support/thread.h"
 
 enum {
     VERSION_AT = 4,
@@ -252,6 +253,37 @@ static void a_death_is_reported_once(fixture *r)
     close_end(&end);
 }
 
+static void send_handles_until_closed(void *connection)
+{
+    const xh_packet packet = {.size = 1, .handle_count = 1, .handles = {open_other_handle()}};
+    for (xh_result result = XH_OK; result == XH_OK || result == XH_ERROR_TIMEOUT; thread_yield())
+        result = xh_send_packet(connection, &packet);
+    close_handle(packet.handles[0]);
+}
+
+static void leaving_keeps_no_handle_of_a_message_on_its_way(fixture *r)
+{
+    (void)r;
+    const stream_name name = new_name();
+    uint32_t handles = 0;
+    for (int round = 0; round < 200; round++) {
+        /* The C runtime on Windows opens a handle when it formats its first message. */
+        if (round == 1)
+            handles = count_open_handles();
+        impostor server = {0}, client;
+        assert_ok(xh_open_waiter(&server.waiter));
+        assert_ok(xh_listen(name.text, &server.waiter, &server.listener));
+        connect_impostor(&client, name.text);
+        test_thread *thread = thread_start(send_handles_until_closed, &client.connection);
+        if (round % 2 == 0)
+            assert_ok(xh_accept(&server.listener, &server.connection));
+        close_impostor(&server);
+        thread_join(thread);
+        close_impostor(&client);
+    }
+    assert_int_equal(count_open_handles(), handles);
+}
+
 STREAM_MAIN(VULKAN_TEST(a_bad_receiver_is_dropped_and_harms_no_other), VULKAN_TEST(silent_connections_keep_nobody_out),
             VULKAN_TEST(noise_in_a_control_page_harms_no_other_receiver), VULKAN_TEST(a_receiver_outlives_a_bad_sender),
-            VULKAN_TEST(a_death_is_reported_once))
+            VULKAN_TEST(a_death_is_reported_once), VULKAN_TEST(leaving_keeps_no_handle_of_a_message_on_its_way))

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <windows.h>
 
+#include "common/share/delivery.h"
 #include "common/util/error.h"
 
 /* What goes through a pipe. The handle is valid in the receiver, who must never close a value that is none: hence its
@@ -157,7 +158,7 @@ static xh_result write_message(HANDLE pipe, const pipe_message *message, uint64_
     return result;
 }
 
-static xh_result send_to(HANDLE pipe, HANDLE process, uint32_t holder, const uint8_t *bytes, xh_os_handle handle,
+static xh_result deliver(HANDLE pipe, HANDLE process, uint32_t holder, const uint8_t *bytes, xh_os_handle handle,
                          uint64_t deadline_ns)
 {
     HANDLE remote = NULL;
@@ -175,15 +176,16 @@ static xh_result send_to(HANDLE pipe, HANDLE process, uint32_t holder, const uin
 xh_result xh_send_message(const xh_channel *channel, const uint8_t *bytes, xh_os_handle handle, uint64_t deadline_ns)
 {
     HANDLE pipe = (HANDLE)channel->connection;
-    if (channel->process != 0)
-        return send_to(pipe, (HANDLE)channel->process, 0, bytes, handle, deadline_ns);
-    HANDLE process = NULL;
+    HANDLE process = (HANDLE)channel->process;
     ULONG id = 0;
-    xh_result result = open_peer(pipe, &id, &process);
-    if (result == XH_OK) {
-        result = send_to(pipe, process, id, bytes, handle, deadline_ns);
+    xh_result result = process == NULL ? open_peer(pipe, &id, &process) : XH_OK;
+    if (result != XH_OK)
+        return result;
+    const xh_os_handle delivery = xh_begin_delivery((xh_os_handle)process);
+    result = deliver(pipe, process, id, bytes, handle, deadline_ns);
+    xh_end_delivery(delivery);
+    if (channel->process == 0)
         CloseHandle(process);
-    }
     return result;
 }
 
@@ -234,18 +236,23 @@ xh_result xh_receive_message(const xh_channel *channel, uint8_t *bytes, xh_os_ha
 }
 
 /* A sender has put each record's handle into this process already, and closing the pipe would leave it there. */
-void xh_close_connection(xh_os_handle connection)
+static void discard_messages(void *context)
 {
-    const xh_channel channel = {.connection = connection};
+    const xh_channel *channel = context;
     DWORD available = 0;
-    while (PeekNamedPipe((HANDLE)connection, NULL, 0, NULL, &available, NULL) && available >= sizeof(pipe_message)) {
+    while (PeekNamedPipe((HANDLE)channel->connection, NULL, 0, NULL, &available, NULL) &&
+           available >= sizeof(pipe_message)) {
         uint8_t bytes[XH_MAX_RECORD_BYTES];
         xh_os_handle handle = 0;
-        const xh_result result = xh_receive_message(&channel, bytes, &handle, 0);
+        const xh_result result = xh_receive_message(channel, bytes, &handle, 0);
         if (result == XH_OK)
             xh_close_handle(handle);
         else if (result != XH_ERROR_INVALID_HANDLE)
             break;
     }
-    xh_close_handle(connection);
+}
+
+void xh_close_connection(xh_os_handle connection)
+{
+    xh_close_pipe(connection, discard_messages, &(xh_channel){.connection = connection});
 }

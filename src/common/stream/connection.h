@@ -1,5 +1,6 @@
 /* Named connections between the processes of one user: Unix sockets on Linux, and named pipes on Windows. They carry
- * whole packets with handles. No call but xh_wait_on blocks, whatever the peer does. */
+ * whole packets with handles. No call but xh_wait_on blocks, whatever the peer does, beyond the short waits of
+ * share/delivery.h on Windows. */
 #ifndef XH_COMMON_CONNECTION_H
 #define XH_COMMON_CONNECTION_H
 

@@ -8,6 +8,7 @@
 
 #include <sddl.h>
 
+#include "common/share/delivery.h"
 #include "common/util/arithmetic.h"
 #include "common/util/error.h"
 
@@ -362,18 +363,22 @@ xh_result xh_connect(const char *name, const xh_waiter *waiter, xh_connection *c
     return result;
 }
 
-void xh_disconnect(xh_connection *connection)
+/* The handles of unread packets are ours already. */
+static void discard_packets(void *connection)
 {
-    if (!connection->is_open)
-        return;
-    /* The handles of unread packets are ours already. */
     xh_packet packet;
     for (int left = PIPE_BYTES / sizeof(envelope); left > 0 && xh_receive_packet(connection, &packet) == XH_OK;
          left--) {
         for (uint32_t i = 0; i < packet.handle_count; i++)
             close_if_open(packet.handles[i]);
     }
-    close_if_open(connection->handle);
+}
+
+void xh_disconnect(xh_connection *connection)
+{
+    if (!connection->is_open)
+        return;
+    xh_close_pipe(connection->handle, discard_packets, connection);
     xh_wake_peer(connection);
     close_if_open(connection->peer_waiter);
     close_if_open(connection->process);
@@ -402,6 +407,7 @@ xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packe
 {
     HANDLE process = (HANDLE)connection->process;
     wire_packet wire = {.head.waiter = (uint64_t)connection->waiter->handle};
+    const xh_os_handle delivery = packet->handle_count > 0 ? xh_begin_delivery(connection->process) : 0;
     xh_result result = XH_OK;
     for (uint32_t i = 0; result == XH_OK && i < packet->handle_count; i++) {
         HANDLE copy = NULL;
@@ -420,6 +426,7 @@ xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packe
         result = XH_FAIL(XH_ERROR_TIMEOUT, "the peer has left too many messages unread");
     for (uint64_t i = 0; result != XH_OK && i < wire.head.handle_count; i++)
         DuplicateHandle(process, (HANDLE)(uintptr_t)wire.head.handles[i], NULL, NULL, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
+    xh_end_delivery(delivery);
     if (result == XH_OK)
         xh_wake_peer(connection);
     return result;

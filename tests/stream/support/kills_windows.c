@@ -6,7 +6,7 @@ static BOOL(WINAPI *system_duplicate)(HANDLE, HANDLE, HANDLE, LPHANDLE, DWORD, B
 static BOOL(WINAPI *system_write)(HANDLE, LPCVOID, DWORD, LPDWORD, LPOVERLAPPED);
 static HANDLE own_guard;
 
-/* The mutex that a child holds from a packet's first duplicate to its write. */
+/* The mutex that a child holds once for each handle that it has put into its peer, and neither named nor taken back. */
 static HANDLE open_guard(uint32_t process_id)
 {
     char name[64];
@@ -19,16 +19,22 @@ static HANDLE open_guard(uint32_t process_id)
 static BOOL WINAPI duplicate_guarded(HANDLE from, HANDLE handle, HANDLE to, LPHANDLE copy, DWORD access, BOOL inherits,
                                      DWORD options)
 {
-    if (to != NULL && to != GetCurrentProcess())
+    const bool gives = to != NULL && to != GetCurrentProcess();
+    if (gives)
         WaitForSingleObject(own_guard, INFINITE);
-    return system_duplicate(from, handle, to, copy, access, inherits, options);
+    const BOOL result = system_duplicate(from, handle, to, copy, access, inherits, options);
+    const DWORD error = GetLastError();
+    if (to == NULL || (gives && !result))
+        ReleaseMutex(own_guard);
+    SetLastError(error);
+    return result;
 }
 
 static BOOL WINAPI write_guarded(HANDLE file, LPCVOID bytes, DWORD size, LPDWORD written, LPOVERLAPPED overlapped)
 {
     const BOOL result = system_write(file, bytes, size, written, overlapped);
     const DWORD error = GetLastError();
-    while (ReleaseMutex(own_guard)) {
+    while (result && *written > 0 && ReleaseMutex(own_guard)) {
     }
     SetLastError(error);
     return result;
