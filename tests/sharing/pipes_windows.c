@@ -1,4 +1,5 @@
-/* Pipes that cannot name their peer. Of an end that a child inherits, Windows names the process that opened it. */
+/* Pipes between processes, and pipes that cannot name their peer. Of an end that a child inherits, Windows names the
+ * process that opened it. */
 #include "support/os.h"
 
 #include <windows.h>
@@ -93,14 +94,41 @@ static void a_write_only_pipe_says_what_it_lacks(void **state)
     xh_close_channel(&from), xh_close_channel(&to);
 }
 
+static int send_until_refused(const char *address)
+{
+    const xh_channel channel = connect_to_parent(address);
+    const xh_share_record record = {.handle_type = XH_HANDLE_CPU_FENCE, .handle = open_other_handle()};
+    xh_result result = XH_OK;
+    while (result == XH_OK)
+        result = xh_send_record(&channel, &record);
+    return result == XH_ERROR_SYSTEM ? REFUSED : EXIT_FAILURE;
+}
+
+static void a_failed_send_leaves_no_handle_in_the_other_process(void **state)
+{
+    (void)state;
+    const uint32_t handles = count_open_handles();
+    peer sender = start_peer("send");
+    xh_share_record record;
+    assert_ok(xh_receive_record(&sender.channel, &record));
+    xh_close_record(&record);
+    xh_close_channel(&sender.channel);
+    sender.channel.connection = open_other_handle(); /* for finish_peer to close */
+    assert_int_equal(finish_peer(&sender), REFUSED);
+    assert_int_equal(count_open_handles(), handles);
+}
+
 int main(int argc, char **argv)
 {
+    if (argc == 4 && strcmp(argv[2], "send") == 0)
+        return send_until_refused(argv[3]);
     if (argc == 4 && strcmp(argv[1], "--peer") == 0)
         return receive_in_child(handle_from(argv[2]), handle_from(argv[3]));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_write_only_pipe_says_what_it_lacks),
         cmocka_unit_test(a_child_that_is_named_gets_the_handle),
         cmocka_unit_test(a_child_refuses_a_handle_that_went_to_another_process),
+        cmocka_unit_test(a_failed_send_leaves_no_handle_in_the_other_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

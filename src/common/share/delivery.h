@@ -10,6 +10,9 @@
 /* Call before duplicating handles into the process. End the delivery once they are written or taken back. */
 xh_os_handle xh_begin_delivery(xh_os_handle process);
 
+/* Closes a handle that was duplicated into the process and could not be written. */
+void xh_take_back_handle(xh_os_handle process, xh_os_handle handle);
+
 /* Ignores 0. */
 void xh_end_delivery(xh_os_handle delivery);
 

@@ -70,6 +70,15 @@ xh_os_handle xh_begin_delivery(xh_os_handle process)
     }
 }
 
+/* Windows can close it with no target process, but Wine 8 then closes nothing. */
+void xh_take_back_handle(xh_os_handle process, xh_os_handle handle)
+{
+    HANDLE own = NULL;
+    if (DuplicateHandle((HANDLE)process, (HANDLE)handle, GetCurrentProcess(), &own, 0, FALSE,
+                        DUPLICATE_SAME_ACCESS | DUPLICATE_CLOSE_SOURCE))
+        CloseHandle(own);
+}
+
 void xh_end_delivery(xh_os_handle delivery)
 {
     lower_flag((HANDLE)delivery);

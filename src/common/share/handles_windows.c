@@ -169,7 +169,7 @@ static xh_result deliver(HANDLE pipe, HANDLE process, uint32_t holder, const uin
     memcpy(message.bytes, bytes, sizeof message.bytes);
     result = write_message(pipe, &message, deadline_ns);
     if (result != XH_OK)
-        DuplicateHandle(process, remote, NULL, NULL, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
+        xh_take_back_handle((xh_os_handle)process, (xh_os_handle)remote);
     return result;
 }
 

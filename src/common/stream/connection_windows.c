@@ -425,7 +425,7 @@ xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packe
     if (result == XH_OK && size == 0)
         result = XH_FAIL(XH_ERROR_TIMEOUT, "the peer has left too many messages unread");
     for (uint64_t i = 0; result != XH_OK && i < wire.head.handle_count; i++)
-        DuplicateHandle(process, (HANDLE)(uintptr_t)wire.head.handles[i], NULL, NULL, 0, FALSE, DUPLICATE_CLOSE_SOURCE);
+        xh_take_back_handle(connection->process, (xh_os_handle)wire.head.handles[i]);
     xh_end_delivery(delivery);
     if (result == XH_OK)
         xh_wake_peer(connection);

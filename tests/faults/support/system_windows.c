@@ -45,13 +45,7 @@ static void *count_mapping(void *address)
     return address;
 }
 
-static BOOL duplicate(HANDLE from, HANDLE handle, HANDLE to, HANDLE *copy, DWORD access, BOOL inherits, DWORD options)
-{
-    const bool closes = options & DUPLICATE_CLOSE_SOURCE;
-    return (closes || !fails()) && DuplicateHandle(from, handle, to, copy, access, inherits, options);
-}
-
-#define DuplicateHandle duplicate
+#define DuplicateHandle(...) (!fails() && DuplicateHandle(__VA_ARGS__))
 #define CreateEventW(...) (fails() ? NULL : CreateEventW(__VA_ARGS__))
 #define CreateFileMappingW(...) (fails() ? NULL : CreateFileMappingW(__VA_ARGS__))
 #define CreateEventA(...) (fails() ? NULL : CreateEventA(__VA_ARGS__))

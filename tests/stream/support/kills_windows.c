@@ -19,12 +19,12 @@ static HANDLE open_guard(uint32_t process_id)
 static BOOL WINAPI duplicate_guarded(HANDLE from, HANDLE handle, HANDLE to, LPHANDLE copy, DWORD access, BOOL inherits,
                                      DWORD options)
 {
-    const bool gives = to != NULL && to != GetCurrentProcess();
+    const bool gives = to != GetCurrentProcess();
     if (gives)
         WaitForSingleObject(own_guard, INFINITE);
     const BOOL result = system_duplicate(from, handle, to, copy, access, inherits, options);
     const DWORD error = GetLastError();
-    if (to == NULL || (gives && !result))
+    if ((options & DUPLICATE_CLOSE_SOURCE) != 0 || (gives && !result))
         ReleaseMutex(own_guard);
     SetLastError(error);
     return result;
