@@ -125,7 +125,8 @@ build_cmocka_for_mingw() (
 )
 
 prepare_mingw() {
-    install_packages gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 wine wine64 xvfb xauth xz-utils
+    # Without the preloader a program sometimes fails to start, as Linux puts its heap at an address that Wine needs.
+    install_packages gcc-mingw-w64-x86-64 g++-mingw-w64-x86-64 wine wine64 wine64-preloader xvfb xauth xz-utils
     local deps="$root/build/mingw-deps"
     mkdir -p "$deps/include" "$deps/lib"
     [[ -f $deps/lib/libcmocka.a ]] || build_cmocka_for_mingw "$deps"
