@@ -285,6 +285,31 @@ static void steady_frames_allocate_nothing(fixture *r)
     close_end(&end);
 }
 
+/* It is a race on vkd3d, whose fences can still be behind when the release after them is seen to be over. */
+static void a_closed_senders_textures_go_with_no_other_call(fixture *r)
+{
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+    for (uint32_t round = 0; round < 100; round++) {
+        xh_sender *sender = open_sender(&end, (xh_sender_desc){name.text});
+        xh_stream_frame frame, none;
+        assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT);
+        send_frame(&end, sender, 16, 16);
+        xh_close_sender(sender);
+        assert_ok(xh_begin_receive(receiver, PATIENCE, &frame));
+        assert_int_equal(xh_begin_receive(receiver, PATIENCE, &none), XH_ERROR_NO_PEER);
+        assert_ok(xh_end_receive(receiver, &frame));
+        const uint64_t deadline_ns = xh_deadline_after(PATIENCE);
+        while (allocation_count(&end) > 0) {
+            assert_true(xh_time_until(deadline_ns) > 0);
+            assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &none), XH_ERROR_NO_PEER);
+        }
+    }
+    xh_close_receiver(receiver);
+    close_end(&end);
+}
+
 static void an_upload_fills_a_frame(fixture *r)
 {
     stream_end end = open_end(r);
@@ -484,4 +509,5 @@ STREAM_MAIN(VULKAN_TEST(bad_descriptions_are_refused), FIXTURE_TEST(calls_out_of
             FIXTURE_TEST(steady_frames_allocate_nothing), FIXTURE_TEST(an_upload_fills_a_frame),
             VULKAN_TEST(a_receiver_past_the_limit_waits_its_turn), FIXTURE_TEST(the_handles_drive_an_event_loop),
             FIXTURE_TEST(no_transfer_changes_a_frame_that_has_gone_out),
+            FIXTURE_TEST(a_closed_senders_textures_go_with_no_other_call),
             VULKAN_TEST(a_receiver_that_slept_through_resizes_catches_up_by_the_handles))

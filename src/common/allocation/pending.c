@@ -332,6 +332,19 @@ void xh_poll_pending(xh_allocator *allocator)
     xh_release_lock(&table->lock);
 }
 
+static void poll_allocation(xh_pending_table *table, const void *key, const xh_allocation *allocation)
+{
+    xh_acquire_lock(&table->lock);
+    poll_bucket_locked(table, 0, key, allocation);
+    xh_release_lock(&table->lock);
+}
+
+bool xh_is_busy_on_gpu(const xh_allocation *allocation)
+{
+    poll_allocation(xh_allocator_of(allocation)->pending, xh_pending_key(allocation), allocation);
+    return xh_has_pending(allocation, XH_PENDING_ON_GPU);
+}
+
 /* Frees. */
 
 /* The owner of a wrapped resource may destroy it next, so its free cannot be put off. */
@@ -371,11 +384,8 @@ uint32_t xh_begin_free_slowly(xh_allocation *allocation)
     const void *key = should_poll ? xh_pending_key(allocation) : NULL;
     xh_end_access(allocation, false);
     const uint32_t status = xh_let_go(allocation, XH_STATUS_LIVE);
-    if (status == 0 && should_poll) {
-        xh_acquire_lock(&table->lock);
-        poll_bucket_locked(table, 0, key, allocation);
-        xh_release_lock(&table->lock);
-    }
+    if (status == 0 && should_poll)
+        poll_allocation(table, key, allocation);
     return status;
 }
 

@@ -96,6 +96,9 @@ xh_result xh_finish_pending(const xh_allocation *allocation, uint32_t kinds, con
 /* Drops the records of all work that the GPU has finished, which nobody may have asked about yet. */
 void xh_poll_pending(xh_allocator *allocator);
 
+/* Whether a queue has yet to finish work on it, so that a free would be put off. It asks them, and never waits. */
+bool xh_is_busy_on_gpu(const xh_allocation *allocation);
+
 /* Frees. */
 
 uint32_t xh_begin_free_slowly(xh_allocation *allocation);
