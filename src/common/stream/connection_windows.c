@@ -16,6 +16,7 @@ enum {
     PIPE_BYTES = 128 * 1024,
     LONGEST_ALARM_NS = 50 * XH_NS_PER_MS,
     NS_PER_TICK = 100,
+    MOST_PROBES = 64, /* that one call reads, so that a flood cannot keep it busy */
 };
 
 #define PIPE_MODE (PIPE_READMODE_MESSAGE | PIPE_NOWAIT)
@@ -403,12 +404,23 @@ static xh_result fail_on_pipe(const char *call)
     return fail_call(call);
 }
 
+static xh_result write_packet(const xh_connection *connection, wire_packet *wire, uint32_t byte_count)
+{
+    wire->head.check = check_of(&wire->head);
+    DWORD size = 0;
+    if (!WriteFile((HANDLE)connection->handle, wire, (DWORD)(sizeof wire->head + byte_count), &size, NULL))
+        return fail_on_pipe("WriteFile");
+    return size != 0 ? XH_OK : XH_FAIL(XH_ERROR_TIMEOUT, "the peer has left too many messages unread");
+}
+
 xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packet)
 {
     HANDLE process = (HANDLE)connection->process;
     wire_packet wire = {.head.waiter = (uint64_t)connection->waiter->handle};
     const xh_os_handle delivery = packet->handle_count > 0 ? xh_begin_delivery(connection->process) : 0;
-    xh_result result = XH_OK;
+    /* An empty packet probes whether the peer is still there. Under Wine, taking handles back from one that has left
+     * waits for as long as its process is stopped. */
+    xh_result result = packet->handle_count > 0 ? write_packet(connection, &wire, 0) : XH_OK;
     for (uint32_t i = 0; result == XH_OK && i < packet->handle_count; i++) {
         HANDLE copy = NULL;
         if (DuplicateHandle(GetCurrentProcess(), (HANDLE)packet->handles[i], process, &copy, 0, FALSE,
@@ -417,13 +429,9 @@ xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packe
         else
             result = fail_on_pipe("DuplicateHandle");
     }
-    wire.head.check = check_of(&wire.head);
     memcpy(wire.bytes, packet->bytes, packet->size);
-    DWORD size = 0;
-    if (result == XH_OK && !WriteFile((HANDLE)connection->handle, &wire, sizeof wire.head + packet->size, &size, NULL))
-        result = fail_on_pipe("WriteFile");
-    if (result == XH_OK && size == 0)
-        result = XH_FAIL(XH_ERROR_TIMEOUT, "the peer has left too many messages unread");
+    if (result == XH_OK)
+        result = write_packet(connection, &wire, packet->size);
     for (uint64_t i = 0; result != XH_OK && i < wire.head.handle_count; i++)
         xh_take_back_handle(connection->process, (xh_os_handle)wire.head.handles[i]);
     xh_end_delivery(delivery);
@@ -432,7 +440,7 @@ xh_result xh_send_packet(const xh_connection *connection, const xh_packet *packe
     return result;
 }
 
-xh_result xh_receive_packet(xh_connection *connection, xh_packet *packet)
+static xh_result read_packet(xh_connection *connection, xh_packet *packet)
 {
     packet->size = packet->handle_count = 0;
     wire_packet wire;
@@ -454,4 +462,14 @@ xh_result xh_receive_packet(xh_connection *connection, xh_packet *packet)
     packet->size = size - (uint32_t)sizeof wire.head;
     memcpy(packet->bytes, wire.bytes, packet->size);
     return XH_OK;
+}
+
+xh_result xh_receive_packet(xh_connection *connection, xh_packet *packet)
+{
+    for (int round = 0; round < MOST_PROBES; round++) {
+        const xh_result result = read_packet(connection, packet);
+        if (result != XH_OK || packet->size > 0 || packet->handle_count > 0)
+            return result;
+    }
+    return XH_ERROR_TIMEOUT;
 }
