@@ -239,10 +239,14 @@ static void kill_senders(const stream_end *end, rng *random, uint32_t count)
         }
         pause_at_random(random);
         assert_true(kill_between_packets(&sender));
-        assert_fails(receive_the_rest(end, receiver, PATIENCE), XH_ERROR_PEER_LOST, name.text);
         if (first == XH_OK) {
+            assert_fails(receive_the_rest(end, receiver, PATIENCE), XH_ERROR_PEER_LOST, name.text);
             check_frame(end, &held);
             assert_ok(xh_end_receive(receiver, &held));
+        } else {
+            /* It may not have lived to answer. */
+            const xh_result last = receive_the_rest(end, receiver, XH_NO_WAIT);
+            assert_true(last == XH_ERROR_PEER_LOST || last == XH_ERROR_NO_PEER);
         }
     }
     /* The last textures go in a call that finds the queue done with them. */

@@ -244,10 +244,31 @@ static void a_death_is_reported_once(fixture *r)
     assert_ok(xh_listen(name.text, &fake.waiter, &fake.listener));
     assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT);
     assert_ok(xh_accept(&fake.listener, &fake.connection));
+    xh_pages page;
+    assert_ok(xh_create_pages(sizeof(xh_control), &page));
+    assert_ok(xh_send_stream_message(
+        &fake.connection, &(xh_message){.kind = XH_MESSAGE_WELCOME, .has_pages = true, .pages = page.handle}));
+    xh_close_pages(&page);
     xh_disconnect(&fake.connection);
     assert_fails(xh_begin_receive(receiver, PATIENCE, &frame), XH_ERROR_PEER_LOST, "died");
     assert_int_equal(xh_begin_receive(receiver, XH_NO_WAIT, &frame), XH_ERROR_TIMEOUT);
     close_impostor(&fake);
+    assert_fails(xh_begin_receive(receiver, 5 * MILLISECOND, &frame), XH_ERROR_NO_PEER, "no sender");
+    xh_close_receiver(receiver);
+    close_end(&end);
+}
+
+/* As when a receiver connects just after a closing sender has said its goodbyes. */
+static void a_sender_that_goes_without_answering_has_not_died(fixture *r)
+{
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    impostor fake = {0};
+    assert_ok(xh_open_waiter(&fake.waiter));
+    assert_ok(xh_listen(name.text, &fake.waiter, &fake.listener));
+    xh_receiver *receiver = open_receiver(&end, (xh_receiver_desc){name.text});
+    close_impostor(&fake);
+    xh_stream_frame frame;
     assert_fails(xh_begin_receive(receiver, 5 * MILLISECOND, &frame), XH_ERROR_NO_PEER, "no sender");
     xh_close_receiver(receiver);
     close_end(&end);
@@ -286,4 +307,5 @@ static void leaving_keeps_no_handle_of_a_message_on_its_way(fixture *r)
 
 STREAM_MAIN(VULKAN_TEST(a_bad_receiver_is_dropped_and_harms_no_other), VULKAN_TEST(silent_connections_keep_nobody_out),
             VULKAN_TEST(noise_in_a_control_page_harms_no_other_receiver), VULKAN_TEST(a_receiver_outlives_a_bad_sender),
-            VULKAN_TEST(a_death_is_reported_once), VULKAN_TEST(leaving_keeps_no_handle_of_a_message_on_its_way))
+            VULKAN_TEST(a_death_is_reported_once), VULKAN_TEST(a_sender_that_goes_without_answering_has_not_died),
+            VULKAN_TEST(leaving_keeps_no_handle_of_a_message_on_its_way))

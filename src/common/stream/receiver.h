@@ -35,7 +35,6 @@ struct xh_receiver {
     xh_receiver_slot *claimed; /* held, but not yet whole or not yet given to the user */
     /* Given back, and the queue may still be reading them. Oldest first, and two only while that one is waited for. */
     xh_receiver_slot *ended[2];
-    uint32_t lost_process_id; /* of the last sender that died */
 
     /* One sender's. */
     xh_connection connection;

@@ -281,14 +281,14 @@ static void take_bye(xh_receiver *receiver, const xh_message *bye)
                   result == XH_OK ? "has closed" : "turned this receiver away: ", bye->reason);
 }
 
-/* A dying process may still take connections after it has dropped the old ones, which is no second death. */
+/* One that never answered is as good as absent. It may have been closing, and past its goodbyes; or dying, and its
+ * listener the last thing to go. */
 static void take_death(xh_receiver *receiver)
 {
-    if (receiver->control_page.data == NULL && receiver->connection.process_id == receiver->lost_process_id) {
+    if (receiver->control_page.data == NULL) {
         xh_leave_sender(receiver, XH_OK);
         return;
     }
-    receiver->lost_process_id = receiver->connection.process_id;
     receiver->farewell = XH_ERROR_PEER_LOST;
     xh_set_reason(&receiver->farewell_reason, "has died");
 }
