@@ -113,7 +113,8 @@ XH_API xh_result xh_begin_send(xh_sender *sender, const xh_texture_desc *texture
 XH_API xh_result xh_end_send(xh_sender *sender, xh_stream_frame *frame);
 
 /* Drops the open frame, if there is one. The last frame may be gone with it, so that a receiver that comes now has to
- * wait for the next. Null is ignored. Never fails. */
+ * wait for the next. Transfers that are queued for its textures are submitted, as by xh_end_send. Null is ignored.
+ * Never fails. */
 XH_API void xh_cancel_send(xh_sender *sender);
 
 /* Sends textures of your own as the next frame, by a copy on the GPU. Set frame.textures, which must be of the queue's
@@ -152,7 +153,7 @@ XH_API void xh_close_receiver(xh_receiver *receiver);
  * may be open, so that you can go on showing one until the next has come. Open frames outlive their sender.
  *   XH_ERROR_TIMEOUT    there is a sender, but no new frame: it is idle, slow or frozen
  *   XH_ERROR_NO_PEER    no sender came in time, or it has just closed
- *   XH_ERROR_PEER_LOST  the sender has just died
+ *   XH_ERROR_PEER_LOST  the sender has just died, after it had answered this receiver
  *   XH_ERROR_IN_USE     two frames are open
  *   XH_ERROR_UNSUPPORTED, XH_ERROR_TOO_MANY_OBJECTS    there is no route for these frames, or no room for a receiver
  *   XH_ERROR_INVALID_RECORD, XH_ERROR_NEWER_VERSION    one side could not read the other's message

@@ -341,6 +341,43 @@ static void an_upload_fills_a_frame(fixture *r)
     close_end(&end);
 }
 
+static void a_cancelled_frame_outlasts_its_transfers_and_then_goes(fixture *r)
+{
+    stream_end end = open_end(r);
+    const stream_name name = new_name();
+    uint32_t frees = 0;
+    xh_sender *sender = NULL;
+    assert_ok(
+        xh_open_sender(end.queue, &(xh_sender_desc){name.text, .on_free = count_free, .context = &frees}, &sender));
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){.queue = end.queue}, &uploader));
+    for (uint32_t round = 0; round < 20; round++) {
+        const bool is_staged = round % 2 == 1;
+        xh_stream_frame frame;
+        xh_staging staging;
+        assert_ok(xh_begin_send(sender, &(xh_texture_desc){2, 1, .format = XH_FORMAT_RGBA8_UNORM}, 1, &frame));
+        assert_ok(is_staged ? xh_stage_texture(uploader, frame.textures[0], NULL, &staging)
+                            : xh_upload_texture(uploader, frame.textures[0], NULL, "8 bytes", 8));
+        const uint64_t with_frame = allocation_count(&end);
+        xh_cancel_send(sender);
+        for (int call = 0; is_staged && call < 3; call++) {
+            assert_int_equal(xh_poll_sender(sender), XH_ERROR_NO_PEER);
+            fixture_wait(r);
+            assert_int_equal(frees, round);
+        }
+        if (is_staged)
+            xh_cancel_staging(&staging);
+        for (const uint64_t deadline_ns = xh_deadline_after(PATIENCE); frees == round;) {
+            assert_true(xh_time_until(deadline_ns) > 0);
+            assert_int_equal(xh_poll_sender(sender), XH_ERROR_NO_PEER);
+        }
+        assert_int_equal(allocation_count(&end), with_frame - 1);
+    }
+    xh_destroy_uploader(uploader);
+    xh_close_sender(sender);
+    close_end(&end);
+}
+
 static void expect_writes_refused(xh_uploader *uploader, xh_allocation *texture, xh_allocation *source)
 {
     static const uint8_t texels[8 * 8 * 4];
@@ -510,4 +547,5 @@ STREAM_MAIN(VULKAN_TEST(bad_descriptions_are_refused), FIXTURE_TEST(calls_out_of
             VULKAN_TEST(a_receiver_past_the_limit_waits_its_turn), FIXTURE_TEST(the_handles_drive_an_event_loop),
             FIXTURE_TEST(no_transfer_changes_a_frame_that_has_gone_out),
             FIXTURE_TEST(a_closed_senders_textures_go_with_no_other_call),
+            FIXTURE_TEST(a_cancelled_frame_outlasts_its_transfers_and_then_goes),
             VULKAN_TEST(a_receiver_that_slept_through_resizes_catches_up_by_the_handles))

@@ -339,10 +339,10 @@ static void poll_allocation(xh_pending_table *table, const void *key, const xh_a
     xh_release_lock(&table->lock);
 }
 
-bool xh_is_busy_on_gpu(const xh_allocation *allocation)
+bool xh_has_unfinished_work(const xh_allocation *allocation)
 {
     poll_allocation(xh_allocator_of(allocation)->pending, xh_pending_key(allocation), allocation);
-    return xh_has_pending(allocation, XH_PENDING_ON_GPU);
+    return xh_has_pending(allocation, UINT32_MAX);
 }
 
 /* Frees. */

@@ -96,8 +96,8 @@ xh_result xh_finish_pending(const xh_allocation *allocation, uint32_t kinds, con
 /* Drops the records of all work that the GPU has finished, which nobody may have asked about yet. */
 void xh_poll_pending(xh_allocator *allocator);
 
-/* Whether a queue has yet to finish work on it, so that a free would be put off. It asks them, and never waits. */
-bool xh_is_busy_on_gpu(const xh_allocation *allocation);
+/* Whether it has work that would put off a free. It asks the queues, and never waits. */
+bool xh_has_unfinished_work(const xh_allocation *allocation);
 
 /* Frees. */
 

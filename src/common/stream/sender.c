@@ -66,6 +66,7 @@ void xh_close_sender(xh_sender *sender)
 {
     if (sender == NULL)
         return;
+    xh_cancel_send(sender);
     if (sender->slot_end > 0)
         xh_drain_endpoint(&sender->end);
     for (int attempt = 0; sender->in_flight_count > 0 && attempt < FINISH_ATTEMPTS; attempt++)
@@ -276,6 +277,9 @@ void xh_cancel_send(xh_sender *sender)
 {
     if (sender == NULL || sender->open == NULL)
         return;
+    /* Transfers that cannot be submitted now keep the textures until they are over. */
+    for (uint32_t i = 0; i < sender->open->set.count; i++)
+        (void)xh_ready_texture(&sender->end, sender->open->set.textures[i]);
     /* Nobody has said which states the textures are in now, so they are not used again. */
     sender->open->is_retired = true;
     sender->open = NULL;

@@ -99,13 +99,14 @@ xh_result xh_cover_users_work(const xh_endpoint *end, xh_texture_set *set)
     return result;
 }
 
-/* The ticket is not enough: on vkd3d it can be the Vulkan queue's, and pass before D3D12 reports the lists ahead of it.
- * A free would then be left to the next call on the queue, which an idle stream never makes. */
+/* A free that is put off waits for the next call on the queue, which an idle stream never makes. The ticket does not
+ * rule that out: it knows nothing of a cancelled frame's transfers, and on vkd3d it can be the Vulkan queue's, and pass
+ * before D3D12 reports the lists ahead of it. */
 bool xh_is_set_idle(const xh_endpoint *end, xh_texture_set *set)
 {
     bool is_idle = xh_cover_users_work(end, set) == XH_OK && xh_poll_ticket(set->ticket);
     for (uint32_t i = 0; is_idle && i < set->count; i++)
-        is_idle = !xh_is_busy_on_gpu(set->textures[i]);
+        is_idle = !xh_has_unfinished_work(set->textures[i]);
     return is_idle;
 }
 
