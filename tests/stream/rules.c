@@ -367,7 +367,8 @@ static void a_cancelled_frame_outlasts_its_transfers_and_then_goes(fixture *r)
         }
         if (is_staged)
             xh_cancel_staging(&staging);
-        for (const uint64_t deadline_ns = xh_deadline_after(PATIENCE); frees == round;) {
+        const uint64_t deadline_ns = xh_deadline_after(PATIENCE);
+        while (frees == round) {
             assert_true(xh_time_until(deadline_ns) > 0);
             assert_int_equal(xh_poll_sender(sender), XH_ERROR_NO_PEER);
         }
