@@ -15,6 +15,16 @@ if(NOT WIN32 AND NOT CMAKE_CROSSCOMPILING)
 endif()
 set_property(SOURCE support/fixture_vulkan.c PROPERTY COMPILE_DEFINITIONS XH_SWIFTSHADER="${XH_SWIFTSHADER}")
 
+# VMA is the benchmark's peer, and the reference for <crossheap/vma.h>.
+find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma NO_CMAKE_FIND_ROOT_PATH DOC "The folder of vk_mem_alloc.h"
+    HINTS "${PROJECT_SOURCE_DIR}/build/vma/usr/include" "${PROJECT_SOURCE_DIR}/build/vma/include")
+if(XH_VMA_DIR)
+    # A copy, since a cross compiler must not see the rest of that folder.
+    configure_file("${XH_VMA_DIR}/vk_mem_alloc.h" vma_header/vk_mem_alloc.h COPYONLY)
+    add_library(xh_vma_header INTERFACE)
+    target_include_directories(xh_vma_header SYSTEM INTERFACE "${CMAKE_CURRENT_BINARY_DIR}/vma_header")
+endif()
+
 xh_add_helper(xh_test_sim sim xh_test_support)
 
 function(xh_add_test label source)

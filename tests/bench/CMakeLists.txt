@@ -21,7 +21,6 @@ if(XH_D3D12 AND XH_VKD3D_ARCHIVE AND XH_VKD3D_SHADER_ARCHIVE AND NOT XH_SANITIZE
         "LINKER:--whole-archive,${XH_VKD3D_ARCHIVE},--no-whole-archive,${XH_VKD3D_SHADER_ARCHIVE}")
 endif()
 
-find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma DOC "The folder of vk_mem_alloc.h; OFF to do without it")
 target_compile_definitions(bench PRIVATE BENCH_VMA=$<BOOL:${XH_VMA_DIR}>)
 if(XH_VMA_DIR)
     enable_language(CXX)
@@ -32,8 +31,7 @@ if(XH_VMA_DIR)
     add_library(bench_vma OBJECT vma.cpp)
     # C++17 gives VMA its reader-writer locks.
     set_target_properties(bench_vma PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
-    target_include_directories(bench_vma SYSTEM PUBLIC "${XH_VMA_DIR}")
-    target_link_libraries(bench_vma PUBLIC Volk::Volk)
+    target_link_libraries(bench_vma PUBLIC Volk::Volk xh_vma_header)
     target_link_libraries(bench PRIVATE bench_vma)
     if(NOT XH_SANITIZE)
         target_link_options(bench PRIVATE -static-libstdc++ -static-libgcc)

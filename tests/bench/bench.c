@@ -26,12 +26,6 @@ void check_xh(xh_result result)
         fail("%s: %s", xh_result_name(result), xh_last_error());
 }
 
-void check_vk(VkResult result)
-{
-    if (result != VK_SUCCESS)
-        fail("the driver or VMA returned VkResult %d", (int)result);
-}
-
 void *allocate_array(size_t count, size_t size)
 {
     const size_t line_pair = 128;

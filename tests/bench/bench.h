@@ -98,7 +98,14 @@ void print_mean(const bench *run, const mean *self);
 /* Ends the workload with a message. No figure is printed for work that failed. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void check_xh(xh_result result);
-void check_vk(VkResult result);
+
+/* Inline, so that static analysis sees that a failure ends the program. */
+static inline void check_vk(VkResult result)
+{
+    if (result != VK_SUCCESS)
+        fail("the driver or VMA returned VkResult %d", (int)result);
+}
+
 /* Zeroed, and on cache lines of its own. */
 void *allocate_array(size_t count, size_t size);
 

@@ -9,18 +9,14 @@ function(xh_add_vma_test name)
     set_tests_properties(vma.${name} PROPERTIES LABELS vma TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
 
-find_path(XH_VMA_DIR vk_mem_alloc.h PATH_SUFFIXES vma NO_CMAKE_FIND_ROOT_PATH
-    HINTS "${PROJECT_SOURCE_DIR}/build/vma/usr/include" "${PROJECT_SOURCE_DIR}/build/vma/include")
 if(NOT XH_VMA_DIR)
     xh_add_vma_test(needs_vk_mem_alloc_h_which_tools_test_installs "${CMAKE_COMMAND}" -E false)
     return()
 endif()
 
-# A copy, since a cross compiler must not see the rest of that folder.
-configure_file("${XH_VMA_DIR}/vk_mem_alloc.h" include/vk_mem_alloc.h COPYONLY)
 add_library(xh_vma_support STATIC fixture.c)
 target_include_directories(xh_vma_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include")
-target_link_libraries(xh_vma_support PUBLIC xh_test_sim)
+target_link_libraries(xh_vma_support PUBLIC xh_test_sim xh_vma_header)
 xh_configure_target(xh_vma_support)
 
 function(xh_add_vma_program name)
