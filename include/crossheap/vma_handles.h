@@ -24,7 +24,8 @@ static inline xh_allocator *xh_vma_allocator(struct VmaAllocator_T *allocator)
 
 /* The allocation behind a VmaAllocation. After vmaCreateBuffer or vmaCreateImage it is that buffer or texture, so the
  * uploader takes it, and xh_free does what vmaDestroyBuffer or vmaDestroyImage would. It is bare memory if you bound
- * its resource yourself, or once VMA's defragmentation has moved it. Null for null. Any thread. */
+ * its resource yourself, or once VMA's defragmentation has moved it, until you call xh_vk_attach_buffer or
+ * xh_vk_attach_image. Null for null. Any thread. */
 static inline xh_allocation *xh_vma_allocation(struct VmaAllocation_T *allocation)
 {
     return XH_VMA_CAST(xh_allocation *, allocation);

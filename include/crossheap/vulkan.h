@@ -144,6 +144,22 @@ XH_API xh_result xh_vk_bind_image(xh_allocation *memory, uint64_t offset, VkImag
  * Any thread, but no other may be using the allocation. */
 XH_API xh_result xh_vk_detach_resource(xh_allocation *allocation);
 
+/* xh_free that leaves the allocation's buffer or image to the caller, who must destroy it. crossheap's own work on the
+ * resource is finished first. If this thread cannot finish it, the memory goes when that work is over, and the resource
+ * must last until then. Null is ignored. Nothing is freed after XH_ERROR_CONFLICT, which is as for
+ * xh_vk_detach_resource, or if host memory runs out. Any thread. */
+XH_API xh_result xh_vk_free_memory(xh_allocation *allocation);
+
+/* Makes bare memory the buffer that you have bound at its start. The uploader then takes the allocation, and xh_free
+ * destroys the buffer. `info` is what it was created with, and is read only during the call. It counts as created with
+ * native extras, so crossheap never copies it to move it. After a failure it stays yours: XH_ERROR_CONFLICT if the
+ * memory has a resource or is shared; XH_ERROR_OUT_OF_RANGE if it is too small; XH_ERROR_IN_USE while a pass of
+ * defragmentation lists it. Any thread, but no other may be using the allocation. */
+XH_API xh_result xh_vk_attach_buffer(xh_allocation *memory, VkBuffer buffer, const VkBufferCreateInfo *info);
+
+/* The same for an image. Its state is never guessed: give `before`, or call xh_set_texture_state. */
+XH_API xh_result xh_vk_attach_image(xh_allocation *memory, VkImage image, const VkImageCreateInfo *info);
+
 /* xh_create_pool, with `memory_next` chained to the VkMemoryAllocateInfo of each block. The chain stays the caller's,
  * must outlive the pool, and may be null. XH_ERROR_CONFLICT if it holds a structure that crossheap adds itself: for
  * dedication; allocate flags, with bufferDeviceAddress; a priority, with memoryPriority. Any thread. */

@@ -78,6 +78,9 @@ inline xh_result vk_create_pool(xh_allocator *allocator, const xh_pool_desc &des
     return xh_vk_create_pool(allocator, &desc, memory_next, detail::out(pool));
 }
 
+/* With a handle this would free twice, so it does not compile. Pass release(). */
+void xh_vk_free_memory(const unique_allocation &) = delete;
+
 } // namespace xh
 
 #endif

@@ -165,7 +165,7 @@ static void add_barrier(barrier_batch *batch, const xh_barrier *barrier, uint32_
                                      .dstQueueFamilyIndex = to,
                                      .buffer = XH_VK_HANDLE(VkBuffer, barrier->resource.handle),
                                      .offset = xh_buffer_offset(allocation),
-                                     .size = allocation->size};
+                                     .size = allocation->shape.buffer.size};
     } else {
         const bool reaches_host = barrier->after == XH_STATE_COMMON;
         batch->memory.srcStageMask |= source.stages;

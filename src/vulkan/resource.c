@@ -197,6 +197,18 @@ xh_result xh_vk_detach_resource(xh_allocation *allocation)
     return xh_belongs_to(allocation, XH_API_VULKAN) ? xh_detach_resource(allocation) : XH_ERROR_INVALID_ARGUMENT;
 }
 
+xh_result xh_vk_free_memory(xh_allocation *allocation)
+{
+    if (allocation == NULL || (xh_is_live(allocation) && allocation->kind == XH_KIND_MEMORY)) {
+        xh_free(allocation);
+        return XH_OK;
+    }
+    const xh_result result = xh_check_handle(allocation, "free");
+    if (result != XH_OK)
+        return result;
+    return xh_belongs_to(allocation, XH_API_VULKAN) ? xh_free_without_resource(allocation) : XH_ERROR_INVALID_ARGUMENT;
+}
+
 static uint64_t resource_of(const xh_allocation *allocation, xh_kind kind)
 {
     return xh_belongs_to(allocation, XH_API_VULKAN) && allocation->kind == kind ? xh_hand_out_resource(allocation) : 0;

@@ -41,6 +41,16 @@ static void allocate_and_bind(scene *s, VkBuffer buffer, VkImage image)
     STEP(s, xh_vk_wrap_swapchain_image(s->allocator, image, &swapchain, NULL, &s->held[7]));
 }
 
+/* No call here reaches a driver that could fail, so the resources end up the caller's again. */
+static void lend_resources(scene *s, VkBuffer buffer, VkImage image)
+{
+    STEP(s, xh_vk_attach_buffer(s->held[2], buffer, &buffer_info));
+    STEP(s, xh_vk_detach_resource(s->held[2]));
+    STEP(s, xh_vk_attach_image(s->held[3], image, &image_info));
+    STEP(s, xh_vk_free_memory(s->held[3]));
+    s->held[3] = NULL;
+}
+
 static void play_resources(scene *s)
 {
     if (s->device.api->api != XH_API_VULKAN)
@@ -53,6 +63,7 @@ static void play_resources(scene *s)
     SIM_VK_CALL(gpu, CreateImage)(gpu->device, &image_info, NULL, &image);
     resume_fault(s);
     allocate_and_bind(s, buffer, image);
+    lend_resources(s, buffer, image);
     SIM_VK_CALL(gpu, DestroyBuffer)(gpu->device, buffer, NULL);
     SIM_VK_CALL(gpu, DestroyImage)(gpu->device, image, NULL);
 }

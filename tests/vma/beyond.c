@@ -4,6 +4,7 @@
 #include <crossheap/vma_handles.h>
 
 #include "support/counting_host.h"
+#include "support/thread.h"
 
 #define AUTO ALLOCATION(.usage = VMA_MEMORY_USAGE_AUTO)
 
@@ -204,17 +205,170 @@ static void transfers_cannot_cancel_a_move_that_the_program_carries_out(void **s
     assert_ok(xh_read(allocation, 0, text, sizeof text));
     assert_string_equal(text, "kept");
 
-    /* The new buffer is the program's, so the uploader needs it wrapped. */
+    /* The new buffer is the program's, until it is attached. */
     assert_int_not_equal(xh_upload_buffer(uploader, allocation, NULL, "next", 5), XH_OK);
-    const VkBufferCreateInfo info = buffer_info(MIB, COPIES);
-    xh_allocation *wrapped = NULL;
-    assert_ok(xh_vk_wrap_buffer(xh_vma_allocator(f.vma), moved, &info, NULL, &wrapped));
-    assert_ok(xh_upload_buffer(uploader, wrapped, NULL, "next", 5));
-    xh_free(wrapped);
-    assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, moved), "next");
     destroy_buffer(&f, made);
     xh_destroy_uploader(uploader);
     xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
+/* One pass, in which the program moves `made` if it is listed. Gives whether it was. */
+static bool move_and_attach(const vma_fixture *f, vma_buffer *made)
+{
+    VmaDefragmentationContext run = NULL;
+    VmaDefragmentationPassMoveInfo pass;
+    assert_vk(vmaBeginDefragmentation(f->vma, &(VmaDefragmentationInfo){0}, &run));
+    const bool is_listed = vmaBeginDefragmentationPass(f->vma, run, &pass) == VK_INCOMPLETE;
+    if (is_listed) {
+        assert_int_equal(pass.moveCount, 1);
+        assert_ptr_equal(pass.pMoves[0].srcAllocation, made->allocation);
+        const VkBufferCreateInfo info = buffer_info(MIB, COPIES);
+        VkBuffer moved = create_raw_buffer(f, MIB);
+        assert_vk(vmaBindBufferMemory(f->vma, pass.pMoves[0].dstTmpAllocation, moved));
+        assert_int_equal(xh_vk_attach_buffer(xh_vma_allocation(pass.pMoves[0].dstTmpAllocation), moved, &info),
+                         XH_ERROR_IN_USE);
+        memcpy(sim_vk_buffer_bytes(f->gpu, moved), sim_vk_buffer_bytes(f->gpu, made->buffer), MIB);
+        vmaDestroyBuffer(f->vma, made->buffer, NULL);
+        made->buffer = moved;
+        assert_int_equal(vmaEndDefragmentationPass(f->vma, run, &pass), VK_INCOMPLETE);
+        assert_ok(xh_vk_attach_buffer(xh_vma_allocation(made->allocation), moved, &info));
+    }
+    vmaEndDefragmentation(f->vma, run, NULL);
+    return is_listed;
+}
+
+static void finish_uploads(xh_uploader *uploader)
+{
+    xh_ticket ticket;
+    assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
+}
+
+static void a_moved_buffer_takes_uploads_that_the_next_move_keeps(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const vma_buffer gaps[] = {create_buffer(&f, MIB, AUTO), create_buffer(&f, MIB, AUTO)};
+    vma_buffer made = create_buffer(&f, MIB, AUTO);
+    destroy_buffer(&f, gaps[1]);
+    assert_true(move_and_attach(&f, &made));
+
+    destroy_buffer(&f, gaps[0]);
+    assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "next", 5));
+    assert_false(move_and_attach(&f, &made));
+    finish_uploads(uploader);
+    assert_true(move_and_attach(&f, &made));
+    assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, made.buffer), "next");
+
+    assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "last", 5));
+    destroy_buffer(&f, made);
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
+static void an_attached_resource_keeps_its_own_size_and_its_contents(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const VkMemoryRequirements needs = {64 * KIB, 64 * KIB, UINT32_MAX};
+    VmaAllocation memory[2];
+    assert_vk(vmaAllocateMemoryPages(f.vma, &needs, ALLOCATION(.usage = VMA_MEMORY_USAGE_GPU_ONLY), 2, memory, NULL));
+
+    xh_allocation *small_buffer = xh_vma_allocation(memory[0]);
+    VkBufferCreateInfo info = buffer_info(MIB, COPIES);
+    VkBuffer buffer = create_raw_buffer(&f, 6);
+    assert_vk(vmaBindBufferMemory(f.vma, memory[0], buffer));
+    assert_fails(xh_vk_attach_buffer(small_buffer, buffer, &info), XH_ERROR_OUT_OF_RANGE, "1048576");
+    assert_fails(xh_vk_attach_buffer(small_buffer, buffer, NULL), XH_ERROR_INVALID_ARGUMENT, "info");
+    info.size = 6;
+    assert_ok(xh_vk_attach_buffer(small_buffer, buffer, &info));
+    assert_fails(xh_vk_attach_buffer(small_buffer, buffer, &info), XH_ERROR_CONFLICT, "has one");
+    assert_int_equal(xh_get_buffer_desc(small_buffer).size, 6);
+    assert_fails(xh_upload_buffer(uploader, small_buffer, NULL, "hello!", 7), XH_ERROR_OUT_OF_RANGE, "6 bytes");
+    assert_ok(xh_upload_buffer(uploader, small_buffer, NULL, "hello", 6));
+
+    xh_allocation *texture = xh_vma_allocation(memory[1]);
+    const VkImageCreateInfo picture = image_info(2, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
+    VkImage image = VK_NULL_HANDLE;
+    assert_vk(vmaCreateAliasingImage(f.vma, memory[1], &picture, &image));
+    assert_ok(xh_vk_attach_image(texture, image, &picture));
+    const uint32_t texels[4] = {1, 2, 3, 4};
+    assert_fails(xh_upload_texture(uploader, texture, NULL, texels, sizeof texels), XH_ERROR_INVALID_ARGUMENT,
+                 "before");
+    assert_ok(xh_upload_texture(uploader, texture, &(xh_texture_transfer){.before = XH_STATE_UNDEFINED}, texels,
+                                sizeof texels));
+    finish_uploads(uploader);
+    assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, buffer), "hello");
+    assert_memory_equal(sim_vk_image_bytes(f.gpu, image, (VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}), texels,
+                        sizeof texels);
+    vmaDestroyBuffer(f.vma, buffer, memory[0]);
+    xh_free(texture);
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    close_vma(&f);
+}
+
+typedef struct worker_job {
+    VmaAllocator vma;
+    VmaAllocation allocation;
+    VkBuffer second;
+    VkResult bound;
+} worker_job;
+
+static void bind_and_free(void *context)
+{
+    worker_job *job = context;
+    sim_allow_aliasing(true);
+    job->bound = vmaBindBufferMemory(job->vma, job->allocation, job->second);
+    vmaFreeMemory(job->vma, job->allocation);
+}
+
+/* Another thread may not submit, and nobody can finish an open staging. */
+static void memory_is_freed_apart_from_its_buffer_after_work_that_cannot_be_hastened(void **state)
+{
+    (void)state;
+    vma_fixture f;
+    open_vma(&f, SIM_NV_BAR);
+    xh_queue *queue = open_queue(&f);
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    const vma_buffer made =
+        create_buffer(&f, 6, ALLOCATION(VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT, VMA_MEMORY_USAGE_AUTO));
+    const vma_buffer staged = create_buffer(&f, 6, AUTO);
+    assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "hello", 6));
+    worker_job job = {f.vma, made.allocation, create_raw_buffer(&f, 6)};
+    thread_join(thread_start(bind_and_free, &job));
+    assert_vk(job.bound);
+    xh_staging staging;
+    assert_ok(xh_stage_buffer(uploader, xh_vma_allocation(staged.allocation), NULL, 6, &staging));
+    vmaFreeMemory(f.vma, staged.allocation);
+    assert_int_equal(xh_commit_staging(&staging), XH_ERROR_FREED);
+    xh_cancel_staging(&staging);
+    finish_uploads(uploader);
+    destroy_raw_buffer(&f, made.buffer);
+    destroy_raw_buffer(&f, job.second);
+    destroy_raw_buffer(&f, staged.buffer);
+
+    /* These take the same records, and their buffers are destroyed as usual. */
+    const vma_buffer later[] = {create_buffer(&f, 6, AUTO), create_buffer(&f, 6, AUTO)};
+    for (size_t i = 0; i < COUNT_OF(later); i++) {
+        vmaSetAllocationName(f.vma, later[i].allocation, "later");
+        assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(later[i].allocation), NULL, "adieu", 6));
+        destroy_buffer(&f, later[i]);
+    }
+    xh_destroy_uploader(uploader);
+    xh_destroy_queue(queue);
+    assert_int_equal(noted.reports, 0);
     close_vma(&f);
 }
 
@@ -367,6 +521,9 @@ int main(void)
         cmocka_unit_test(a_profiler_hears_of_allocations_and_no_object_is_named),
         cmocka_unit_test(each_side_defragments_only_its_own_allocations),
         cmocka_unit_test(transfers_cannot_cancel_a_move_that_the_program_carries_out),
+        cmocka_unit_test(a_moved_buffer_takes_uploads_that_the_next_move_keeps),
+        cmocka_unit_test(an_attached_resource_keeps_its_own_size_and_its_contents),
+        cmocka_unit_test(memory_is_freed_apart_from_its_buffer_after_work_that_cannot_be_hastened),
         cmocka_unit_test(an_upload_of_some_mips_does_not_take_an_image_for_new),
         cmocka_unit_test(refusals_say_why),
         cmocka_unit_test(a_leak_is_named_and_its_resource_left_alone),

@@ -163,19 +163,10 @@ vmaAllocateMemoryForImage(VmaAllocator allocator, VkImage image, const VmaAlloca
     return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
 }
 
-/* Before a free that leaves the resource to the program, which may have destroyed it already. Gives what to free: null
- * if crossheap still needs the resource, since a leak is better than destroying it twice. */
-static inline xh_allocation *xh_vma_without_resource(VmaAllocation allocation)
-{
-    const xh_result result = allocation ? xh_vk_detach_resource(xh_vma_allocation(allocation)) : XH_OK;
-    xh_vma_expect(result);
-    return result == XH_OK ? xh_vma_allocation(allocation) : NULL;
-}
-
 XH_VMA_FUNCTION(void) vmaFreeMemory(VmaAllocator allocator, VmaAllocation allocation)
 {
     (void)allocator;
-    xh_free(xh_vma_without_resource(allocation));
+    xh_vma_expect(xh_vk_free_memory(xh_vma_allocation(allocation)));
 }
 
 XH_VMA_FUNCTION(void)

@@ -8,6 +8,14 @@
 
 #define XH_VMA_NO_BIND2 "a pNext chain for binding needs Vulkan 1.1 or VMA_ALLOCATOR_CREATE_KHR_BIND_MEMORY2_BIT"
 
+/* Before the program binds another resource, as it may have destroyed the first. If transfers keep that from being
+ * detached, it is still alive, and may stay. */
+static xh_result xh_vma_forget_resource(xh_allocation *memory)
+{
+    const xh_result result = xh_vk_detach_resource(memory);
+    return result == XH_ERROR_FREED || result == XH_ERROR_INVALID_ARGUMENT ? result : XH_OK;
+}
+
 /* Buffers. */
 
 /* Like VMA, and unlike xh_vk_bind_buffer, this leaves it to the program that the buffer suits the memory. */
@@ -32,7 +40,7 @@ vmaBindBufferMemory2(VmaAllocator allocator, VmaAllocation allocation, VkDeviceS
                      VkBuffer buffer, const void *pNext)
 {
     xh_allocation *memory = xh_vma_allocation(allocation);
-    const xh_result result = xh_vk_detach_resource(memory);
+    const xh_result result = xh_vma_forget_resource(memory);
     return result == XH_OK ? xh_vma_bind_buffer(allocator, memory, allocationLocalOffset, buffer, pNext)
                            : xh_vma_failure(result);
 }
@@ -48,10 +56,9 @@ XH_VMA_FUNCTION(void) vmaDestroyBuffer(VmaAllocator allocator, VkBuffer buffer, 
         xh_free(xh_vma_allocation(allocation));
         return;
     }
-    xh_allocation *memory = xh_vma_without_resource(allocation);
     if (buffer)
         allocator->vk.vkDestroyBuffer(allocator->handles.device, buffer, allocator->driver_callbacks);
-    xh_free(memory);
+    vmaFreeMemory(allocator, allocation);
 }
 
 /* A buffer that no allocation owns. */
@@ -194,7 +201,7 @@ vmaBindImageMemory2(VmaAllocator allocator, VmaAllocation allocation, VkDeviceSi
                     const void *pNext)
 {
     xh_allocation *memory = xh_vma_allocation(allocation);
-    const xh_result result = xh_vk_detach_resource(memory);
+    const xh_result result = xh_vma_forget_resource(memory);
     return result == XH_OK ? xh_vma_bind_image(allocator, memory, allocationLocalOffset, image, pNext)
                            : xh_vma_failure(result);
 }
@@ -210,10 +217,9 @@ XH_VMA_FUNCTION(void) vmaDestroyImage(VmaAllocator allocator, VkImage image, Vma
         xh_free(xh_vma_allocation(allocation));
         return;
     }
-    xh_allocation *memory = xh_vma_without_resource(allocation);
     if (image)
         allocator->vk.vkDestroyImage(allocator->handles.device, image, allocator->driver_callbacks);
-    xh_free(memory);
+    vmaFreeMemory(allocator, allocation);
 }
 
 static VkResult xh_vma_new_image(VmaAllocator allocator, const VkImageCreateInfo *info, VkImage *image)

@@ -48,7 +48,11 @@ void xh_finish_free(xh_allocation *allocation, uint32_t status)
         xh_debug_freeing(allocation, status);
     if ((status & XH_STATUS_EVICTED) != 0)
         xh_uncount_eviction(xh_block_of(allocation));
-    xh_destroy_resource_of(allocation);
+    xh_extra *extra = xh_extra_of(allocation);
+    if (extra != NULL && extra->leaves_resource)
+        extra->leaves_resource = false; /* the record keeps its extra data for the next allocation */
+    else
+        xh_destroy_resource_of(allocation);
     /* A range is freed by its host or by the last of the host's aliases, whichever goes later. */
     xh_allocation *owner = allocation;
     if (has_no_range(allocation))

@@ -11,7 +11,8 @@ xh_result xh_reject_handle(const xh_allocation *allocation, const char *action)
     if (extra == NULL)
         return XH_FAIL(XH_ERROR_FREED, "cannot %s an allocation that was already freed", action);
     xh_set_error("cannot %s an allocation that was already freed: %s", action, xh_label_of(allocation));
-    xh_log(extra->allocator, XH_LOG_ERROR, "%s", xh_last_error());
+    if (extra->allocator->settings.debug.track_frees)
+        xh_log(extra->allocator, XH_LOG_ERROR, "%s", xh_last_error());
     return XH_ERROR_FREED;
 }
 

@@ -48,7 +48,7 @@ xh_buffer_desc xh_get_buffer_desc(const xh_allocation *allocation)
 {
     if (xh_check_handle(allocation, "query") != XH_OK || allocation->kind != XH_KIND_BUFFER)
         return (xh_buffer_desc){0};
-    return (xh_buffer_desc){.size = allocation->size, .usage = allocation->shape.buffer.usage};
+    return (xh_buffer_desc){.size = allocation->shape.buffer.size, .usage = allocation->shape.buffer.usage};
 }
 
 xh_texture_desc xh_get_texture_desc(const xh_allocation *allocation)

@@ -56,6 +56,7 @@ typedef struct xh_extra {
     xh_allocation *first_alias; /* linked through range.before and range.after */
     bool awaits_aliases;        /* freed, and kept only for their sake */
     bool is_read_only;          /* see xh_set_read_only */
+    bool leaves_resource;       /* its free, which pending work has put off, leaves the resource to the caller */
     xh_range *spare_record;     /* debug.track_frees: takes its place when it is freed */
     char *name;                 /* behind this struct, until a longer one comes */
     size_t name_capacity;

@@ -124,6 +124,13 @@ void xh_note_callers_state(xh_allocation *allocation)
     set_state_bits(allocation, XH_STATUS_CALLERS_STATE);
 }
 
+void xh_note_unknown_past(xh_allocation *allocation)
+{
+    /* A state that is noted but not told counts as unknown, and as not new. */
+    xh_note_state(allocation, XH_STATE_COMMON);
+    (void)xh_change_status(allocation, XH_STATUS_HANDLE_SEEN, XH_STATUS_STATE_TOLD);
+}
+
 bool xh_is_in_callers_state(const xh_allocation *allocation)
 {
     return state_bits(allocation) == XH_STATUS_CALLERS_STATE;

@@ -39,10 +39,10 @@ xh_result xh_start_buffer_transfer(const xh_transfer_limits *limits, xh_allocati
     const xh_result result = start(limits, &whole, XH_KIND_BUFFER, transfer);
     if (result != XH_OK)
         return result;
-    if (!xh_range_fits(given.offset, size, buffer->size))
+    if (!xh_range_fits(given.offset, size, buffer->shape.buffer.size))
         return XH_FAIL(XH_ERROR_OUT_OF_RANGE,
                        "offset %" PRIu64 " and size %" PRIu64 " pass the end of %s, which has %" PRIu64 " bytes",
-                       given.offset, size, xh_label_of(buffer), buffer->size);
+                       given.offset, size, xh_label_of(buffer), buffer->shape.buffer.size);
     xh_lay_out_bytes(&transfer->whole, size);
     transfer->is_done = size == 0;
     if ((buffer->traits & XH_TRAIT_MAPPABLE) != 0)
