@@ -17,21 +17,28 @@
         assert_contains(noted.last_report, (part));                                                                    \
     } while (0)
 
-static xh_queue *open_queue(const vma_fixture *f)
+static xh_uploader *open_with_uploader(vma_fixture *f, xh_queue **queue)
 {
-    xh_queue *queue = NULL;
-    assert_ok(xh_vk_create_queue(xh_vma_allocator(f->vma), &(xh_vk_queue_desc){sim_vk_queue(f->gpu, 0, 0)}, &queue));
-    return queue;
+    open_vma(f, SIM_NV_BAR);
+    assert_ok(xh_vk_create_queue(xh_vma_allocator(f->vma), &(xh_vk_queue_desc){sim_vk_queue(f->gpu, 0, 0)}, queue));
+    xh_uploader *uploader = NULL;
+    assert_ok(xh_create_uploader(&(xh_uploader_desc){*queue}, &uploader));
+    return uploader;
+}
+
+static void finish_uploads(xh_uploader *uploader)
+{
+    xh_ticket ticket;
+    assert_ok(xh_submit_uploads(uploader, &ticket));
+    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
 }
 
 static void the_uploader_fills_what_vma_calls_made(void **state)
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const vma_buffer made = create_buffer(&f, 6, AUTO);
     const VkImageCreateInfo info = image_info(1, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
     VkImage image = VK_NULL_HANDLE;
@@ -48,9 +55,7 @@ static void the_uploader_fills_what_vma_calls_made(void **state)
     vmaFreeMemory(f.vma, doomed[1].allocation);
     destroy_raw_buffer(&f, doomed[1].buffer);
 
-    xh_ticket ticket;
-    assert_ok(xh_submit_uploads(uploader, &ticket));
-    assert_ok(xh_wait_ticket(ticket, UINT64_MAX));
+    finish_uploads(uploader);
     assert_string_equal((char *)sim_vk_buffer_bytes(f.gpu, made.buffer), "hello");
     assert_memory_equal(sim_vk_image_bytes(f.gpu, image, (VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}), "red", 4);
     xh_free(xh_vma_allocation(made.allocation));
@@ -65,10 +70,8 @@ static void memory_is_freed_apart_from_its_buffer_on_a_lost_device(void **state)
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const vma_buffer made = create_buffer(&f, 6, AUTO);
     assert_ok(xh_upload_buffer(uploader, xh_vma_allocation(made.allocation), NULL, "hello", 6));
     sim_lose_device(&f.gpu->driver);
@@ -174,10 +177,8 @@ static void transfers_cannot_cancel_a_move_that_the_program_carries_out(void **s
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const vma_buffer gap = create_buffer(&f, MIB, ALLOCATION(.usage = VMA_MEMORY_USAGE_CPU_ONLY));
     vma_buffer made = create_buffer(&f, MIB, ALLOCATION(.usage = VMA_MEMORY_USAGE_CPU_ONLY));
     xh_allocation *allocation = xh_vma_allocation(made.allocation);
@@ -238,21 +239,12 @@ static bool move_and_attach(const vma_fixture *f, vma_buffer *made)
     return is_listed;
 }
 
-static void finish_uploads(xh_uploader *uploader)
-{
-    xh_ticket ticket;
-    assert_ok(xh_submit_uploads(uploader, &ticket));
-    assert_ok(xh_wait_ticket(ticket, XH_WAIT_FOREVER));
-}
-
 static void a_moved_buffer_takes_uploads_that_the_next_move_keeps(void **state)
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const vma_buffer gaps[] = {create_buffer(&f, MIB, AUTO), create_buffer(&f, MIB, AUTO)};
     vma_buffer made = create_buffer(&f, MIB, AUTO);
     destroy_buffer(&f, gaps[1]);
@@ -276,10 +268,8 @@ static void an_attached_resource_keeps_its_own_size_and_its_contents(void **stat
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const VkMemoryRequirements needs = {64 * KIB, 64 * KIB, UINT32_MAX};
     VmaAllocation memory[2];
     assert_vk(vmaAllocateMemoryPages(f.vma, &needs, ALLOCATION(.usage = VMA_MEMORY_USAGE_GPU_ONLY), 2, memory, NULL));
@@ -338,10 +328,8 @@ static void memory_is_freed_apart_from_its_buffer_after_work_that_cannot_be_hast
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     const vma_buffer made =
         create_buffer(&f, 6, ALLOCATION(VMA_ALLOCATION_CREATE_CAN_ALIAS_BIT, VMA_MEMORY_USAGE_AUTO));
     const vma_buffer staged = create_buffer(&f, 6, AUTO);
@@ -377,10 +365,8 @@ static void an_upload_of_some_mips_does_not_take_an_image_for_new(void **state)
 {
     (void)state;
     vma_fixture f;
-    open_vma(&f, SIM_NV_BAR);
-    xh_queue *queue = open_queue(&f);
-    xh_uploader *uploader = NULL;
-    assert_ok(xh_create_uploader(&(xh_uploader_desc){queue}, &uploader));
+    xh_queue *queue = NULL;
+    xh_uploader *uploader = open_with_uploader(&f, &queue);
     VkImageCreateInfo info = image_info(2, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
     info.mipLevels = 2;
     VkImage image = VK_NULL_HANDLE;
