@@ -169,7 +169,7 @@ typedef enum xh_kind {
 typedef struct xh_allocation_info {
     xh_kind kind;
     xh_placement placement; /* never XH_PLACEMENT_AUTO */
-    uint64_t size;          /* of a buffer, its own; otherwise the bytes that the requirements asked for */
+    uint64_t size;          /* of a buffer that crossheap created, its own; else what the requirements asked for */
     uint64_t offset;        /* in the memory object */
     uint64_t buffer_offset; /* of a slice in its buffer; otherwise 0 */
     uint64_t block_size;    /* of the memory object */

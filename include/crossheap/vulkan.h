@@ -151,10 +151,12 @@ XH_API xh_result xh_vk_detach_resource(xh_allocation *allocation);
 XH_API xh_result xh_vk_free_memory(xh_allocation *allocation);
 
 /* Makes bare memory the buffer that you have bound at its start. The uploader then takes the allocation, and xh_free
- * destroys the buffer. `info` is what it was created with, and is read only during the call. It counts as created with
- * native extras, so crossheap never copies it to move it. After a failure it stays yours: XH_ERROR_CONFLICT if the
- * memory has a resource or is shared; XH_ERROR_OUT_OF_RANGE if it is too small; XH_ERROR_IN_USE while a pass of
- * defragmentation lists it. Any thread, but no other may be using the allocation. */
+ * destroys the buffer. `info` is what it was created with, and is read only during the call.
+ *   The allocation keeps its size, all of which counts as the buffer's where aliases overlap it. Defragmentation moves
+ * it only when you copy, and only if the buffer fills it or it is `marked`.
+ *   After a failure the buffer stays yours: XH_ERROR_CONFLICT if the memory has a resource or is shared;
+ * XH_ERROR_OUT_OF_RANGE if it is too small; XH_ERROR_IN_USE while a pass of defragmentation lists it. Any thread, but
+ * no other may be using the allocation. */
 XH_API xh_result xh_vk_attach_buffer(xh_allocation *memory, VkBuffer buffer, const VkBufferCreateInfo *info);
 
 /* The same for an image. Its state is never guessed: give `before`, or call xh_set_texture_state. */

@@ -288,7 +288,8 @@ static void an_attached_resource_keeps_its_own_size_and_its_contents(void **stat
     assert_ok(xh_upload_buffer(uploader, small_buffer, NULL, "hello", 6));
 
     xh_allocation *texture = xh_vma_allocation(memory[1]);
-    const VkImageCreateInfo picture = image_info(2, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
+    VkImageCreateInfo picture = image_info(2, VK_IMAGE_USAGE_SAMPLED_BIT | COPIES);
+    picture.mipLevels = 2;
     VkImage image = VK_NULL_HANDLE;
     assert_vk(vmaCreateAliasingImage(f.vma, memory[1], &picture, &image));
     assert_ok(xh_vk_attach_image(texture, image, &picture));
@@ -306,6 +307,32 @@ static void an_attached_resource_keeps_its_own_size_and_its_contents(void **stat
     xh_destroy_uploader(uploader);
     xh_destroy_queue(queue);
     close_vma(&f);
+}
+
+static void memory_that_its_buffer_does_not_fill_is_not_moved_as_that_buffer(void **state)
+{
+    (void)state;
+    for (uint64_t size = MIB / 2; size <= MIB; size *= 2) {
+        vma_fixture f;
+        open_vma(&f, SIM_NV_BAR);
+        xh_allocator *allocator = xh_vma_allocator(f.vma);
+        xh_allocation *memory[2];
+        const xh_requirements needs = {MIB, KIB, .contents = XH_CONTENTS_BUFFERS};
+        assert_ok(xh_allocate_pages(allocator, &needs, NULL, 2, memory));
+        xh_free(memory[0]);
+        const VkBufferCreateInfo info = buffer_info(size, COPIES);
+        VkBuffer buffer = create_raw_buffer(&f, size);
+        assert_ok(xh_vk_bind_buffer(memory[1], 0, buffer, NULL));
+        assert_ok(xh_vk_attach_buffer(memory[1], buffer, &info));
+        xh_defrag *run = NULL;
+        xh_defrag_pass pass;
+        assert_ok(xh_begin_defrag(allocator, &(xh_defrag_desc){.move_pinned = true}, &run));
+        assert_ok(xh_begin_defrag_pass(run, &pass));
+        assert_int_equal(pass.move_count, size == MIB);
+        xh_end_defrag(run);
+        xh_free(memory[1]);
+        close_vma(&f);
+    }
 }
 
 typedef struct worker_job {
@@ -337,6 +364,10 @@ static void memory_is_freed_apart_from_its_buffer_after_work_that_cannot_be_hast
     worker_job job = {f.vma, made.allocation, create_raw_buffer(&f, 6)};
     thread_join(thread_start(bind_and_free, &job));
     assert_vk(job.bound);
+    VmaTotalStatistics statistics;
+    vmaCalculateStatistics(f.vma, &statistics);
+    assert_int_equal(statistics.total.statistics.allocationBytes,
+                     xh_get_counts(xh_vma_allocator(f.vma), XH_ALL_HEAPS).allocation_bytes);
     xh_staging staging;
     assert_ok(xh_stage_buffer(uploader, xh_vma_allocation(staged.allocation), NULL, 6, &staging));
     vmaFreeMemory(f.vma, staged.allocation);
@@ -509,6 +540,7 @@ int main(void)
         cmocka_unit_test(transfers_cannot_cancel_a_move_that_the_program_carries_out),
         cmocka_unit_test(a_moved_buffer_takes_uploads_that_the_next_move_keeps),
         cmocka_unit_test(an_attached_resource_keeps_its_own_size_and_its_contents),
+        cmocka_unit_test(memory_that_its_buffer_does_not_fill_is_not_moved_as_that_buffer),
         cmocka_unit_test(memory_is_freed_apart_from_its_buffer_after_work_that_cannot_be_hastened),
         cmocka_unit_test(an_upload_of_some_mips_does_not_take_an_image_for_new),
         cmocka_unit_test(refusals_say_why),

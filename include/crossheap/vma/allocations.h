@@ -54,14 +54,14 @@ static VkResult xh_vma_allocation_failure(xh_result result, const xh_allocation_
 }
 
 /* The end of each call that allocates. `made` is null after a failure, and `out_info` may be null. */
-static XH_VMA_INLINE VkResult xh_vma_hand_out(VmaAllocator allocator, xh_result result, const xh_allocation_desc *desc,
-                                              xh_allocation *made, VmaAllocation *out, VmaAllocationInfo *out_info)
+static XH_VMA_INLINE VkResult xh_vma_hand_out(xh_result result, const xh_allocation_desc *desc, xh_allocation *made,
+                                              VmaAllocation *out, VmaAllocationInfo *out_info)
 {
     *out = xh_vma_handle(made);
     if (result != XH_OK)
         return xh_vma_allocation_failure(result, desc);
     if (out_info)
-        vmaGetAllocationInfo(allocator, *out, out_info);
+        xh_vma_get_info(made, out_info);
     return VK_SUCCESS;
 }
 
@@ -113,7 +113,7 @@ vmaAllocateMemory(VmaAllocator allocator, const VkMemoryRequirements *pVkMemoryR
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_allocate(allocator->heap, &requirements, &desc, &made);
-    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -132,7 +132,7 @@ vmaAllocateDedicatedMemory(VmaAllocator allocator, const VkMemoryRequirements *p
     desc.placement = XH_PLACEMENT_DEDICATED;
     desc.memory_next = pMemoryAllocateNext;
     const xh_result result = xh_allocate(allocator->heap, &requirements, &desc, &made);
-    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -146,7 +146,7 @@ vmaAllocateMemoryForBuffer(VmaAllocator allocator, VkBuffer buffer, const VmaAll
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_vk_allocate_for_buffer(allocator->heap, buffer, &desc, &made);
-    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -160,7 +160,7 @@ vmaAllocateMemoryForImage(VmaAllocator allocator, VkImage image, const VmaAlloca
     if (described != VK_SUCCESS)
         return described;
     const xh_result result = xh_vk_allocate_for_image(allocator->heap, image, &desc, &made);
-    return xh_vma_hand_out(allocator, result, &desc, made, pAllocation, pAllocationInfo);
+    return xh_vma_hand_out(result, &desc, made, pAllocation, pAllocationInfo);
 }
 
 XH_VMA_FUNCTION(void) vmaFreeMemory(VmaAllocator allocator, VmaAllocation allocation)

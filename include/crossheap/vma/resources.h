@@ -101,14 +101,13 @@ static XH_VMA_INLINE VkResult xh_vma_create_buffer(VmaAllocator allocator, const
         const xh_result created = xh_vk_create_buffer(allocator->heap, buffer_info, &desc, &made);
         if (made)
             *buffer = xh_vk_buffer(made);
-        return xh_vma_hand_out(allocator, created, &desc, made, allocation, allocation_info);
+        return xh_vma_hand_out(created, &desc, made, allocation, allocation_info);
     }
     result = xh_vma_new_buffer(allocator, buffer_info, buffer);
     if (result != VK_SUCCESS)
         return result;
     const xh_result allocated = xh_vk_allocate_for_buffer(allocator->heap, *buffer, &desc, &made);
-    return xh_vma_keep_buffer(allocator,
-                              xh_vma_hand_out(allocator, allocated, &desc, made, allocation, allocation_info), buffer);
+    return xh_vma_keep_buffer(allocator, xh_vma_hand_out(allocated, &desc, made, allocation, allocation_info), buffer);
 }
 
 XH_VMA_FUNCTION(VkResult)
@@ -260,14 +259,13 @@ static VkResult xh_vma_create_image(VmaAllocator allocator, const VkImageCreateI
         const xh_result created = xh_vk_create_image(allocator->heap, image_info, &desc, &made);
         if (made)
             *image = xh_vk_image(made);
-        return xh_vma_hand_out(allocator, created, &desc, made, allocation, allocation_info);
+        return xh_vma_hand_out(created, &desc, made, allocation, allocation_info);
     }
     result = xh_vma_new_image(allocator, image_info, image);
     if (result != VK_SUCCESS)
         return result;
     const xh_result allocated = xh_vk_allocate_for_image(allocator->heap, *image, &desc, &made);
-    return xh_vma_keep_image(allocator, xh_vma_hand_out(allocator, allocated, &desc, made, allocation, allocation_info),
-                             image);
+    return xh_vma_keep_image(allocator, xh_vma_hand_out(allocated, &desc, made, allocation, allocation_info), image);
 }
 
 XH_VMA_FUNCTION(VkResult)

@@ -68,6 +68,9 @@ xh_result xh_attach_resource(xh_allocation *memory, const xh_request *request)
     xh_end_walk(xh_pool_of(memory));
     if (is_moving)
         return XH_FAIL(XH_ERROR_IN_USE, "defragmentation lists %s: end its pass first", xh_label_of(memory));
+    /* A copy of the resource would leave the other bytes behind. The owner of a marked one knows what they hold. */
+    if (size < memory->size && (memory->traits & XH_TRAIT_MARKED) == 0)
+        (void)xh_change_status(memory, XH_STATUS_FIXED, 0);
     if (xh_is_named(memory))
         xh_name_native_objects(memory, xh_name_of(memory));
     return XH_OK;

@@ -19,9 +19,10 @@ enum xh_status_bit {
     XH_STATUS_ALIASED = 0x10,     /* resources that crossheap made live in it */
     XH_STATUS_EVICTED = 0x20,
     XH_STATUS_PENDING = 0x40, /* the table of pending work has records of it */
-    /* The xh_state in which crossheap last left it, or one of the three values that follow; see resource_state.h. */
+    /* The xh_state in which crossheap last left it, or one of the four values that follow; see resource_state.h. */
     XH_STATUS_STATE = 0xF00,
     XH_STATUS_ONE_STATE = 0x100,
+    XH_STATUS_UNKNOWN_PAST = 0xC00,  /* the caller has used its resource without crossheap */
     XH_STATUS_DESTINATION = 0xD00,   /* it is the new place of a move */
     XH_STATUS_RELEASED = 0xE00,      /* another side of a sharing holds it */
     XH_STATUS_CALLERS_STATE = 0xF00, /* it was created in a state of the caller's choice */

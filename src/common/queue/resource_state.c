@@ -99,7 +99,7 @@ bool xh_is_private(const xh_allocation *allocation)
 xh_state xh_noted_state(const xh_allocation *allocation)
 {
     const uint32_t bits = state_bits(allocation);
-    return bits < XH_STATUS_DESTINATION ? (xh_state)(bits / XH_STATUS_ONE_STATE) : XH_STATE_AUTO;
+    return bits < XH_STATUS_UNKNOWN_PAST ? (xh_state)(bits / XH_STATUS_ONE_STATE) : XH_STATE_AUTO;
 }
 
 xh_state xh_known_state(const xh_allocation *texture)
@@ -126,8 +126,7 @@ void xh_note_callers_state(xh_allocation *allocation)
 
 void xh_note_unknown_past(xh_allocation *allocation)
 {
-    /* A state that is noted but not told counts as unknown, and as not new. */
-    xh_note_state(allocation, XH_STATE_COMMON);
+    set_state_bits(allocation, XH_STATUS_UNKNOWN_PAST);
     (void)xh_change_status(allocation, XH_STATUS_HANDLE_SEEN, XH_STATUS_STATE_TOLD);
 }
 
@@ -181,7 +180,7 @@ static bool may_discard(const xh_allocation *texture, xh_state before, xh_covera
     const xh_state noted = xh_noted_state(texture);
     const bool is_new = noted == XH_STATE_AUTO || noted == XH_STATE_UNDEFINED;
     /* crossheap has not seen its past, and a swapchain's image is new again in each frame. */
-    if (is_wrapped(texture))
+    if (is_wrapped(texture) || state_bits(texture) == XH_STATUS_UNKNOWN_PAST)
         return before == XH_STATE_UNDEFINED;
     if (before == XH_STATE_UNDEFINED && (is_new || is_aliased(texture)))
         return true;

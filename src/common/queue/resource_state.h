@@ -40,7 +40,8 @@ xh_state xh_known_state(const xh_allocation *texture);
 void xh_note_callers_state(xh_allocation *allocation);
 bool xh_is_in_callers_state(const xh_allocation *allocation);
 
-/* For a resource that the caller has used without crossheap, so that no transfer takes it for new. */
+/* For a resource that the caller has used without crossheap, so that no transfer guesses that it is new. The next note
+ * ends it. */
 void xh_note_unknown_past(xh_allocation *allocation);
 
 /* For a shared buffer or texture that another side holds. The next note ends it. */

@@ -133,7 +133,7 @@ void xh_add_statistics(xh_allocator_statistics *all, const xh_device_info *devic
 /* Other allocated ranges are being created or freed, and count as free. */
 static XH_ALWAYS_INLINE bool holds_data(const xh_allocation *allocation)
 {
-    if (XH_LIKELY(xh_is_live(allocation)))
+    if (XH_LIKELY((xh_load_u32(&allocation->status) & (XH_STATUS_LIVE | XH_STATUS_PENDING)) != 0))
         return true;
     const xh_extra *extra = xh_extra_of(allocation);
     return extra != NULL && extra->awaits_aliases;
