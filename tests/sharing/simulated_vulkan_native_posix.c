@@ -124,16 +124,7 @@ static void it_asks_for_memory_once(void **state)
     close_twins(&t);
 }
 
-/* One for each attempt at an import. */
-static int reopened[2];
-static size_t reopened_count;
-
-static void close_reopened(void)
-{
-    assert_true(reopened_count > 0);
-    while (reopened_count > 0)
-        close_handle(reopened[--reopened_count]);
-}
+static int reopened = -1;
 
 /* As lavapipe does, and as if another thread then opened a file. */
 static VKAPI_ATTR VkResult VKAPI_CALL close_and_fail(VkDevice device, const VkMemoryAllocateInfo *info,
@@ -142,8 +133,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL close_and_fail(VkDevice device, const VkMe
     (void)device, (void)callbacks, (void)memory;
     const VkImportMemoryFdInfoKHR *import = sim_vk_find(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
     const xh_os_handle other = open_other_handle();
-    assert_true(reopened_count < COUNT_OF(reopened));
-    reopened[reopened_count++] = dup2((int)other, import->fd);
+    reopened = dup2((int)other, import->fd);
     close_handle(other);
     return VK_ERROR_INVALID_EXTERNAL_HANDLE;
 }
@@ -159,13 +149,13 @@ static void a_descriptor_that_the_driver_closed_is_not_closed_again(void **state
     const xh_vk_external_desc external = import_of(&record);
     xh_allocation *memory = NULL, *view = NULL;
     assert_fails(xh_import(t.to, &record, NULL, &view), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
-    close_reopened();
+    close_handle(reopened);
     assert_ok(xh_allocate(t.from, &(xh_requirements){.size = MIB}, &(xh_allocation_desc){.shared = true}, &memory));
     assert_fails(xh_share(memory, t.to, &view), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
-    close_reopened();
+    close_handle(reopened);
     xh_free(memory);
     assert_fails(xh_vk_allocate_external(t.to, &external, NULL, &memory), XH_ERROR_INVALID_HANDLE, "vkAllocateMemory");
-    close_reopened();
+    close_handle(reopened);
     close_twins(&t);
 }
 

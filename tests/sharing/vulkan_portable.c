@@ -275,6 +275,7 @@ typedef struct crowd {
     xh_allocator *importer;
     int64_t failures;
     xh_share_record record;
+    xh_allocation *texture;
 } crowd;
 
 static void share_many(void *context, uint32_t index)
@@ -299,11 +300,12 @@ static void many_threads_share_from_the_start(fixture *r)
 
 static void import_many(void *context, uint32_t index)
 {
-    (void)index;
     crowd *all = context;
     for (uint32_t i = 0; i < 200; i++) {
         xh_allocation *view = NULL;
-        counter_add(&all->failures, xh_import(all->importer, &all->record, NULL, &view) != XH_OK);
+        const xh_result result = index % 2 ? xh_share(all->texture, all->importer, &view)
+                                           : xh_import(all->importer, &all->record, NULL, &view);
+        counter_add(&all->failures, result != XH_OK);
         xh_free(view);
     }
 }
@@ -312,11 +314,11 @@ static void import_many(void *context, uint32_t index)
 static void many_threads_import_one_record(fixture *r)
 {
     crowd all = {r->allocator, r->allocator};
-    xh_allocation *texture = fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true});
-    assert_ok(xh_export(texture, &all.record));
+    all.texture = fixture_texture(r, &picture, &(xh_allocation_desc){.shared = true});
+    assert_ok(xh_export(all.texture, &all.record));
     run_on_threads(4, import_many, &all);
     xh_close_record(&all.record);
-    xh_free(texture);
+    xh_free(all.texture);
     assert_int_equal(all.failures, 0);
 }
 

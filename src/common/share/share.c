@@ -118,16 +118,12 @@ void xh_note_import(xh_allocation *allocation)
     xh_note_released(allocation);
 }
 
-/* Takes over a copy of the record's handle. */
-static xh_result import_copy(xh_allocator *allocator, const xh_share_record *record, xh_os_handle handle,
-                             const xh_allocation_desc *desc, xh_allocation **allocation)
+/* lavapipe reads a header at the file position, which all duplicates share, in any thread or process. */
+static xh_result copy_for_driver(const xh_share_record *record, xh_os_handle *copy)
 {
-    xh_share_record copy = *record;
-    copy.handle = handle;
-    const xh_result result = xh_sharing_of(allocator)->import(allocator, &copy, desc, allocation);
-    if (xh_has_closable_handle(&copy))
-        xh_close_refused_copy(copy.handle, record->handle);
-    return result;
+    if (record->handle_type == XH_HANDLE_OPAQUE_FD && xh_reopen_handle(record->handle, copy))
+        return XH_OK;
+    return xh_duplicate_handle(record->handle, copy);
 }
 
 xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, const xh_allocation_desc *desc,
@@ -142,21 +138,19 @@ xh_result xh_import(xh_allocator *allocator, const xh_share_record *record, cons
         return XH_FAIL(XH_ERROR_INVALID_HANDLE, "record.handle_type is %s, which is a fence: use xh_import_fence",
                        xh_handle_type_name(record->handle_type));
     xh_allocation_desc shared;
-    xh_os_handle copy = record->handle;
+    xh_share_record copy = *record;
     result = xh_describe_shared(allocator, desc, &shared);
     if (result == XH_OK)
         result = xh_check_importer(allocator, record);
     if (result == XH_OK && xh_has_closable_handle(record))
-        result = xh_duplicate_handle(record->handle, &copy);
+        result = copy_for_driver(record, &copy.handle);
     if (result != XH_OK)
         return result;
-    result = import_copy(allocator, record, copy, &shared, allocation);
-    /* lavapipe reads a header at the file position, which an import by any other thread or process moves too. */
-    if (result == XH_ERROR_INVALID_HANDLE && record->handle_type == XH_HANDLE_OPAQUE_FD &&
-        xh_reopen_handle(record->handle, &copy))
-        result = import_copy(allocator, record, copy, &shared, allocation);
+    result = xh_sharing_of(allocator)->import(allocator, &copy, &shared, allocation);
     if (result == XH_OK)
         xh_note_import(*allocation);
+    if (xh_has_closable_handle(&copy))
+        xh_close_refused_copy(copy.handle, record->handle);
     return result;
 }
 
@@ -177,17 +171,9 @@ xh_result xh_share(xh_allocation *allocation, xh_allocator *importer, xh_allocat
         result = xh_export(allocation, &record);
     if (result != XH_OK)
         return result;
-    /* The handle is ours, so the importer needs no duplicate. */
-    xh_handle_identity identity = {0};
-    (void)xh_identify_handle(record.handle, &identity);
     const xh_allocation_desc desc = view_desc(allocation);
-    result = xh_check_importer(importer, &record);
-    if (result == XH_OK)
-        result = xh_sharing_of(importer)->import(importer, &record, &desc, view);
-    if (result == XH_OK)
-        xh_note_import(*view);
-    if (record.handle_type != XH_HANDLE_NONE)
-        xh_close_unless_gone(record.handle, &identity);
+    result = xh_import(importer, &record, &desc, view);
+    xh_close_record(&record);
     return result;
 }
 
