@@ -144,13 +144,6 @@ static void wait_idle(fixture *r)
     assert_true(d3d12_wait_idle(r->d3d12, r->d3d12->queue));
 }
 
-/* vkd3d 1.2 polls its fences one by one, so it may report a later one first. Its next round reports the others. */
-static void wait_for_all_fences(fixture *r)
-{
-    wait_idle(r);
-    wait_idle(r);
-}
-
 static void submit(fixture *r)
 {
     assert_hr(list_of(r)->lpVtbl->Close(list_of(r)));
@@ -171,5 +164,5 @@ const fixture_backend fixture_d3d12_backend = {
     .copy_buffer = copy_buffer,
     .copy_texture = copy_texture,
     .submit = submit,
-    .wait = wait_for_all_fences,
+    .wait = wait_idle,
 };
