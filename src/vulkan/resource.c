@@ -163,11 +163,9 @@ xh_result xh_vk_allocate_for_image(xh_allocator *allocator, VkImage image, const
 
 static xh_result bind_foreign(xh_allocation *memory, uint64_t offset, xh_kind kind, uint64_t resource, const void *next)
 {
-    xh_result result = xh_check_handle(memory, "bind to");
+    xh_result result = xh_check_native_handle(memory, XH_API_VULKAN, "bind to");
     if (result != XH_OK)
         return result;
-    if (!xh_belongs_to(memory, XH_API_VULKAN))
-        return XH_ERROR_INVALID_ARGUMENT;
     xh_allocator *allocator = xh_allocator_of(memory);
     xh_request request;
     result = describe_foreign(allocator, kind, resource, &request);
@@ -203,10 +201,8 @@ xh_result xh_vk_free_memory(xh_allocation *allocation)
         xh_free(allocation);
         return XH_OK;
     }
-    const xh_result result = xh_check_handle(allocation, "free");
-    if (result != XH_OK)
-        return result;
-    return xh_belongs_to(allocation, XH_API_VULKAN) ? xh_free_without_resource(allocation) : XH_ERROR_INVALID_ARGUMENT;
+    const xh_result result = xh_check_native_handle(allocation, XH_API_VULKAN, "free");
+    return result == XH_OK ? xh_free_without_resource(allocation) : result;
 }
 
 static uint64_t resource_of(const xh_allocation *allocation, xh_kind kind)

@@ -74,12 +74,6 @@ xh_result xh_vk_wrap_swapchain_image(xh_allocator *allocator, VkImage image, con
     return xh_vk_wrap_image(allocator, image, &equivalent, name, allocation);
 }
 
-static xh_result check_memory(const xh_allocation *memory)
-{
-    const xh_result result = xh_check_handle(memory, "attach a resource to");
-    return result != XH_OK || xh_belongs_to(memory, XH_API_VULKAN) ? result : XH_ERROR_INVALID_ARGUMENT;
-}
-
 static xh_result attach(xh_allocation *memory, const xh_request *request)
 {
     const xh_result result = xh_attach_resource(memory, request);
@@ -91,7 +85,7 @@ static xh_result attach(xh_allocation *memory, const xh_request *request)
 xh_result xh_vk_attach_buffer(xh_allocation *memory, VkBuffer buffer, const VkBufferCreateInfo *info)
 {
     xh_request request;
-    xh_result result = check_memory(memory);
+    xh_result result = xh_check_native_handle(memory, XH_API_VULKAN, "attach a resource to");
     if (result == XH_OK)
         result = describe_buffer(xh_allocator_of(memory), buffer, info, &request);
     return result == XH_OK ? attach(memory, &request) : result;
@@ -100,7 +94,7 @@ xh_result xh_vk_attach_buffer(xh_allocation *memory, VkBuffer buffer, const VkBu
 xh_result xh_vk_attach_image(xh_allocation *memory, VkImage image, const VkImageCreateInfo *info)
 {
     xh_request request;
-    xh_result result = check_memory(memory);
+    xh_result result = xh_check_native_handle(memory, XH_API_VULKAN, "attach a resource to");
     if (result == XH_OK)
         result = describe_image(image, info, &request);
     if (result != XH_OK)

@@ -27,6 +27,13 @@ static inline bool xh_belongs_to(const xh_allocation *allocation, xh_api api)
     return false;
 }
 
+/* xh_check_handle for a call that belongs to one API. */
+static inline xh_result xh_check_native_handle(const xh_allocation *allocation, xh_api api, const char *action)
+{
+    const xh_result result = xh_check_handle(allocation, action);
+    return result != XH_OK || xh_belongs_to(allocation, api) ? result : XH_ERROR_INVALID_ARGUMENT;
+}
+
 /* Sets and clears status bits of a live allocation, and gives the status from before. */
 uint32_t xh_change_status(xh_allocation *allocation, uint32_t set, uint32_t clear);
 
